@@ -1,0 +1,17 @@
+//! Kustomize's `patches`, in process: targets, strategic merge and JSON 6902.
+//!
+//! No crate does this without running plugins or programs, and `json-patch` refuses operations
+//! that kustomize accepts. The aim is kustomize 5.8's result, its oddities included, because
+//! users' patches were written against it. `tests/differential` holds us to that.
+
+mod json6902;
+mod label_selector;
+mod merge;
+mod merge_keys;
+mod patch;
+mod resource;
+mod target;
+
+pub use patch::{Error, Outcome, apply_patch};
+pub use resource::{Resource, finish, is_cluster_scoped};
+pub use target::Target;

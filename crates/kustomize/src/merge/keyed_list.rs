@@ -1,0 +1,159 @@
+//! Lists that merge item by item. The patch's items come first, which is why a sidecar lands at
+//! index 0. In a list with two keys, the items that were there before come last instead.
+
+use serde_json::Value;
+
+use super::{Conflict, DIRECTIVE, Directive, scalar_text};
+use crate::merge_keys::Shape;
+
+/// An item's value for each key; empty where it has none.
+type Identity = Vec<String>;
+
+pub(super) fn merge(
+    base: Option<Vec<Value>>,
+    patch: &[Value],
+    shape: Shape,
+    keys: &[&str],
+) -> Result<Option<Value>, Conflict> {
+    let mut patch = patch.to_vec();
+    let base = match base {
+        None => patch.clone(),
+        Some(base) => {
+            let is_same = base == patch;
+            match take_directive(&mut patch)? {
+                Directive::Delete => return Ok(None),
+                Directive::Merge if !is_same => base,
+                _ => patch.clone(),
+            }
+        }
+    };
+    let merged = if keys.is_empty() { merge_scalars(&base, &patch) } else { merge_items(base, &patch, shape, keys)? };
+    Ok(Some(merged.into()))
+}
+
+/// A directive for the whole list is an item that holds nothing else.
+fn take_directive(patch: &mut Vec<Value>) -> Result<Directive, Conflict> {
+    let first = patch.iter().filter_map(Value::as_object).find(|item| item.contains_key(DIRECTIVE));
+    let Some(value) = first.filter(|item| item.len() == 1).map(|item| item[DIRECTIVE].clone()) else {
+        return Ok(Directive::Merge);
+    };
+    patch.retain(|item| item[DIRECTIVE] != value);
+    Directive::parse(&value)
+}
+
+fn merge_scalars(base: &[Value], patch: &[Value]) -> Vec<Value> {
+    let mut merged: Vec<Value> = Vec::new();
+    for item in patch.iter().chain(base) {
+        if !item.is_null() && !merged.contains(item) {
+            merged.push(item.clone());
+        }
+    }
+    merged
+}
+
+fn merge_items(mut base: Vec<Value>, patch: &[Value], shape: Shape, keys: &[&str]) -> Result<Vec<Value>, Conflict> {
+    let (keys, identities) = identities(patch.iter().chain(&base), keys);
+    let mut merged = Vec::new();
+    for identity in &identities {
+        let found = |item: &Value| is_found_by(item, &keys, identity);
+        let position = base.iter().position(found);
+        let change = patch.iter().find(|item| found(item));
+        let old = position.map(|position| base[position].clone());
+        let Some(mut new) = super::merge(old, change, shape, None)?.filter(|new| !is_blank(new)) else {
+            base.retain(|item| !is_blank(item) && !has_identity(item, &keys, identity));
+            continue;
+        };
+        for (key, value) in keys.iter().zip(identity).filter(|(_, value)| !value.is_empty()) {
+            if let Some(map) = new.as_object_mut() {
+                map.entry(*key).or_insert_with(|| value.as_str().into());
+            }
+        }
+        // Kustomize ignores `$patch: replace` on an item that exists: the old one wins below.
+        if let Some(position) = position
+            && change.is_none_or(|change| change[DIRECTIVE] != "replace" || base[position] == *change)
+        {
+            base[position] = new.clone();
+        }
+        put(&mut merged, &keys, identity, new);
+    }
+    for item in base.into_iter().filter(|item| !is_blank(item)) {
+        if item.get(keys[0]).is_none() {
+            return Err(Conflict::new(format!("every item of this list needs a `{}`", keys[0])));
+        }
+        let identity: Identity = keys.iter().filter_map(|key| item.get(key)).map(scalar_text).collect();
+        if keys.len() > 1 {
+            merged.retain(|other| !has_identity(other, &keys, &identity));
+        }
+        put(&mut merged, &keys, &identity, item);
+    }
+    Ok(merged)
+}
+
+/// The keys that any item uses, and each distinct identity in order of appearance. An identity
+/// that lacks a key borrows it from one that agrees on the other.
+fn identities<'a, 'k>(items: impl Iterator<Item = &'a Value>, keys: &[&'k str]) -> (Vec<&'k str>, Vec<Identity>) {
+    let mut all: Vec<Identity> = Vec::new();
+    for item in items {
+        let value = |key: &&str| item.get(key).filter(|value| !value.is_null()).map(scalar_text).unwrap_or_default();
+        let identity = keys.iter().map(value).collect();
+        if !all.contains(&identity) {
+            all.push(identity);
+        }
+    }
+    if keys.len() > 1 {
+        for first in 0..all.len() {
+            let original = all[first].clone();
+            for second in 0..all.len() {
+                if let Some(joined) = join(&original, &all[second]) {
+                    all[first].clone_from(&joined);
+                    all[second] = joined;
+                }
+            }
+        }
+    }
+    let mut used: Vec<usize> =
+        (0..keys.len()).filter(|&key| all.iter().any(|identity| !identity[key].is_empty())).collect();
+    if used.is_empty() {
+        used = (0..keys.len()).collect();
+    }
+    let narrow = |identity: &Identity| used.iter().map(|&key| identity[key].clone()).collect();
+    (used.iter().map(|&key| keys[key]).collect(), all.iter().map(narrow).collect())
+}
+
+fn join(first: &Identity, second: &Identity) -> Option<Identity> {
+    let pairs = || first.iter().zip(second);
+    let compatible = pairs().any(|(a, b)| a == b) && pairs().all(|(a, b)| a == b || a.is_empty() || b.is_empty());
+    compatible.then(|| pairs().map(|(a, b)| if a.is_empty() { b } else { a }).cloned().collect())
+}
+
+/// The item has every key; an empty value matches any.
+fn has_identity(item: &Value, keys: &[&str], identity: &[String]) -> bool {
+    keys.iter()
+        .zip(identity)
+        .all(|(key, value)| item.get(key).is_some_and(|own| value.is_empty() || scalar_text(own) == *value))
+}
+
+/// As [`has_identity`], but a key that the identity lacks need not be there.
+fn is_found_by(item: &Value, keys: &[&str], identity: &[String]) -> bool {
+    if identity.iter().all(String::is_empty) {
+        return has_identity(item, keys, identity);
+    }
+    keys.iter()
+        .zip(identity)
+        .all(|(key, value)| value.is_empty() || item.get(key).is_some_and(|own| scalar_text(own) == *value))
+}
+
+fn put(list: &mut Vec<Value>, keys: &[&str], identity: &[String], item: Value) {
+    let mut replaced = false;
+    for other in list.iter_mut().filter(|other| has_identity(other, keys, identity)) {
+        other.clone_from(&item);
+        replaced = true;
+    }
+    if !replaced {
+        list.push(item);
+    }
+}
+
+fn is_blank(item: &Value) -> bool {
+    item.is_null() || item.as_object().is_some_and(serde_json::Map::is_empty)
+}

@@ -1,0 +1,220 @@
+//! One entry of `patches`: telling its two forms apart, and applying it to its targets.
+
+use std::collections::BTreeMap;
+
+use flux_operator_manifest::yaml::{self, Dialect};
+use flux_operator_manifest::{Object, ObjectId, tree};
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::merge::{merge, scalar_text};
+use crate::merge_keys::Shape;
+use crate::resource::Address;
+use crate::{Resource, Target, json6902};
+
+/// The longest patch. One that replaces Flux's largest CRD whole is about 120 kB.
+const MAX_PATCH_BYTES: usize = 256 << 10;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("the patch is larger than the limit of {} KiB; split it", MAX_PATCH_BYTES >> 10)]
+    TooLarge,
+    #[error("the patch is empty; write one, or remove the entry")]
+    Empty,
+    #[error(transparent)]
+    Yaml(#[from] yaml::Error),
+    #[error("a patch must be a list of JSON operations, or an object with kind and metadata.name")]
+    UnknownForm,
+    #[error("a JSON patch needs a target, such as {{kind: Deployment}}")]
+    NoTarget,
+    #[error("a patch with a target must be a single document; give each its own entry")]
+    SeveralDocuments,
+    #[error("target.{field}: {problem}")]
+    Target { field: &'static str, problem: String },
+    #[error("the patch has no target and names {0}, which is not there; {1}")]
+    NoSuchObject(ObjectId, &'static str),
+    #[error(
+        "the patch has no target and {0} names several objects, as shards keep their controller's name; add a target"
+    )]
+    Ambiguous(ObjectId),
+    #[error("on {0}, {1}")]
+    Failed(ObjectId, String),
+    #[error("two objects end up as {0}; give each its own name")]
+    Duplicate(ObjectId),
+}
+
+/// What a valid patch did.
+#[derive(Debug, PartialEq)]
+pub enum Outcome {
+    Applied,
+    /// The target selects no object, for the reason given.
+    MatchedNothing(String),
+}
+
+/// Applies one patch. After an error, `resources` is left half patched.
+pub fn apply_patch(resources: &mut Vec<Resource>, patch: &str, target: Option<Target<'_>>) -> Result<Outcome, Error> {
+    let patch = Patch::parse(patch, target.is_some())?;
+    let Some(target) = target else {
+        let Patch::Merge(documents) = patch else { return Err(Error::NoTarget) };
+        for document in &documents {
+            let index = find_named(resources, document)?;
+            if !merge_into(&mut resources[index].object, document)? {
+                resources.remove(index);
+            }
+        }
+        return Ok(Outcome::Applied);
+    };
+    let matcher = target.compile()?;
+    if matches!(&patch, Patch::Merge(documents) if documents.len() > 1) {
+        return Err(Error::SeveralDocuments);
+    }
+    if !resources.iter().any(|resource| matcher.matches(resource)) {
+        return Ok(Outcome::MatchedNothing(matcher.why_nothing_matches(resources)));
+    }
+    for mut resource in std::mem::take(resources) {
+        if !matcher.matches(&resource) || patch.apply(&mut resource)? {
+            resources.push(resource);
+        }
+    }
+    Ok(Outcome::Applied)
+}
+
+enum Patch {
+    Json(Vec<Value>),
+    Merge(Vec<Object>),
+}
+
+impl Patch {
+    fn parse(text: &str, has_target: bool) -> Result<Self, Error> {
+        if text.len() > MAX_PATCH_BYTES {
+            return Err(Error::TooLarge);
+        }
+        // Kustomize trims first, so a block scalar at the end loses its last line break.
+        let text = text.trim();
+        if text.is_empty() {
+            return Err(Error::Empty);
+        }
+        let documents = yaml::parse(text, Dialect::Kustomize)?;
+        if documents.first().is_some_and(Value::is_array) {
+            return match yaml::parse(text, Dialect::Kubectl)?.into_iter().next() {
+                Some(Value::Array(operations)) if operations.iter().all(Value::is_object) => Ok(Self::Json(operations)),
+                _ => Err(Error::UnknownForm),
+            };
+        }
+        let mut documents = yaml::flatten_lists(documents);
+        if documents.iter().any(|document| document.kind().is_empty() || scalar_name(document).is_empty()) {
+            return Err(Error::UnknownForm);
+        }
+        spell_metadata_as_written(&mut documents, text, has_target);
+        Ok(Self::Merge(documents))
+    }
+
+    /// False where the patch deletes the object.
+    fn apply(&self, resource: &mut Resource) -> Result<bool, Error> {
+        match self {
+            Self::Json(operations) => {
+                resource.remember_address();
+                apply_json(&mut resource.object, operations).map(|()| true)
+            }
+            Self::Merge(documents) => {
+                documents.first().map_or(Ok(true), |patch| merge_into(&mut resource.object, patch))
+            }
+        }
+    }
+}
+
+fn scalar_name(document: &Object) -> String {
+    Some(&document["metadata"]["name"]).filter(|name| !name.is_null()).map(scalar_text).unwrap_or_default()
+}
+
+/// Kustomize reads annotations as text, so `1.10` stays `1.10`. With a target it does the same to
+/// labels and to nulls, and an empty or null section changes nothing.
+fn spell_metadata_as_written(documents: &mut [Object], text: &str, has_target: bool) {
+    #[derive(Deserialize)]
+    struct Written {
+        metadata: Sections,
+    }
+    #[derive(Deserialize)]
+    struct Sections {
+        labels: Option<BTreeMap<String, String>>,
+        annotations: Option<BTreeMap<String, String>>,
+    }
+    let written: Vec<Written> = yaml::parse_verbatim(text).unwrap_or_default();
+    let mut written = Some(written).filter(|written| written.len() == documents.len()).into_iter().flatten();
+    for document in documents {
+        let (labels, annotations) =
+            written.next().map_or((None, None), |one| (one.metadata.labels, one.metadata.annotations));
+        let metadata = tree::map_at(document, &["metadata"]);
+        for (section, spelling) in [("labels", labels), ("annotations", annotations)] {
+            match metadata.get_mut(section) {
+                Some(Value::Object(entries)) if has_target || section == "annotations" => {
+                    for (key, value) in entries.iter_mut().filter(|(_, value)| has_target || !value.is_null()) {
+                        let spelled = spelling.as_ref().and_then(|spelling| spelling.get(key));
+                        *value = spelled.cloned().unwrap_or_else(|| scalar_text(value)).into();
+                    }
+                    if entries.is_empty() {
+                        metadata.remove(section);
+                    }
+                }
+                Some(_) if has_target => drop(metadata.remove(section)),
+                _ => {}
+            }
+        }
+    }
+}
+
+fn find_named(resources: &[Resource], patch: &Object) -> Result<usize, Error> {
+    let address = Address::of(patch);
+    let is_named =
+        |resource: &Resource| resource.object.api_version() == patch.api_version() && resource.ever_at(&address);
+    let mut found = (0..resources.len()).filter(|&index| is_named(&resources[index]));
+    match (found.next(), found.next()) {
+        (Some(index), None) => Ok(index),
+        (Some(_), Some(_)) => Err(Error::Ambiguous(patch.id())),
+        (None, _) if patch.namespace().is_empty() => {
+            Err(Error::NoSuchObject(patch.id(), "check its apiVersion and name, or add a target"))
+        }
+        (None, _) => Err(Error::NoSuchObject(
+            patch.id(),
+            "controllers get their namespace after the patches, so leave it out or add a target",
+        )),
+    }
+}
+
+/// A merge never changes what an object is called. False where it deletes the object.
+fn merge_into(object: &mut Object, patch: &Object) -> Result<bool, Error> {
+    let (id, api_version, shape) = (object.id(), object.api_version().to_owned(), Shape::of(object));
+    let merged = merge(Some(object.take()), Some(patch), shape, None);
+    let Some(merged) = merged.map_err(|conflict| Error::Failed(id.clone(), conflict.to_string()))? else {
+        return Ok(false);
+    };
+    *object = Object(merged);
+    tree::set(object, &[], "apiVersion", api_version);
+    tree::set(object, &[], "kind", id.kind);
+    object.set_name(&id.name);
+    match id.namespace.as_str() {
+        "" => drop(tree::remove(object, "/metadata", "namespace")),
+        namespace => object.set_namespace(namespace),
+    }
+    tidy_annotations(object);
+    Ok(true)
+}
+
+fn apply_json(object: &mut Object, operations: &[Value]) -> Result<(), Error> {
+    let id = object.id();
+    // Kustomize keeps notes of its own there, so users' patches count on the map.
+    tree::map_at(object, &["metadata", "annotations"]);
+    json6902::apply(object, operations).map_err(|problem| Error::Failed(id.clone(), problem))?;
+    object.validate().map_err(|problem| Error::Failed(id, format!("after the patch {problem}")))?;
+    tidy_annotations(object);
+    Ok(())
+}
+
+fn tidy_annotations(object: &mut Object) {
+    if let Some(Value::Object(mut annotations)) = tree::remove(object, "/metadata", "annotations")
+        && !annotations.is_empty()
+    {
+        annotations.values_mut().for_each(|value| *value = scalar_text(value).into());
+        tree::set(object, &["metadata"], "annotations", annotations);
+    }
+}

@@ -1,0 +1,14 @@
+//! Untyped Kubernetes objects, their identity, and YAML in and out. Nothing here does I/O.
+
+pub mod digest;
+mod id;
+pub mod names;
+mod object;
+mod release;
+pub mod text;
+pub mod tree;
+pub mod yaml;
+
+pub use id::ObjectId;
+pub use object::{InvalidObject, Object};
+pub use release::{Minor, Release, parse_version};

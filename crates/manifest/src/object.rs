@@ -1,0 +1,131 @@
+//! A Kubernetes object of any kind.
+
+use std::ops::{Deref, DerefMut};
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::ObjectId;
+use crate::tree::{self, items, text};
+
+/// A JSON object with Kubernetes accessors. It dereferences to its [`Value`], and a field that is
+/// missing or of the wrong type reads as empty.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Object(pub Value);
+
+/// A document that the API server could not address.
+#[derive(Debug, thiserror::Error)]
+#[error("{0} is missing, or is not a string")]
+pub struct InvalidObject(&'static str);
+
+impl Object {
+    /// Checks for the three fields that every object needs.
+    pub fn validate(&self) -> Result<(), InvalidObject> {
+        let required = [("apiVersion", self.api_version()), ("kind", self.kind()), ("metadata.name", self.name())];
+        match required.into_iter().find(|(_, value)| value.is_empty()) {
+            Some((field, _)) => Err(InvalidObject(field)),
+            None => Ok(()),
+        }
+    }
+
+    pub fn api_version(&self) -> &str {
+        text(&self["apiVersion"])
+    }
+
+    pub fn group(&self) -> &str {
+        self.api_version().split_once('/').map_or("", |(group, _)| group)
+    }
+
+    pub fn version(&self) -> &str {
+        let api_version = self.api_version();
+        api_version.split_once('/').map_or(api_version, |(_, version)| version)
+    }
+
+    pub fn kind(&self) -> &str {
+        text(&self["kind"])
+    }
+
+    pub fn name(&self) -> &str {
+        self.meta("name")
+    }
+
+    pub fn namespace(&self) -> &str {
+        self.meta("namespace")
+    }
+
+    pub fn uid(&self) -> &str {
+        self.meta("uid")
+    }
+
+    pub fn resource_version(&self) -> &str {
+        self.meta("resourceVersion")
+    }
+
+    pub fn generation(&self) -> Option<i64> {
+        self["metadata"]["generation"].as_i64()
+    }
+
+    pub fn is_terminating(&self) -> bool {
+        !self.meta("deletionTimestamp").is_empty()
+    }
+
+    pub fn finalizers(&self) -> impl Iterator<Item = &str> {
+        items(&self["metadata"]["finalizers"]).iter().map(text)
+    }
+
+    pub fn id(&self) -> ObjectId {
+        ObjectId::new(self.group(), self.kind(), self.namespace(), self.name())
+    }
+
+    pub fn label(&self, key: &str) -> Option<&str> {
+        self["metadata"]["labels"][key].as_str()
+    }
+
+    pub fn annotation(&self, key: &str) -> Option<&str> {
+        self["metadata"]["annotations"][key].as_str()
+    }
+
+    /// The entry of `status.conditions` with this type.
+    pub fn condition(&self, kind: &str) -> Option<&Value> {
+        items(&self["status"]["conditions"]).iter().find(|condition| condition["type"] == kind)
+    }
+
+    pub fn has_condition(&self, kind: &str, status: &str) -> bool {
+        self.condition(kind).is_some_and(|condition| condition["status"] == status)
+    }
+
+    pub fn set_name(&mut self, name: &str) {
+        tree::set(self, &["metadata"], "name", name);
+    }
+
+    pub fn set_namespace(&mut self, namespace: &str) {
+        tree::set(self, &["metadata"], "namespace", namespace);
+    }
+
+    pub fn set_label(&mut self, key: &str, value: &str) {
+        tree::set(self, &["metadata", "labels"], key, value);
+    }
+
+    pub fn set_annotation(&mut self, key: &str, value: &str) {
+        tree::set(self, &["metadata", "annotations"], key, value);
+    }
+
+    fn meta(&self, key: &str) -> &str {
+        text(&self["metadata"][key])
+    }
+}
+
+impl Deref for Object {
+    type Target = Value;
+
+    fn deref(&self) -> &Value {
+        &self.0
+    }
+}
+
+impl DerefMut for Object {
+    fn deref_mut(&mut self) -> &mut Value {
+        &mut self.0
+    }
+}
