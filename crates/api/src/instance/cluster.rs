@@ -1,0 +1,113 @@
+//! `spec.cluster`.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{is_false, or_default};
+
+const DEFAULT_DOMAIN: &str = "cluster.local";
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+#[schemars(extend("x-kubernetes-validations" = [{
+    "rule": "(has(self.objectLevelWorkloadIdentity) && self.objectLevelWorkloadIdentity) || !has(self.multitenantWorkloadIdentity) || !self.multitenantWorkloadIdentity",
+    "message": "multitenantWorkloadIdentity needs objectLevelWorkloadIdentity: true"
+}]))]
+pub struct Cluster {
+    /// The kind of cluster. On openshift the pods leave their user and seccomp profile to the
+    /// platform.
+    #[serde(rename = "type")]
+    pub kind: ClusterType,
+
+    /// Presets for concurrency, caches and resources: small for tens of apps, medium for
+    /// hundreds, large for up to a thousand.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub size: Option<Size>,
+
+    /// The cluster's DNS domain, which the controllers use to reach each other.
+    pub domain: String,
+
+    /// Whether network policies shield the controllers from other namespaces.
+    pub network_policy: bool,
+
+    /// Lock tenants down: no references across namespaces, no remote bases, and no use of the
+    /// controllers' own permissions.
+    pub multitenant: bool,
+
+    /// The ServiceAccount that a tenant's objects use when they name none. Empty means default.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub tenant_default_service_account: String,
+
+    /// Let each Flux object name the ServiceAccount for its cloud identity. Needs Flux 2.6.
+    #[serde(skip_serializing_if = "is_false")]
+    pub object_level_workload_identity: bool,
+
+    /// Deny tenants the controllers' own cloud identity. Needs objectLevelWorkloadIdentity and
+    /// Flux 2.7.
+    pub multitenant_workload_identity: bool,
+
+    /// With multitenantWorkloadIdentity, the ServiceAccount for decryption when an object names
+    /// none. Empty means default.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub tenant_default_decryption_service_account: String,
+
+    /// With multitenantWorkloadIdentity, the ServiceAccount for remote clusters when an object
+    /// names none. Empty means default.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub tenant_default_kube_config_service_account: String,
+}
+
+// The schema takes its defaults from here, so the API server and the code cannot disagree.
+impl Default for Cluster {
+    fn default() -> Self {
+        Self {
+            kind: ClusterType::Kubernetes,
+            size: None,
+            domain: DEFAULT_DOMAIN.into(),
+            network_policy: true,
+            multitenant: false,
+            tenant_default_service_account: String::new(),
+            object_level_workload_identity: false,
+            multitenant_workload_identity: false,
+            tenant_default_decryption_service_account: String::new(),
+            tenant_default_kube_config_service_account: String::new(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum ClusterType {
+    Kubernetes,
+    Openshift,
+    Aws,
+    Azure,
+    Gcp,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Size {
+    Small,
+    Medium,
+    Large,
+}
+
+impl Cluster {
+    /// The domain without a trailing dot.
+    pub fn domain(&self) -> &str {
+        or_default(self.domain.strip_suffix('.').unwrap_or(&self.domain), DEFAULT_DOMAIN)
+    }
+
+    pub fn tenant_account(&self) -> &str {
+        or_default(&self.tenant_default_service_account, "default")
+    }
+
+    pub fn tenant_decryption_account(&self) -> &str {
+        or_default(&self.tenant_default_decryption_service_account, "default")
+    }
+
+    pub fn tenant_kube_config_account(&self) -> &str {
+        or_default(&self.tenant_default_kube_config_service_account, "default")
+    }
+}

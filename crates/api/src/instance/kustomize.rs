@@ -1,0 +1,49 @@
+//! `spec.kustomize`.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Kustomize {
+    /// Kustomize patches, applied in order. They run before the namespace, the operator's labels
+    /// and the images are set.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub patches: Vec<Patch>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Patch {
+    /// A strategic-merge patch, or a list of JSON 6902 operations, as YAML or JSON.
+    pub patch: String,
+    /// The objects to patch. A strategic-merge patch without one applies to the object that it
+    /// names.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub target: Option<PatchTarget>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub struct PatchTarget {
+    /// A regular expression for the whole API group.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub group: String,
+    /// A regular expression for the whole API version.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub version: String,
+    /// A regular expression for the whole kind.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub kind: String,
+    /// A regular expression for the whole name. A controller's name also matches its shards.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub name: String,
+    /// A regular expression for the whole namespace. The main controllers have none yet when
+    /// patches run, so this is rarely what you want.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub namespace: String,
+    /// A label selector, such as app.kubernetes.io/component=helm-controller.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub label_selector: String,
+    /// A selector on annotations, such as sharding.fluxcd.io/role=shard.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub annotation_selector: String,
+}

@@ -1,0 +1,103 @@
+//! What an instance's annotations ask for.
+
+use std::time::Duration;
+
+use flux_operator_manifest::Object;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{DeletionPolicy, FieldError};
+use crate::{duration, keys};
+
+/// The timing of an instance.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Settings {
+    /// Between routine reconciliations; none if they are turned off.
+    pub interval: Option<Duration>,
+    /// Between polls of the artifact's digest; none if they are turned off.
+    pub artifact_interval: Option<Duration>,
+    /// For new controllers to become healthy.
+    pub timeout: Duration,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        let minutes = Duration::from_mins;
+        Self { interval: Some(minutes(60)), artifact_interval: Some(minutes(10)), timeout: minutes(5) }
+    }
+}
+
+impl Settings {
+    pub fn read(instance: &Object) -> Result<Self, FieldError> {
+        let read =
+            |key| instance.annotation(key).map(duration::parse).transpose().map_err(|error| in_annotation(key, error));
+        // The floor keeps `1ms`, a slip for `1m`, from hammering a registry.
+        let interval = |key, default| {
+            Ok(read(key)?.or(default).filter(|every| !every.is_zero()).map(|every| every.max(Duration::from_secs(1))))
+        };
+        let defaults = Self::default();
+        Ok(Self {
+            interval: interval(keys::RECONCILE_EVERY, defaults.interval)?,
+            artifact_interval: interval(keys::RECONCILE_ARTIFACT_EVERY, defaults.artifact_interval)?,
+            timeout: read(keys::RECONCILE_TIMEOUT)?.filter(|timeout| !timeout.is_zero()).unwrap_or(defaults.timeout),
+        })
+    }
+}
+
+/// Whether the operator must leave the cluster alone.
+pub fn is_suspended(instance: &Object) -> bool {
+    instance.annotation(keys::RECONCILE).is_some_and(|value| value.eq_ignore_ascii_case("disabled"))
+}
+
+/// The policy of the field or the annotation, whichever keeps more. A suspended instance is
+/// orphaned. This reads nothing else, so an instance whose spec is broken can still be deleted.
+pub fn deletion_policy(instance: &Object) -> Result<DeletionPolicy, FieldError> {
+    if is_suspended(instance) {
+        return Ok(DeletionPolicy::Orphan);
+    }
+    let read = Option::<DeletionPolicy>::deserialize;
+    let annotation: &Value = &instance["metadata"]["annotations"][keys::DELETION_POLICY];
+    let annotated = read(annotation).map_err(|error| in_annotation(keys::DELETION_POLICY, error))?;
+    let field =
+        read(&instance["spec"]["deletionPolicy"]).map_err(|error| FieldError::new("spec.deletionPolicy", error))?;
+    Ok(annotated.max(field).unwrap_or(DeletionPolicy::Uninstall))
+}
+
+fn in_annotation(key: &str, problem: impl ToString) -> FieldError {
+    FieldError::new(format!("metadata.annotations[{key}]"), problem)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    fn annotated(key: &str, value: &str) -> Object {
+        Object(json!({"metadata": {"annotations": {key: value}}, "spec": {}}))
+    }
+
+    #[test]
+    fn zero_turns_an_interval_off() {
+        let settings = Settings::read(&annotated(keys::RECONCILE_EVERY, "0")).unwrap();
+        assert_eq!(settings, Settings { interval: None, ..Settings::default() });
+    }
+
+    #[test]
+    fn a_bad_duration_names_its_annotation() {
+        for key in [keys::RECONCILE_EVERY, keys::RECONCILE_ARTIFACT_EVERY, keys::RECONCILE_TIMEOUT] {
+            assert!(Settings::read(&annotated(key, "1d")).unwrap_err().to_string().contains(key));
+        }
+    }
+
+    #[test]
+    fn the_policy_that_keeps_more_wins() {
+        let mut instance = annotated(keys::DELETION_POLICY, "KeepResources");
+        for (field, expected) in [("Uninstall", DeletionPolicy::KeepResources), ("Orphan", DeletionPolicy::Orphan)] {
+            instance["spec"]["deletionPolicy"] = json!(field);
+            assert_eq!(deletion_policy(&instance), Ok(expected));
+        }
+        assert_eq!(deletion_policy(&annotated(keys::RECONCILE, "Disabled")), Ok(DeletionPolicy::Orphan));
+        assert_eq!(deletion_policy(&annotated("other", "")), Ok(DeletionPolicy::Uninstall));
+        assert!(deletion_policy(&annotated(keys::DELETION_POLICY, "orphan")).is_err());
+    }
+}

@@ -1,0 +1,166 @@
+//! The rules that a spec must meet whatever the Flux version.
+//!
+//! Some are the CRD's, repeated for files that never meet an API server. The rest are not in the
+//! CRD, because a stricter CRD would lock users out of instances that are already stored.
+
+use flux_operator_manifest::names::{is_dns_label, is_dns_subdomain, is_label_key, is_label_value};
+
+use super::{
+    Cluster, CommonMetadata, Distribution, FluxInstance, FluxInstanceSpec, Provider, Sharding, SourceKind, Storage,
+    Sync,
+};
+use crate::{NAME, duration, keys};
+
+const MAX_SHARDS: usize = 100;
+const MAX_PATCHES: usize = 500;
+
+/// A fault in an instance, with the path of the field to change.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[error("{field}: {problem}")]
+pub struct FieldError {
+    pub field: String,
+    pub problem: String,
+}
+
+impl FieldError {
+    pub fn new(field: impl Into<String>, problem: impl ToString) -> Self {
+        Self { field: field.into(), problem: problem.to_string() }
+    }
+
+    /// This error, unless the rule holds.
+    pub fn unless(holds: bool, field: &str, problem: impl ToString) -> Checked {
+        if holds { Ok(()) } else { Err(Self::new(field, problem)) }
+    }
+}
+
+type Checked = Result<(), FieldError>;
+
+impl FluxInstance {
+    pub fn validate(&self) -> Checked {
+        let (name, namespace, spec) = (self.metadata.name.as_deref(), self.namespace(), &self.spec);
+        FieldError::unless(name == Some(NAME), "metadata.name", format!("must be {NAME}"))?;
+        dns_label("metadata.namespace", namespace)?;
+        distribution(&spec.distribution)?;
+        cluster(&spec.cluster)?;
+        spec.common_metadata.iter().try_for_each(|metadata| common_metadata(metadata, namespace))?;
+        spec.sharding.iter().try_for_each(|section| sharding(section, spec))?;
+        spec.storage.iter().try_for_each(storage)?;
+        spec.sync.iter().try_for_each(sync)?;
+        at_most("spec.kustomize.patches", spec.patches().len(), MAX_PATCHES)
+    }
+}
+
+fn distribution(distribution: &Distribution) -> Checked {
+    let registry = distribution.registry();
+    let is_plain = registry.chars().all(|c| c.is_ascii_alphanumeric() || "./:-_[]".contains(c));
+    FieldError::unless(
+        !registry.is_empty() && is_plain && !registry.contains("://"),
+        "spec.distribution.registry",
+        format!("{registry:?} is not a registry; write it without a scheme, as in ghcr.io/fluxcd"),
+    )?;
+    let has_scheme = distribution.artifact.as_ref().is_none_or(|artifact| artifact.starts_with("oci://"));
+    FieldError::unless(has_scheme, "spec.distribution.artifact", "must start with oci://, or be left out")?;
+    object_name("spec.distribution.imagePullSecret", &distribution.image_pull_secret)?;
+    object_name("spec.distribution.artifactPullSecret", &distribution.artifact_pull_secret)
+}
+
+fn cluster(cluster: &Cluster) -> Checked {
+    let domain = cluster.domain();
+    let is_domain = is_dns_subdomain(&domain.to_ascii_lowercase());
+    FieldError::unless(
+        is_domain,
+        "spec.cluster.domain",
+        format!("{domain:?} is not a DNS domain such as cluster.local"),
+    )?;
+    object_name("spec.cluster.tenantDefaultServiceAccount", cluster.tenant_account())?;
+    object_name("spec.cluster.tenantDefaultDecryptionServiceAccount", cluster.tenant_decryption_account())?;
+    object_name("spec.cluster.tenantDefaultKubeConfigServiceAccount", cluster.tenant_kube_config_account())?;
+    FieldError::unless(
+        cluster.object_level_workload_identity || !cluster.multitenant_workload_identity,
+        "spec.cluster.multitenantWorkloadIdentity",
+        "needs objectLevelWorkloadIdentity: true",
+    )
+}
+
+fn common_metadata(metadata: &CommonMetadata, namespace: &str) -> Checked {
+    for (key, value) in &metadata.labels {
+        let field = format!("spec.commonMetadata.labels[{key}]");
+        label_key(&field, key)?;
+        let rule = "a label's value is at most 63 letters, digits and inner '-', '_' and '.'";
+        FieldError::unless(is_label_value(value), &field, rule)?;
+        let disowns =
+            (key == keys::OWNER_NAME && value != NAME) || (key == keys::OWNER_NAMESPACE && value != namespace);
+        FieldError::unless(!disowns, &field, "the operator finds its objects by this label; leave it out")?;
+    }
+    let annotation =
+        |key: &String| label_key(&format!("spec.commonMetadata.annotations[{key}]"), &key.to_ascii_lowercase());
+    metadata.annotations.keys().try_for_each(annotation)
+}
+
+fn sharding(sharding: &Sharding, spec: &FluxInstanceSpec) -> Checked {
+    label_key("spec.sharding.key", sharding.key())?;
+    FieldError::unless(!sharding.shards.is_empty(), "spec.sharding.shards", "name a shard, or leave sharding out")?;
+    at_most("spec.sharding.shards", sharding.shards.len(), MAX_SHARDS)?;
+    // `<controller>-<shard>` is a label's value.
+    let room = 62 - spec.components().iter().map(|component| component.name().len()).max().unwrap_or_default();
+    for (index, shard) in sharding.shards.iter().enumerate() {
+        let field = format!("spec.sharding.shards[{index}]");
+        dns_label(&field, shard)?;
+        FieldError::unless(shard.len() <= room, &field, format!("{shard:?} is longer than {room} characters"))?;
+        FieldError::unless(!sharding.shards[..index].contains(shard), &field, format!("{shard:?} is listed twice"))?;
+    }
+    FieldError::unless(
+        !sharding.is_persistent() || spec.storage.is_some(),
+        "spec.sharding.storage",
+        "persistent needs spec.storage",
+    )
+}
+
+fn storage(storage: &Storage) -> Checked {
+    object_name("spec.storage.class", &storage.class)?;
+    let units = ["Ki", "Mi", "Gi", "Ti", "Pi", "Ei", "k", "M", "G", "T", "P", "E"];
+    let number = units.iter().find_map(|unit| storage.size.strip_suffix(unit)).unwrap_or(&storage.size);
+    let is_size = number.parse::<f64>().is_ok_and(|number| number.is_finite() && number > 0.0);
+    FieldError::unless(is_size, "spec.storage.size", format!("{:?} is not a size such as 10Gi", storage.size))
+}
+
+fn sync(sync: &Sync) -> Checked {
+    object_name("spec.sync.name", &sync.name)?;
+    FieldError::unless(sync.name.len() <= 63, "spec.sync.name", "is longer than 63 characters")?;
+    object_name("spec.sync.pullSecret", &sync.pull_secret)?;
+    let interval = &sync.interval;
+    duration::parse(interval).map_err(|error| FieldError::new("spec.sync.interval", error))?;
+    // Of what Go reads, Flux takes only these units, and digits on both sides of a point.
+    let is_plain = interval.ends_with(['s', 'm', 'h'])
+        && interval.chars().all(|c| c.is_ascii_digit() || ".smh".contains(c))
+        && interval.split(['s', 'm', 'h']).all(|number| !number.starts_with('.') && !number.ends_with('.'));
+    FieldError::unless(is_plain, "spec.sync.interval", "use whole or decimal numbers with ms, s, m or h")?;
+    match (sync.provider, sync.kind) {
+        (Some(Provider::Gcp), SourceKind::Git) => Err("gcp needs kind OCIRepository or Bucket"),
+        (Some(Provider::Github), SourceKind::Oci | SourceKind::Bucket) => Err("github needs kind GitRepository"),
+        _ => Ok(()),
+    }
+    .map_err(|problem| FieldError::new("spec.sync.provider", problem))
+}
+
+fn at_most(field: &str, count: usize, limit: usize) -> Checked {
+    FieldError::unless(count <= limit, field, format!("has {count} entries; the limit is {limit}"))
+}
+
+fn dns_label(field: &str, name: &str) -> Checked {
+    FieldError::unless(
+        is_dns_label(name),
+        field,
+        format!("{name:?} must be at most 63 lower-case letters, digits and inner dashes"),
+    )
+}
+
+/// An empty name means that the field is not set.
+fn object_name(field: &str, name: &str) -> Checked {
+    let problem = format!("{name:?} must be lower-case letters, digits, and inner dashes and dots");
+    FieldError::unless(name.is_empty() || is_dns_subdomain(name), field, problem)
+}
+
+fn label_key(field: &str, key: &str) -> Checked {
+    FieldError::unless(is_label_key(key), field, format!("{key:?} is not a key such as example.com/team"))
+}

@@ -1,0 +1,61 @@
+//! Reading a FluxInstance: defaults, and an error that names the field.
+#![cfg(test)]
+
+use flux_operator_api::FluxInstance;
+use flux_operator_api::instance::UnknownFields;
+use flux_operator_manifest::yaml::{self, Dialect};
+
+fn read(spec: &str, unknown: UnknownFields) -> Result<FluxInstance, String> {
+    let distribution =
+        if spec.starts_with("distribution") { "" } else { "distribution: {version: 2.x, registry: fluxcd}," };
+    let text = format!(
+        "{{apiVersion: fluxcd.controlplane.io/v1, kind: FluxInstance, metadata: {{name: flux}}, spec: {{{distribution} {spec}}}}}"
+    );
+    FluxInstance::read(&yaml::parse_objects(&text, Dialect::Kubectl).unwrap()[0], unknown).map_err(|error| error.field)
+}
+
+#[test]
+fn network_policies_are_on_unless_turned_off() {
+    let is_on = |spec| read(spec, UnknownFields::Refuse).unwrap().spec.cluster.network_policy;
+    for spec in ["", "cluster: {}", "cluster: null", "cluster: {networkPolicy: null}", "cluster: {domain: a.b}"] {
+        assert!(is_on(spec), "{spec}");
+    }
+    assert!(!is_on("cluster: {networkPolicy: false}"));
+}
+
+#[test]
+fn a_stored_instance_may_have_fields_from_a_newer_crd() {
+    assert!(read("cluster: {future: true}", UnknownFields::Ignore).is_ok());
+}
+
+#[test]
+fn each_fault_names_its_field() {
+    let sync = |rest| format!("sync: {{kind: GitRepository, url: u, ref: r, path: p, {rest}}}");
+    let many_shards = format!("sharding: {{shards: [{}]}}", (0..101).map(|n| format!("s{n},")).collect::<String>());
+    for (spec, field) in [
+        ("distribution: {version: 2.8, registry: r}", "spec.distribution.version"),
+        ("distribution: {version: x}", "spec.distribution"),
+        ("distribution: {version: x, registry: 'https://r'}", "spec.distribution.registry"),
+        ("distribution: {version: x, registry: r, artifact: r/a}", "spec.distribution.artifact"),
+        ("cluster: {networkpolicy: false}", "spec.cluster.networkpolicy"),
+        ("cluster: {domain: 'a --flag'}", "spec.cluster.domain"),
+        ("cluster: {multitenantWorkloadIdentity: true}", "spec.cluster.multitenantWorkloadIdentity"),
+        ("components: [source-controller, x]", "spec.components[1]"),
+        ("kustomize: {patches: [{patch: p, target: {patch: p}}]}", "spec.kustomize.patches[0].target.patch"),
+        ("commonMetadata: {labels: {a: 'b c'}}", "spec.commonMetadata.labels[a]"),
+        (
+            "commonMetadata: {labels: {fluxcd.controlplane.io/name: x}}",
+            "spec.commonMetadata.labels[fluxcd.controlplane.io/name]",
+        ),
+        ("sharding: {shards: [a, a]}", "spec.sharding.shards[1]"),
+        ("sharding: {shards: []}", "spec.sharding.shards"),
+        (&many_shards, "spec.sharding.shards"),
+        ("sharding: {shards: [a], storage: persistent}", "spec.sharding.storage"),
+        ("storage: {size: 10GB}", "spec.storage.size"),
+        (&sync("interval: 5us"), "spec.sync.interval"),
+        (&sync("interval: .5s"), "spec.sync.interval"),
+        (&sync("provider: gcp"), "spec.sync.provider"),
+    ] {
+        assert_eq!(read(spec, UnknownFields::Refuse).err().as_deref(), Some(field), "{spec}");
+    }
+}

@@ -1,0 +1,174 @@
+//! One controller's objects: the main copy, and one for each shard.
+
+use flux_operator_api::instance::{Component, Storage};
+use flux_operator_api::{FieldError, keys};
+use flux_operator_kustomize::Resource;
+use flux_operator_manifest::Object;
+use flux_operator_manifest::tree::{self, items_mut, text};
+use serde_json::{Value, json};
+
+use crate::workload::{POD, POD_ANNOTATIONS, POD_LABELS, manager_mut, push_arguments, replace_argument};
+use crate::{Context, profile, versions};
+
+/// The kinds that an Alert or a Receiver may name besides Flux's own.
+const OPERATOR_KINDS: [&str; 3] = ["FluxInstance", "ResourceSet", "ResourceSetInputProvider"];
+
+pub(crate) fn with_shards(context: Context<'_>, component: Component) -> Result<Vec<Resource>, FieldError> {
+    let stock = context.objects(&component.name())?;
+    let shards =
+        context.spec.sharding.iter().filter(|_| is_shardable(context, component)).flat_map(|sharding| &sharding.shards);
+    let mut resources = Vec::new();
+    for shard in shards {
+        // Shards share the CRDs and the ServiceAccount.
+        let own = stock.iter().filter(|object| matches!(object.kind(), "Deployment" | "Service")).cloned().collect();
+        for object in (Controller { context, component, shard: Some(shard) }).configure(own) {
+            let mut resource = Resource::from(object);
+            resource.move_and_suffix(context.namespace, &format!("-{shard}"));
+            resources.push(resource);
+        }
+    }
+    resources.extend(Controller { context, component, shard: None }.configure(stock).into_iter().map(Resource::from));
+    Ok(resources)
+}
+
+fn is_shardable(context: Context<'_>, component: Component) -> bool {
+    match component {
+        Component::Notification => false,
+        Component::SourceWatcher => context.minor() >= versions::SOURCE_WATCHER_SHARDS,
+        _ => true,
+    }
+}
+
+/// One copy of one controller.
+#[derive(Clone, Copy)]
+struct Controller<'a> {
+    context: Context<'a>,
+    component: Component,
+    shard: Option<&'a str>,
+}
+
+impl Controller<'_> {
+    fn configure(self, mut objects: Vec<Object>) -> Vec<Object> {
+        objects.extend(self.storage().map(|storage| self.volume_claim(storage)));
+        for object in &mut objects {
+            match object.kind() {
+                "Deployment" => self.configure_deployment(object),
+                "Service" if self.shard.is_some() => tree::set(object, &["spec", "selector"], "app", self.name()),
+                "CustomResourceDefinition" if self.component == Component::Notification => admit_operator_kinds(object),
+                _ => {}
+            }
+            if self.shard.is_some() {
+                object.set_annotation(keys::SHARD_ROLE, "shard");
+            }
+        }
+        objects
+    }
+
+    fn suffixed(self, name: &str) -> String {
+        self.shard.map_or_else(|| name.to_owned(), |shard| format!("{name}-{shard}"))
+    }
+
+    fn name(self) -> String {
+        self.suffixed(&self.component.name())
+    }
+
+    fn configure_deployment(self, deployment: &mut Object) {
+        tree::set(deployment, POD_LABELS, keys::PART_OF, "flux");
+        tree::set(deployment, POD_ANNOTATIONS, "cluster-autoscaler.kubernetes.io/safe-to-evict", "true");
+        tree::set(deployment, POD, "nodeSelector", json!({"kubernetes.io/os": "linux"}));
+        let pull_secret = &self.context.spec.distribution.image_pull_secret;
+        if !pull_secret.is_empty() {
+            tree::set(deployment, POD, "imagePullSecrets", json!([{"name": pull_secret}]));
+        }
+        if self.shard.is_some() {
+            tree::set(deployment, &["spec", "selector", "matchLabels"], "app", self.name());
+            tree::set(deployment, POD_LABELS, "app", self.name());
+            tree::set(deployment, POD_ANNOTATIONS, keys::SHARD_ROLE, "shard");
+        }
+        if let Some(container) = manager_mut(deployment) {
+            self.set_addresses(container);
+            self.select_objects(container);
+        }
+        if self.storage().is_some() {
+            self.mount_volume(deployment);
+        }
+        profile::apply(self.context, self.component, deployment);
+    }
+
+    fn set_addresses(self, container: &mut Value) {
+        let Context { spec, namespace, .. } = self.context;
+        let domain = spec.cluster.domain();
+        // On notification-controller the same flag is the address to listen on.
+        if self.component != Component::Notification {
+            let url = format!("http://{}.{namespace}.svc.{domain}./", Component::Notification);
+            let url = if spec.has(Component::Notification) { url.as_str() } else { "" };
+            replace_argument(container, &format!("--events-addr={url}"));
+        }
+        let advertise = |service: String| format!("--storage-adv-addr={service}.$(RUNTIME_NAMESPACE).svc.{domain}.");
+        if replace_argument(container, &advertise(self.component.name())) && self.shard.is_some() {
+            // The last of a repeated flag wins.
+            push_arguments(container, [advertise(self.name())]);
+        }
+    }
+
+    fn select_objects(self, container: &mut Value) {
+        replace_argument(container, "--watch-all-namespaces=true");
+        if let Some(sharding) =
+            self.context.spec.sharding.as_ref().filter(|_| is_shardable(self.context, self.component))
+        {
+            let key = sharding.key();
+            let selector = self.shard.map_or_else(|| format!("!{key}"), |shard| format!("{key}={shard}"));
+            push_arguments(container, [format!("--watch-label-selector={selector}")]);
+        }
+    }
+
+    fn storage(&self) -> Option<&Storage> {
+        let spec = self.context.spec;
+        let is_wanted = self.shard.is_none() || spec.sharding.as_ref().is_some_and(|sharding| sharding.is_persistent());
+        spec.storage.as_ref().filter(|_| is_wanted && self.component == Component::Source)
+    }
+
+    fn volume_claim(self, storage: &Storage) -> Object {
+        let mut claim = Object(json!({
+            "apiVersion": "v1",
+            "kind": "PersistentVolumeClaim",
+            "metadata": {"name": self.component.name()},
+            "spec": {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": storage.size}}},
+        }));
+        if !storage.class.is_empty() {
+            tree::set(&mut claim, &["spec"], "storageClassName", storage.class.as_str());
+        }
+        claim
+    }
+
+    fn mount_volume(self, deployment: &mut Object) {
+        let name = self.suffixed("persistent-data");
+        let mounts = manager_mut(deployment).map(|container| items_mut(container, "/volumeMounts")).unwrap_or_default();
+        for mount in mounts.iter_mut().filter(|mount| mount["name"] == "data") {
+            tree::set(mount, &[], "name", name.as_str());
+        }
+        let volume = json!({"name": name, "persistentVolumeClaim": {"claimName": self.name()}});
+        let volumes = tree::list_at(deployment, POD, "volumes");
+        // The main controller keeps its unused scratch volume, as existing installations have it.
+        match volumes.iter_mut().find(|volume| self.shard.is_some() && volume["name"] == "data") {
+            Some(scratch) => *scratch = volume,
+            None => volumes.push(volume),
+        }
+    }
+}
+
+fn admit_operator_kinds(crd: &mut Object) {
+    let list = match text(&crd["spec"]["names"]["kind"]) {
+        "Alert" => "eventSources",
+        "Receiver" => "resources",
+        _ => return,
+    };
+    let pointer = format!("/schema/openAPIV3Schema/properties/spec/properties/{list}/items/properties/kind/enum");
+    for version in items_mut(crd, "/spec/versions") {
+        if let Some(Value::Array(kinds)) = version.pointer_mut(&pointer) {
+            let missing: Vec<Value> =
+                OPERATOR_KINDS.map(Value::from).into_iter().filter(|kind| !kinds.contains(kind)).collect();
+            kinds.extend(missing);
+        }
+    }
+}

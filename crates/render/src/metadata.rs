@@ -1,0 +1,45 @@
+//! The namespace, and the labels and annotations on every object.
+
+use flux_operator_api::instance::ClusterType;
+use flux_operator_api::{NAME, keys};
+use flux_operator_manifest::Object;
+use serde_json::json;
+
+use crate::Context;
+
+pub(crate) fn namespace(context: Context<'_>) -> Object {
+    let mut namespace = Object(json!({
+        "apiVersion": "v1",
+        "kind": "Namespace",
+        "metadata": {"name": context.namespace, "labels": {}, "annotations": {keys::PRUNE: "disabled"}},
+    }));
+    // OpenShift manages these labels itself.
+    if context.spec.cluster.kind != ClusterType::Openshift {
+        namespace.set_label("pod-security.kubernetes.io/warn", "restricted");
+        namespace.set_label("pod-security.kubernetes.io/warn-version", "latest");
+    }
+    namespace
+}
+
+pub(crate) fn add_standard(context: Context<'_>, object: &mut Object) {
+    for (key, value) in [
+        (keys::MANAGED_BY, "flux-operator"),
+        (keys::INSTANCE, context.namespace),
+        (keys::PART_OF, "flux"),
+        (keys::VERSION, &format!("v{}", context.release.version).replace('+', "_")),
+        (keys::OWNER_NAME, NAME),
+        (keys::OWNER_NAMESPACE, context.namespace),
+    ] {
+        object.set_label(key, value);
+    }
+    // A repository that still holds Flux's own manifests must neither overwrite nor prune ours.
+    object.set_annotation("kustomize.toolkit.fluxcd.io/ssa", "Ignore");
+    object.set_annotation("kustomize.toolkit.fluxcd.io/prune", "Disabled");
+}
+
+pub(crate) fn add_common(context: Context<'_>, object: &mut Object) {
+    if let Some(common) = &context.spec.common_metadata {
+        common.labels.iter().for_each(|(key, value)| object.set_label(key, value));
+        common.annotations.iter().for_each(|(key, value)| object.set_annotation(key, value));
+    }
+}

@@ -1,0 +1,78 @@
+//! Finding the parts of a controller's Deployment by what they are, never by their position.
+
+use flux_operator_manifest::Object;
+use flux_operator_manifest::tree::{self, items, items_mut, text};
+use serde_json::Value;
+
+pub const POD: &[&str] = &["spec", "template", "spec"];
+pub const POD_LABELS: &[&str] = &["spec", "template", "metadata", "labels"];
+pub const POD_ANNOTATIONS: &[&str] = &["spec", "template", "metadata", "annotations"];
+const CONTAINERS: &str = "/spec/template/spec/containers";
+
+/// The controller's container: the one called `manager`, or else the first.
+pub fn manager(deployment: &Object) -> Option<&Value> {
+    let containers = items(deployment.pointer(CONTAINERS)?);
+    containers.iter().find(|container| container["name"] == "manager").or(containers.first())
+}
+
+pub fn manager_mut(deployment: &mut Object) -> Option<&mut Value> {
+    let containers = items_mut(deployment, CONTAINERS);
+    let index = containers.iter().position(|container| container["name"] == "manager").unwrap_or(0);
+    containers.get_mut(index)
+}
+
+/// The flag of `--flag` or `--flag=value`.
+pub fn flag_of(argument: &str) -> &str {
+    argument.split_once('=').map_or(argument, |(flag, _)| flag)
+}
+
+pub(crate) fn push_arguments<T: Into<Value>>(container: &mut Value, arguments: impl IntoIterator<Item = T>) {
+    tree::list_at(container, &[], "args").extend(arguments.into_iter().map(Into::into));
+}
+
+/// Puts `argument` wherever its flag stands. False if it stands nowhere.
+pub(crate) fn replace_argument(container: &mut Value, argument: &str) -> bool {
+    let same_flag = items_mut(container, "/args").iter_mut().filter(|old| flag_of(text(old)) == flag_of(argument));
+    same_flag.map(|old| *old = argument.into()).count() > 0
+}
+
+/// An image reference in its parts.
+#[derive(Debug, PartialEq)]
+pub struct Image<'a> {
+    pub repository: &'a str,
+    pub tag: &'a str,
+    pub digest: &'a str,
+}
+
+impl<'a> Image<'a> {
+    pub fn parse(reference: &'a str) -> Self {
+        let (name, digest) = reference.split_once('@').unwrap_or((reference, ""));
+        // A colon before the last slash belongs to the registry's port.
+        let (repository, tag) = name.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).unwrap_or((name, ""));
+        Self { repository, tag, digest }
+    }
+
+    /// The image of a Deployment's controller.
+    pub fn of(deployment: &'a Object) -> Self {
+        Self::parse(manager(deployment).map_or("", |container| text(&container["image"])))
+    }
+
+    /// The last part of the repository, which for Flux is the controller's name.
+    pub fn name(&self) -> &'a str {
+        self.repository.rsplit('/').next().unwrap_or_default()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_port_is_not_a_tag() {
+        assert_eq!(Image::parse("r:5000/a"), Image { repository: "r:5000/a", tag: "", digest: "" });
+        assert_eq!(
+            Image::parse("r:5000/a:v1@sha256:0"),
+            Image { repository: "r:5000/a", tag: "v1", digest: "sha256:0" }
+        );
+    }
+}
