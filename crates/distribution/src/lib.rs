@@ -1,0 +1,58 @@
+//! Finds Flux releases in folders and OCI artifacts.
+//!
+//! Two layouts are read. One holds many releases, as `flux/<version>/<file>.yaml` and
+//! `flux-images/<version>/<variant>.yaml`. The other is the Flux project's, with a single
+//! `gotk-components.yaml`.
+
+mod archive;
+mod error;
+mod export;
+mod folder;
+mod import;
+mod layout;
+pub mod oci;
+mod range;
+
+use std::fs::File;
+use std::path::PathBuf;
+
+use flux_operator_manifest::{Minor, Release};
+use semver::Version;
+
+pub use error::Error;
+pub use folder::{pack, write_release};
+pub use import::import;
+pub use range::VersionRange;
+
+use layout::Visitor;
+
+/// A set of Flux releases.
+#[derive(Debug)]
+pub enum Distribution {
+    Folder(PathBuf),
+    /// A gzipped tar. It is read in place, so nothing in it ever becomes a file.
+    Archive(File),
+}
+
+impl Distribution {
+    /// The versions that it holds, oldest first. There is at least one.
+    pub fn versions(&self) -> Result<Vec<Version>, Error> {
+        layout::versions(self)
+    }
+
+    pub fn release(&self, version: &Version) -> Result<Release, Error> {
+        layout::release(self, version)
+    }
+
+    /// The newest release in the range; see [`VersionRange::select`].
+    pub fn select(&self, range: &VersionRange, newest_known: Minor) -> Result<Release, Error> {
+        self.release(&range.select(&self.versions()?, newest_known)?)
+    }
+
+    fn visit(&self, visitor: &mut Visitor<'_>) -> Result<(), Error> {
+        match self {
+            Self::Folder(root) => folder::visit(root, visitor),
+            Self::Archive(file) => archive::visit(file, visitor),
+        }
+    }
+}

@@ -1,0 +1,174 @@
+//! Distributions in OCI registries.
+
+mod credentials;
+mod session;
+
+use std::time::Duration;
+
+use flux_operator_manifest::parse_version;
+use futures::StreamExt;
+use oci_client::Reference;
+use oci_client::client::{Config, ImageLayer};
+use oci_client::manifest::{OciDescriptor, OciImageManifest};
+use semver::Version;
+
+pub use credentials::Credentials;
+use session::{Session, registry_error};
+
+use crate::{Distribution, Error};
+
+/// Thirty releases of Flux pack to under 2 MiB.
+const MAX_LAYER: u64 = 32 << 20;
+const MAX_TAG_PAGES: usize = 50;
+const CONFIG_TYPE: &str = "application/vnd.cncf.flux.config.v1+json";
+const LAYER_TYPE: &str = "application/vnd.cncf.flux.content.v1.tar+gzip";
+
+/// How to reach a registry.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Access {
+    /// Plain HTTP.
+    pub insecure: bool,
+    pub credentials: Option<Credentials>,
+    /// For one whole pull or push.
+    pub timeout: Duration,
+}
+
+impl Default for Access {
+    fn default() -> Self {
+        Self { insecure: false, credentials: None, timeout: Duration::from_secs(60) }
+    }
+}
+
+/// The address of an artifact.
+#[derive(Clone, Debug)]
+pub struct Artifact(Reference);
+
+/// A downloaded artifact.
+#[derive(Debug)]
+pub struct Pulled {
+    /// Of its manifest, computed from the bytes that arrived.
+    pub digest: String,
+    pub distribution: Distribution,
+}
+
+impl std::str::FromStr for Artifact {
+    type Err = Error;
+
+    fn from_str(url: &str) -> Result<Self, Error> {
+        let reference = url.strip_prefix("oci://").and_then(|reference| reference.parse().ok());
+        // Someone may have put a password before the host.
+        let printable =
+            || url.split_once('@').filter(|(_, rest)| rest.contains('/')).map(|(_, rest)| format!("oci://…@{rest}"));
+        reference.map(Self).ok_or_else(|| Error::Reference(printable().unwrap_or_else(|| url.into())))
+    }
+}
+
+impl std::fmt::Display for Artifact {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "oci://{}", self.0)
+    }
+}
+
+impl Artifact {
+    pub fn registry(&self) -> &str {
+        self.0.registry()
+    }
+
+    pub fn with_tag(&self, tag: &str) -> Self {
+        Self(Reference::with_tag(self.0.registry().into(), self.0.repository().into(), tag.into()))
+    }
+
+    /// Downloads the artifact, unless its digest is still `known`.
+    pub async fn pull(&self, access: &Access, known: Option<&str>) -> Result<Option<Pulled>, Error> {
+        if known.is_some() && self.0.digest() == known {
+            return Ok(None);
+        }
+        within(access.timeout, async {
+            let mut session = Session::open(&self.0, access).await?;
+            let name = self.0.digest().or(self.0.tag()).unwrap_or("latest");
+            if known.is_some() && session.claimed_digest(name).await?.as_deref() == known {
+                return Ok(None);
+            }
+            let (manifest, digest) = session.manifest(name).await?;
+            if known == Some(&digest) {
+                return Ok(None);
+            }
+            let manifest: Option<OciImageManifest> = serde_json::from_slice(&manifest).ok();
+            let layer = manifest.and_then(|manifest| manifest.layers.into_iter().next());
+            let layer = layer.ok_or_else(|| Error::Content("it is not an artifact with a layer".into()))?;
+            let distribution = Distribution::Archive(self.download(&mut session, &layer).await?);
+            distribution.versions()?;
+            Ok(Some(Pulled { digest, distribution }))
+        })
+        .await
+    }
+
+    /// Spools a layer to a file that has no name, and so never outlives the process.
+    async fn download(&self, session: &mut Session<'_>, layer: &OciDescriptor) -> Result<std::fs::File, Error> {
+        use std::io::Write;
+        if layer.urls.as_ref().is_some_and(|urls| !urls.is_empty()) {
+            return Err(Error::Content("its layer lists other URLs to fetch, which is not allowed".into()));
+        }
+        let too_large = || {
+            Error::Content(format!("its layer is larger than it says, or than the limit of {} MiB", MAX_LAYER >> 20))
+        };
+        let mut room = u64::try_from(layer.size).ok().filter(|size| *size <= MAX_LAYER).ok_or_else(too_large)?;
+        let mut file = tempfile::tempfile().map_err(Error::at(std::env::temp_dir()))?;
+        session.check_blob(&layer.digest).await?;
+        // The stream ends in an error if the bytes do not have the layer's digest.
+        let mut stream = session.client().await?.pull_blob_stream(&self.0, layer).await.map_err(registry_error)?;
+        while let Some(chunk) = stream.next().await {
+            let chunk = chunk.map_err(registry_error)?;
+            room = room.checked_sub(chunk.len() as u64).ok_or_else(too_large)?;
+            file.write_all(&chunk).map_err(Error::at(std::env::temp_dir()))?;
+        }
+        Ok(file)
+    }
+
+    /// The repository's tags that are versions, such as `v2.8.3`.
+    pub async fn version_tags(&self, access: &Access) -> Result<Vec<Version>, Error> {
+        within(access.timeout, async {
+            let mut session = Session::open(&self.0, access).await?;
+            let mut tags: Vec<String> = Vec::new();
+            for _ in 0..MAX_TAG_PAGES {
+                let page = session.tags(tags.last().map(String::as_str)).await?;
+                // Some registries ignore `last`, and answer with everything each time.
+                if page.last().is_none_or(|last| tags.contains(last)) {
+                    break;
+                }
+                tags.extend(page);
+            }
+            let mut versions: Vec<Version> =
+                tags.iter().filter(|tag| tag.starts_with('v')).filter_map(|tag| parse_version(tag)).collect();
+            versions.sort();
+            Ok(versions)
+        })
+        .await
+    }
+
+    /// Publishes a distribution in the format of `flux push artifact`, and returns its digest.
+    pub async fn push(&self, access: &Access, distribution: &Distribution) -> Result<String, Error> {
+        distribution.versions()?;
+        let layers = [ImageLayer::new(crate::pack(distribution)?, LAYER_TYPE.into(), None)];
+        let config = Config::new(b"{}".to_vec(), CONFIG_TYPE.into(), None);
+        let mut manifest = OciImageManifest::build(&layers, &config, None);
+        manifest.media_type = Some(oci_client::manifest::OCI_IMAGE_MEDIA_TYPE.into());
+        within(access.timeout, async {
+            let mut session = Session::open_to_push(&self.0, access).await?;
+            session
+                .client()
+                .await?
+                .push(&self.0, &layers, config, session.auth(), Some(manifest))
+                .await
+                .map_err(registry_error)?;
+            Ok(session.manifest(self.0.tag().unwrap_or("latest")).await?.1)
+        })
+        .await
+    }
+}
+
+async fn within<T>(timeout: Duration, work: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
+    let late = |_| Error::Registry(format!("the registry did not finish within {timeout:?}"));
+    tokio::time::timeout(timeout, work).await.map_err(late)?
+}
