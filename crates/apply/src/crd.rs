@@ -1,0 +1,102 @@
+//! Upgrading a CRD without stranding its objects.
+
+use flux_operator_cluster::Resource;
+use flux_operator_manifest::tree::{self, items, text};
+use flux_operator_manifest::{Minor, Object, parse_version};
+use semver::Version;
+
+use crate::Cause;
+
+const VERSION_LABEL: &str = "app.kubernetes.io/version";
+
+/// When an installed CRD stays as it is, although the render has another. Objects may already use
+/// fields that an older schema would drop.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum KeepNewer {
+    #[default]
+    Minor,
+    Patch,
+}
+
+impl KeepNewer {
+    pub fn keeps(self, live: &Object, target: Option<&Version>) -> bool {
+        release(live).zip(target).is_some_and(|(live, target)| match self {
+            Self::Minor => Minor::from(&live) > Minor::from(target),
+            Self::Patch => live > *target,
+        })
+    }
+}
+
+/// The release that an object's label says it is from.
+pub fn release(object: &Object) -> Option<Version> {
+    object.label(VERSION_LABEL).and_then(parse_version)
+}
+
+pub fn versions(crd: &Object) -> impl Iterator<Item = &str> {
+    items(&crd["spec"]["versions"]).iter().map(|version| text(&version["name"]))
+}
+
+pub fn stored_versions(crd: &Object) -> impl Iterator<Item = &str> {
+    items(&crd["status"]["storedVersions"]).iter().map(text)
+}
+
+pub fn is_established(crd: &Object) -> bool {
+    crd.has_condition("Established", "True")
+}
+
+/// What to apply over an installed CRD, or `None` if that one stays.
+///
+/// Versions that the target drops are carried over, as a bridge. Objects may be stored in them,
+/// managedFields may name them, and the old controllers use them until the new ones run.
+pub(crate) fn next_step(live: &Object, mut target: Object, keep: KeepNewer) -> Result<Option<Object>, Cause> {
+    let installed = items(&live["spec"]["versions"]);
+    if keep.keeps(live, release(&target).as_ref()) {
+        let needed = Resource::defined_by(&target).version;
+        let is_served = installed.iter().any(|version| version["name"] == needed.as_str() && version["served"] == true);
+        return if is_served { Ok(None) } else { Err(Cause::VersionDropped(needed)) };
+    }
+    let list = tree::list_at(&mut target, &["spec"], "versions");
+    for version in installed {
+        if !list.iter().any(|own| own["name"] == version["name"]) {
+            let mut carried = version.clone();
+            tree::set(&mut carried, &[], "storage", false);
+            list.push(carried);
+        }
+    }
+    Ok(Some(target))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    /// The last version is the one stored.
+    fn crd(release: &str, versions: &[&str]) -> Object {
+        let versions: Vec<_> = versions
+            .iter()
+            .map(|name| json!({"name": name, "served": true, "storage": Some(name) == versions.last()}))
+            .collect();
+        Object(json!({"metadata": {"labels": {VERSION_LABEL: release}}, "spec": {"versions": versions}}))
+    }
+
+    #[test]
+    fn dropped_versions_are_bridged() {
+        let bridge =
+            next_step(&crd("v2.2.0", &["v1beta1"]), crd("v2.9.0", &["v1"]), KeepNewer::Minor).unwrap().unwrap();
+        assert_eq!(versions(&bridge).collect::<Vec<_>>(), ["v1", "v1beta1"]);
+        assert_eq!(bridge["spec"]["versions"][1]["storage"], false);
+    }
+
+    #[test]
+    fn a_newer_crd_stays_if_it_serves_the_older_controllers() {
+        let old = || crd("v2.8.0", &["v1beta1"]);
+        assert_eq!(next_step(&crd("v2.9.0", &["v1beta1", "v1"]), old(), KeepNewer::Minor), Ok(None));
+        assert_eq!(
+            next_step(&crd("v2.9.0", &["v1"]), old(), KeepNewer::Minor),
+            Err(Cause::VersionDropped("v1beta1".into()))
+        );
+        assert_eq!(next_step(&crd("v2.8.1", &["v1beta1"]), old(), KeepNewer::Minor), Ok(Some(old())));
+        assert_eq!(next_step(&crd("v2.8.1", &["v1beta1"]), old(), KeepNewer::Patch), Ok(None));
+    }
+}

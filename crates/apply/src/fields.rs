@@ -1,0 +1,84 @@
+//! `metadata.managedFields`: who set which field. A set of fields is a tree of maps whose keys
+//! are `f:<name>`, `k:<list keys>`, `v:<list value>`, or `.` for the node itself.
+
+use flux_operator_cluster::FIELD_MANAGER;
+use flux_operator_manifest::Object;
+use flux_operator_manifest::tree::{self, items, text};
+use serde_json::{Value, json};
+
+pub(crate) fn entries(object: &Object) -> &[Value] {
+    items(&object["metadata"]["managedFields"])
+}
+
+/// The entry of our server-side applies.
+pub(crate) fn is_ours(entry: &Value) -> bool {
+    entry["manager"] == FIELD_MANAGER && entry["operation"] == "Apply" && entry["subresource"].is_null()
+}
+
+pub(crate) fn union(into: &mut Value, from: &Value) {
+    for (key, fields) in from.as_object().into_iter().flatten() {
+        union(tree::map_at(into, &[]).entry(key).or_insert(json!({})), fields);
+    }
+}
+
+/// Cuts the fields at `path` out of a set, and returns them as a set of their own.
+pub(crate) fn split_off(fields: &mut Value, path: &[&str]) -> Option<Value> {
+    let (key, rest) = path.split_first()?;
+    let map = fields.as_object_mut()?;
+    if rest.is_empty() {
+        return Some(json!({*key: map.remove(*key)?}));
+    }
+    let inner = split_off(map.get_mut(*key)?, rest)?;
+    // An empty map would claim the parent itself.
+    if is_empty(&map[*key]) {
+        map.remove(*key);
+    }
+    Some(json!({*key: inner}))
+}
+
+pub(crate) fn is_empty(fields: &Value) -> bool {
+    fields.as_object().is_none_or(|map| map.keys().all(|key| key == "."))
+}
+
+/// The entries, all in one API version. An entry in a version that the CRD no longer has makes
+/// every server-side apply of the object fail.
+pub(crate) fn in_version(entries: &[Value], api_version: &str) -> Vec<Value> {
+    let mut moved: Vec<Value> = Vec::new();
+    for entry in entries {
+        let is_twin =
+            |other: &&mut Value| ["manager", "operation", "subresource"].iter().all(|key| other[key] == entry[key]);
+        match moved.iter_mut().find(is_twin).and_then(|twin| twin.get_mut("fieldsV1")) {
+            Some(fields) => union(fields, &entry["fieldsV1"]),
+            None => moved.push(entry.clone()),
+        }
+    }
+    moved.iter_mut().for_each(|entry| tree::set(entry, &[], "apiVersion", api_version));
+    moved
+}
+
+/// The other managers that own less after a write of ours than before it.
+pub(crate) fn overruled(before: &Object, after: &Object) -> Vec<String> {
+    let survives = |old: &Value| {
+        entries(after).iter().any(|new| new["manager"] == old["manager"] && new["fieldsV1"] == old["fieldsV1"])
+    };
+    let lost = entries(before)
+        .iter()
+        .filter(|old| old["manager"] != FIELD_MANAGER && old["subresource"] != "status" && !survives(old));
+    let mut managers: Vec<String> = lost.map(|entry| text(&entry["manager"]).to_owned()).collect();
+    managers.dedup();
+    managers
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn entries_that_differ_only_in_version_are_joined() {
+        let entry =
+            |version, fields| json!({"manager": "m", "operation": "Update", "apiVersion": version, "fieldsV1": fields});
+        let entries =
+            [entry("g/v1beta1", json!({"f:spec": {"f:a": {}}})), entry("g/v1", json!({"f:spec": {"f:b": {}}}))];
+        assert_eq!(in_version(&entries, "g/v1"), [entry("g/v1", json!({"f:spec": {"f:a": {}, "f:b": {}}}))]);
+    }
+}

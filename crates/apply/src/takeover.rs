@@ -1,0 +1,135 @@
+//! Which of other managers' fields become ours. Server-side apply removes only what we own, so
+//! taking a field over is how it is reverted, now or when the render drops it.
+
+use flux_operator_cluster::FIELD_MANAGER;
+use flux_operator_manifest::Object;
+use flux_operator_manifest::tree::{self, text};
+use serde_json::{Value, json};
+
+use crate::fields::{self, entries, is_empty, is_ours, split_off, union};
+
+/// The tools that install Flux.
+const INSTALLERS: [&str; 4] = ["flux", "helm", "kustomize-controller", "before-first-apply"];
+
+const LABELS_AND_ANNOTATIONS: [&[&str]; 4] = [
+    &["f:metadata", "f:labels"],
+    &["f:metadata", "f:annotations"],
+    &["f:spec", "f:template", "f:metadata", "f:labels"],
+    &["f:spec", "f:template", "f:metadata", "f:annotations"],
+];
+/// An emergency stop stands, whatever tool made it.
+const SUSPEND: &[&str] = &["f:spec", "f:suspend"];
+const FINALIZERS: &[&str] = &["f:metadata", "f:finalizers"];
+
+/// The managedFields that the object should have before we apply it, if they differ from its own.
+pub(crate) fn claim(live: &Object, override_managers: &[String]) -> Option<Vec<Value>> {
+    let is_adoption = !entries(live).iter().any(is_ours);
+    let mut taken = json!({});
+    let mut result = Vec::new();
+    for entry in entries(live) {
+        let Some(spared) = spared_paths(entry, live, is_adoption, override_managers) else {
+            result.push(entry.clone());
+            continue;
+        };
+        let (mut fields, mut kept) = (entry["fieldsV1"].clone(), json!({}));
+        spared.iter().filter_map(|path| split_off(&mut fields, path)).for_each(|part| union(&mut kept, &part));
+        union(&mut taken, &fields);
+        if !is_empty(&kept) {
+            let mut entry = entry.clone();
+            tree::set(&mut entry, &[], "fieldsV1", kept);
+            result.push(entry);
+        }
+    }
+    if is_empty(&taken) {
+        return None;
+    }
+    match result.iter_mut().find(|entry| is_ours(entry)).and_then(|ours| ours.get_mut("fieldsV1")) {
+        Some(ours) => union(ours, &taken),
+        None => result
+            .push(json!({"manager": FIELD_MANAGER, "operation": "Apply", "fieldsType": "FieldsV1", "fieldsV1": taken})),
+    }
+    Some(fields::in_version(&result, live.api_version()))
+}
+
+/// `None` for a manager that is left alone. Otherwise the parts of its entry that it keeps.
+fn spared_paths(
+    entry: &Value,
+    live: &Object,
+    is_adoption: bool,
+    override_managers: &[String],
+) -> Option<Vec<&'static [&'static str]>> {
+    let manager = text(&entry["manager"]);
+    if !entry["subresource"].is_null() || is_ours(entry) {
+        return None;
+    }
+    let applies_files =
+        matches!(manager, "kubectl" | "kubectl-client-side-apply" | "kubectl-create" | "kubectl-last-applied");
+    let is_installer = is_adoption && (INSTALLERS.contains(&manager) || applies_files);
+    let is_replaced = is_installer || override_managers.iter().any(|name| name == manager);
+    if !is_replaced && !is_hand_edit(manager) {
+        return None;
+    }
+    let mut spared = vec![SUSPEND];
+    // A namespace's labels, such as its Pod Security level, matter to more than Flux.
+    if !is_replaced || live.id().is_namespace() {
+        spared.extend(LABELS_AND_ANNOTATIONS);
+    }
+    if is_replaced {
+        spared.push(FINALIZERS);
+    }
+    Some(spared)
+}
+
+/// `kubectl rollout restart` is no edit: undoing it would restart the pods again.
+pub(crate) fn is_hand_edit(manager: &str) -> bool {
+    (manager == "kubectl" || manager.starts_with("kubectl-")) && manager != "kubectl-rollout"
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn entry(manager: &str, operation: &str, fields: Value) -> Value {
+        json!({"manager": manager, "operation": operation, "apiVersion": "apps/v1", "fieldsType": "FieldsV1", "fieldsV1": fields})
+    }
+
+    fn claimed(entries: &[Value]) -> Option<Vec<Value>> {
+        claim(
+            &Object(json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"managedFields": entries}})),
+            &[],
+        )
+    }
+
+    #[test]
+    fn a_hand_edit_keeps_only_its_labels() {
+        let ours = entry(FIELD_MANAGER, "Apply", json!({"f:spec": {"f:replicas": {}}}));
+        let label = json!({"f:labels": {"f:a": {}}});
+        let edit = entry("kubectl-edit", "Update", json!({"f:metadata": label, "f:spec": {"f:paused": {}}}));
+        let expected = vec![
+            entry(FIELD_MANAGER, "Apply", json!({"f:spec": {"f:replicas": {}, "f:paused": {}}})),
+            entry("kubectl-edit", "Update", json!({"f:metadata": label})),
+        ];
+        assert_eq!(claimed(&[ours, edit]), Some(expected.clone()));
+        assert_eq!(claimed(&expected), None);
+    }
+
+    #[test]
+    fn an_installer_is_taken_over_only_at_adoption() {
+        let fields = json!({"f:metadata": {"f:labels": {"f:chart": {}}}, "f:spec": {"f:replicas": {}}});
+        let (helm, ours) = (entry("helm", "Update", fields.clone()), entry(FIELD_MANAGER, "Apply", fields));
+        assert_eq!(claimed(std::slice::from_ref(&helm)), Some(vec![ours.clone()]));
+        assert_eq!(claimed(&[ours, helm]), None);
+    }
+
+    #[test]
+    fn restarts_suspensions_and_controllers_are_left_alone() {
+        for (manager, field) in [
+            ("kubectl-rollout", "f:paused"),
+            ("kubectl-patch", "f:suspend"),
+            ("flux", "f:suspend"),
+            ("vpa", "f:paused"),
+        ] {
+            assert_eq!(claimed(&[entry(manager, "Update", json!({"f:spec": {field: {}}}))]), None, "{manager}");
+        }
+    }
+}

@@ -1,0 +1,163 @@
+//! Connecting, and making one request.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use flux_operator_manifest::text::truncate;
+use http::header::{ACCEPT, CONTENT_TYPE, RETRY_AFTER, USER_AGENT};
+use http::{HeaderValue, Method};
+use kube::client::{Body, ClientBuilder};
+use kube::config::{KubeConfigOptions, Kubeconfig};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::Value;
+
+use crate::{Error, Fence, Resource};
+
+const TRIES: u32 = 4;
+const FIRST_PAUSE: Duration = Duration::from_millis(100);
+const LONGEST_PAUSE: Duration = Duration::from_secs(5);
+
+/// Which cluster to talk to.
+#[derive(Clone, Debug)]
+pub struct Connection {
+    /// Without it: `KUBECONFIG`, then `~/.kube/config`, then the pod's ServiceAccount.
+    pub kubeconfig: Option<PathBuf>,
+    pub context: Option<String>,
+    /// For one try of one call.
+    pub timeout: Duration,
+}
+
+/// A connection to one API server. Clones share it.
+#[derive(Clone)]
+pub struct Cluster {
+    pub(crate) client: kube::Client,
+    pub(crate) discovered: Arc<Mutex<HashMap<String, Vec<Resource>>>>,
+    timeout: Duration,
+    tries: u32,
+    fence: Option<Fence>,
+}
+
+pub(crate) struct Request {
+    pub method: Method,
+    pub url: String,
+    pub accept: &'static str,
+    pub content_type: &'static str,
+    pub body: Vec<u8>,
+}
+
+impl Request {
+    pub fn new(method: Method, url: String) -> Self {
+        Self { method, url, accept: "application/json", content_type: "application/json", body: Vec::new() }
+    }
+}
+
+impl Connection {
+    pub async fn open(&self) -> Result<Cluster, Error> {
+        // It fails only if a provider is installed already.
+        let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
+        let mut config = self.load().await?;
+        // kube's own retries would pass the fence, and can last for minutes.
+        config.default_retry = false;
+        config
+            .headers
+            .push((USER_AGENT, HeaderValue::from_static(concat!("flux-operator/", env!("CARGO_PKG_VERSION")))));
+        let builder = ClientBuilder::try_from(config).map_err(|error| Error::Config(error.to_string()))?;
+        // This bounds the wait for a watch to start, which `call` does not see.
+        let client = builder.with_layer(&tower::timeout::TimeoutLayer::new(self.timeout)).build();
+        Ok(Cluster { client, discovered: Arc::default(), timeout: self.timeout, tries: TRIES, fence: None })
+    }
+
+    async fn load(&self) -> Result<kube::Config, Error> {
+        // A YAML error goes on to quote the file, which holds credentials.
+        let explain = |error: &dyn ToString| Error::Config(error.to_string().lines().next().unwrap_or_default().into());
+        let file = match (&self.kubeconfig, &self.context) {
+            (Some(path), _) => Kubeconfig::read_from(path),
+            (None, None) if std::env::var_os("KUBECONFIG").is_none_or(|paths| paths.is_empty()) => {
+                return kube::Config::infer().await.map_err(|error| explain(&error));
+            }
+            (None, _) => Kubeconfig::read(),
+        };
+        let options = KubeConfigOptions { context: self.context.clone(), ..KubeConfigOptions::default() };
+        kube::Config::from_custom_kubeconfig(file.map_err(|error| explain(&error))?, &options)
+            .await
+            .map_err(|error| explain(&error))
+    }
+}
+
+impl Cluster {
+    /// A client that writes only while the fence is open.
+    pub fn behind(&self, fence: Fence) -> Self {
+        Self { fence: Some(fence), ..self.clone() }
+    }
+
+    /// A client for a caller that has its own rhythm of retries.
+    pub fn trying_once(&self, timeout: Duration) -> Self {
+        Self { tries: 1, timeout, ..self.clone() }
+    }
+
+    /// The answer of `/version`.
+    pub async fn server_version(&self) -> Result<Value, Error> {
+        self.call(&Request::new(Method::GET, "/version".into())).await
+    }
+
+    /// Every write of ours is idempotent or has a precondition, so any request may be repeated.
+    pub(crate) async fn call(&self, request: &Request) -> Result<Value, Error> {
+        let (mut pause, mut tries_left) = (FIRST_PAUSE, self.tries);
+        loop {
+            if request.method != Method::GET && self.fence.as_ref().is_some_and(|fence| !fence.is_open()) {
+                return Err(Error::Fenced);
+            }
+            let late = |_| Err(Error::Unreachable(format!("none within {:?}", self.timeout)));
+            let result =
+                tokio::time::timeout(self.timeout, self.try_once(request, &mut pause)).await.unwrap_or_else(late);
+            tries_left -= 1;
+            if tries_left == 0 || !result.as_ref().is_err_and(Error::is_transient) {
+                return result;
+            }
+            tokio::time::sleep(pause.min(LONGEST_PAUSE)).await;
+            pause = pause.saturating_mul(2);
+        }
+    }
+
+    async fn try_once(&self, request: &Request, pause: &mut Duration) -> Result<Value, Error> {
+        let built = http::Request::builder()
+            .method(&request.method)
+            .uri(&request.url)
+            .header(ACCEPT, request.accept)
+            .header(CONTENT_TYPE, request.content_type)
+            .body(Body::from(request.body.clone()))
+            .map_err(|_| Error::BadName(request.url.clone()))?;
+        let (head, body) = self.client.send(built).await.map_err(|error| Error::unreachable(&error))?.into_parts();
+        let body = body.collect_bytes().await.map_err(|error| Error::unreachable(&error))?;
+        if head.status.is_success() {
+            return serde_json::from_slice(&body).map_err(|_| Error::Unreachable("it is not JSON".into()));
+        }
+        if let Some(seconds) = head.headers.get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok()) {
+            *pause = Duration::from_secs(seconds);
+        }
+        let status: Value = serde_json::from_slice(&body).unwrap_or_default();
+        // Only a 404 that names an object says that the object is not there.
+        if head.status == 404 && !status["details"]["name"].is_string() {
+            return Err(Error::NotServed(request.url.split('?').next().unwrap_or_default().into()));
+        }
+        let message =
+            status["message"].as_str().map_or_else(|| head.status.to_string(), |message| truncate(message, 2000));
+        Err(Error::Refused { code: head.status.as_u16(), message })
+    }
+}
+
+/// Text as one part of a path, or as a query's value.
+pub(crate) fn escape(text: &str) -> String {
+    const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
+    utf8_percent_encode(text, RESERVED).to_string()
+}
+
+/// `/api/v1` or `/apis/<group>/<version>`.
+pub(crate) fn api_root(group: &str, version: &str) -> String {
+    match group {
+        "" => format!("/api/{}", escape(version)),
+        group => format!("/apis/{}/{}", escape(group), escape(version)),
+    }
+}

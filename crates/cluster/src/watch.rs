@@ -1,0 +1,68 @@
+//! A list and then a watch, for as long as the stream is read.
+
+use std::fmt::Debug;
+use std::time::Duration;
+
+use flux_operator_manifest::Object;
+use futures::StreamExt;
+use futures::stream::BoxStream;
+use kube::Api;
+use kube::api::{ApiResource, DynamicObject, PartialObjectMeta};
+use kube::runtime::watcher::{self, Event};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::{Collection, Selector};
+
+/// Short and even, because repair is blind for as long as a watch is down.
+const PAUSE_AFTER_ERROR: Duration = Duration::from_secs(1);
+
+impl Collection<'_> {
+    /// The stream never ends: after an error it resumes, or lists again.
+    pub fn watch(&self, selector: &Selector) -> BoxStream<'static, Event<Object>> {
+        match selector.metadata_only {
+            true => self.watch_as::<PartialObjectMeta<DynamicObject>>(selector, 200),
+            // A parsed CRD takes up to a megabyte.
+            false => self.watch_as::<DynamicObject>(
+                selector,
+                if self.resource.kind == "CustomResourceDefinition" { 2 } else { 50 },
+            ),
+        }
+    }
+
+    fn watch_as<K>(&self, selector: &Selector, page_size: u32) -> BoxStream<'static, Event<Object>>
+    where
+        K: kube::Resource<DynamicType = ApiResource, Scope = kube::core::DynamicResourceScope>,
+        K: Clone + Debug + Serialize + DeserializeOwned + Send + 'static,
+    {
+        let (resource, client) = (self.resource.clone(), self.cluster.client.clone());
+        let crate::Resource { group, version, kind, plural } = resource.clone();
+        let served = ApiResource { api_version: resource.api_version(), group, version, kind, plural };
+        let api: Api<K> = match self.namespace.as_str() {
+            "" => Api::all_with(client, &served),
+            namespace => Api::namespaced_with(client, namespace, &served),
+        };
+        let config = watcher::Config::default().labels(&selector.labels).fields(&selector.fields).page_size(page_size);
+        let untyped = move |object: K| resource.label(Object(serde_json::json!(object)));
+        let events = watcher::watcher(api, config).map(move |event| {
+            Ok::<_, watcher::Error>(match event? {
+                Event::Init => Event::Init,
+                Event::InitApply(object) => Event::InitApply(untyped(object)),
+                Event::InitDone => Event::InitDone,
+                Event::Apply(object) => Event::Apply(untyped(object)),
+                Event::Delete(object) => Event::Delete(untyped(object)),
+            })
+        });
+        let plural = served.plural;
+        let resumed = events.filter_map(move |event| {
+            let event = event.inspect_err(|error| tracing::warn!(%error, resource = plural, "watch interrupted")).ok();
+            async move {
+                if event.is_none() {
+                    tokio::time::sleep(PAUSE_AFTER_ERROR).await;
+                }
+                event
+            }
+        });
+        resumed.boxed()
+    }
+}
