@@ -133,7 +133,7 @@ impl Applier {
     }
 
     /// Whether the object is as we left it.
-    pub fn is_settled(&self, desired: &Desired) -> bool {
+    fn is_settled(&self, desired: &Desired) -> bool {
         self.was_applied(desired)
             && self.settled.get(&desired.id).map(|settled| &settled.fingerprint)
                 == self.live.fingerprint(&desired.id).as_ref()
@@ -171,7 +171,8 @@ impl Applier {
         self.settled.get(&desired.id).is_some_and(|settled| settled.hash == desired.hash)
     }
 
-    fn is_due(&self, desired: &Desired) -> bool {
+    /// Whether [`Self::converge`] would write it.
+    pub fn is_due(&self, desired: &Desired) -> bool {
         let is_paused =
             self.streaks.get(&desired.id).and_then(Streak::resumes).is_some_and(|resumes| Instant::now() < resumes);
         !self.is_settled(desired) && !is_paused && !self.failures.contains_key(&desired.id)

@@ -91,9 +91,12 @@ impl Live {
             .collect()
     }
 
-    /// Notes the answer to a request, so that nothing acts on an older copy.
+    /// Notes the answer to a request, so that nothing acts on an older copy. It counts as news,
+    /// because it may hold someone's edit that the watch will now not report.
     pub fn record(&self, object: Object) {
-        self.store.put(object);
+        if self.store.put(object) {
+            self.store.changed.notify_one();
+        }
     }
 
     pub(crate) fn fingerprint(&self, id: &ObjectId) -> Option<String> {

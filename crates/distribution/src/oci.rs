@@ -9,6 +9,7 @@ use flux_operator_manifest::parse_version;
 use futures::StreamExt;
 use oci_client::Reference;
 use oci_client::client::{Config, ImageLayer};
+use oci_client::errors::OciDistributionError;
 use oci_client::manifest::{OciDescriptor, OciImageManifest};
 use semver::Version;
 
@@ -94,10 +95,7 @@ impl Artifact {
             if known == Some(&digest) {
                 return Ok(None);
             }
-            let manifest: Option<OciImageManifest> = serde_json::from_slice(&manifest).ok();
-            let layer = manifest.and_then(|manifest| manifest.layers.into_iter().next());
-            let layer = layer.ok_or_else(|| Error::Content("it is not an artifact with a layer".into()))?;
-            let distribution = Distribution::Archive(self.download(&mut session, &layer).await?);
+            let distribution = Distribution::Archive(self.download(&mut session, &first_layer(&manifest)?).await?);
             distribution.versions()?;
             Ok(Some(Pulled { digest, distribution }))
         })
@@ -156,16 +154,24 @@ impl Artifact {
         manifest.media_type = Some(oci_client::manifest::OCI_IMAGE_MEDIA_TYPE.into());
         within(access.timeout, async {
             let mut session = Session::open_to_push(&self.0, access).await?;
-            session
-                .client()
-                .await?
-                .push(&self.0, &layers, config, session.auth(), Some(manifest))
-                .await
-                .map_err(registry_error)?;
-            Ok(session.manifest(self.0.tag().unwrap_or("latest")).await?.1)
+            match session.client().await?.push(&self.0, &layers, config, session.auth(), Some(manifest)).await {
+                // Some registries take a manifest without saying where they put it. Reading it back decides.
+                Ok(_) | Err(OciDistributionError::RegistryNoLocationError) => {}
+                Err(error) => return Err(registry_error(error)),
+            }
+            let (stored, digest) = session.manifest(self.0.tag().unwrap_or("latest")).await?;
+            let is_ours = first_layer(&stored).is_ok_and(|layer| layer.digest == layers[0].sha256_digest());
+            if is_ours { Ok(digest) } else { Err(Error::Registry("the tag does not name what was pushed".into())) }
         })
         .await
     }
+}
+
+fn first_layer(manifest: &[u8]) -> Result<OciDescriptor, Error> {
+    let layer = serde_json::from_slice::<OciImageManifest>(manifest)
+        .ok()
+        .and_then(|manifest| manifest.layers.into_iter().next());
+    layer.ok_or_else(|| Error::Content("it is not an artifact with a layer".into()))
 }
 
 async fn within<T>(timeout: Duration, work: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {

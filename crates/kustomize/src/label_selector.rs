@@ -32,7 +32,7 @@ impl LabelSelector {
     /// `labels` is a map of labels or of annotations, or null.
     pub fn matches(&self, labels: &Value) -> bool {
         self.0.iter().all(|(key, test)| {
-            let value = labels.get(key).map(crate::merge::scalar_text);
+            let value = labels.get(key).map(crate::scalars::scalar_text);
             let number = || value.as_ref().and_then(|value| value.parse::<i64>().ok());
             match test {
                 Test::Exists => value.is_some(),

@@ -10,6 +10,7 @@ mod merge;
 mod merge_keys;
 mod patch;
 mod resource;
+mod scalars;
 mod target;
 
 pub use patch::{Error, Outcome, apply_patch};

@@ -7,6 +7,7 @@ use flux_operator_manifest::yaml::needs_quotes_to_stay_text;
 use serde_json::{Map, Value};
 
 use crate::merge_keys::Shape;
+use crate::scalars::scalar_text;
 
 const DIRECTIVE: &str = "$patch";
 
@@ -73,9 +74,7 @@ pub(crate) fn merge(
             Err(Conflict::new(format!("the patch has {} where the object has {}", describe(patch), describe(&base))))
         }
         // Kustomize keeps a scalar's quotes, so `false` over `"true"` is a string.
-        (Some(Value::String(base)), patch) if !patch.is_string() && needs_quotes_to_stay_text(&base) => {
-            Ok(Some(scalar_text(patch).into()))
-        }
+        (Some(Value::String(base)), patch) if needs_quotes_to_stay_text(&base) => Ok(Some(scalar_text(patch).into())),
         (_, patch) => Ok(Some(patch.clone())),
     }
 }
@@ -135,14 +134,5 @@ fn describe(value: &Value) -> &'static str {
         Value::Object(_) => "a map",
         Value::Array(_) => "a list",
         _ => "a single value",
-    }
-}
-
-/// A scalar as YAML spells it; nothing for a map or a list.
-pub(crate) fn scalar_text(value: &Value) -> String {
-    match value {
-        Value::String(text) => text.clone(),
-        Value::Object(_) | Value::Array(_) => String::new(),
-        other => other.to_string(),
     }
 }

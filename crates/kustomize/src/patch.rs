@@ -1,15 +1,13 @@
 //! One entry of `patches`: telling its two forms apart, and applying it to its targets.
 
-use std::collections::BTreeMap;
-
 use flux_operator_manifest::yaml::{self, Dialect};
 use flux_operator_manifest::{Object, ObjectId, tree};
-use serde::Deserialize;
 use serde_json::Value;
 
-use crate::merge::{merge, scalar_text};
+use crate::merge::merge;
 use crate::merge_keys::Shape;
 use crate::resource::Address;
+use crate::scalars::{drop_spelling, keep_spelling, parse_trimmed, scalar_text};
 use crate::{Resource, Target, json6902};
 
 /// The longest patch. One that replaces Flux's largest CRD whole is about 120 kB.
@@ -23,6 +21,8 @@ pub enum Error {
     Empty,
     #[error(transparent)]
     Yaml(#[from] yaml::Error),
+    #[error("a patch that starts with [ must be JSON: {0}")]
+    Json(serde_json::Error),
     #[error("a patch must be a list of JSON operations, or an object with kind and metadata.name")]
     UnknownForm,
     #[error("a JSON patch needs a target, such as {{kind: Deployment}}")]
@@ -64,7 +64,7 @@ pub fn apply_patch(resources: &mut Vec<Resource>, patch: &str, target: Option<Ta
         }
         return Ok(Outcome::Applied);
     };
-    let matcher = target.compile()?;
+    let matcher = target.compile(resources)?;
     if matches!(&patch, Patch::Merge(documents) if documents.len() > 1) {
         return Err(Error::SeveralDocuments);
     }
@@ -89,23 +89,37 @@ impl Patch {
         if text.len() > MAX_PATCH_BYTES {
             return Err(Error::TooLarge);
         }
-        // Kustomize trims first, so a block scalar at the end loses its last line break.
         let text = text.trim();
         if text.is_empty() {
             return Err(Error::Empty);
         }
-        let documents = yaml::parse(text, Dialect::Kustomize)?;
+        if text.starts_with('[') {
+            // Kustomize takes this for JSON, not for a YAML list.
+            serde_json::from_str::<Value>(text).map_err(Error::Json)?;
+        }
+        let mut documents = parse_trimmed(text, Dialect::Kustomize)?;
         if documents.first().is_some_and(Value::is_array) {
-            return match yaml::parse(text, Dialect::Kubectl)?.into_iter().next() {
+            return match parse_trimmed(text, Dialect::Kubectl)?.into_iter().next() {
                 Some(Value::Array(operations)) if operations.iter().all(Value::is_object) => Ok(Self::Json(operations)),
                 _ => Err(Error::UnknownForm),
             };
         }
-        let mut documents = yaml::flatten_lists(documents);
+        // Kustomize, too, splits documents by their lines.
+        let mut texts = text
+            .split("\n---")
+            .map(|text| text.trim_start_matches("---"))
+            .filter(|text| yaml::parse(text, Dialect::Kustomize).is_ok_and(|read| !read.is_empty()));
+        for document in &mut documents {
+            let written = texts.next().and_then(|text| yaml::as_written(text, document)).unwrap_or_default();
+            keep_spelling(document, &written);
+            if has_target {
+                metadata_to_text(document, &written);
+            }
+        }
+        let documents = yaml::flatten_lists(documents);
         if documents.iter().any(|document| document.kind().is_empty() || scalar_name(document).is_empty()) {
             return Err(Error::UnknownForm);
         }
-        spell_metadata_as_written(&mut documents, text, has_target);
         Ok(Self::Merge(documents))
     }
 
@@ -127,38 +141,18 @@ fn scalar_name(document: &Object) -> String {
     Some(&document["metadata"]["name"]).filter(|name| !name.is_null()).map(scalar_text).unwrap_or_default()
 }
 
-/// Kustomize reads annotations as text, so `1.10` stays `1.10`. With a target it does the same to
-/// labels and to nulls, and an empty or null section changes nothing.
-fn spell_metadata_as_written(documents: &mut [Object], text: &str, has_target: bool) {
-    #[derive(Deserialize)]
-    struct Written {
-        metadata: Sections,
-    }
-    #[derive(Deserialize)]
-    struct Sections {
-        labels: Option<BTreeMap<String, String>>,
-        annotations: Option<BTreeMap<String, String>>,
-    }
-    let written: Vec<Written> = yaml::parse_verbatim(text).unwrap_or_default();
-    let mut written = Some(written).filter(|written| written.len() == documents.len()).into_iter().flatten();
-    for document in documents {
-        let (labels, annotations) =
-            written.next().map_or((None, None), |one| (one.metadata.labels, one.metadata.annotations));
-        let metadata = tree::map_at(document, &["metadata"]);
-        for (section, spelling) in [("labels", labels), ("annotations", annotations)] {
-            match metadata.get_mut(section) {
-                Some(Value::Object(entries)) if has_target || section == "annotations" => {
-                    for (key, value) in entries.iter_mut().filter(|(_, value)| has_target || !value.is_null()) {
-                        let spelled = spelling.as_ref().and_then(|spelling| spelling.get(key));
-                        *value = spelled.cloned().unwrap_or_else(|| scalar_text(value)).into();
-                    }
-                    if entries.is_empty() {
-                        metadata.remove(section);
-                    }
-                }
-                Some(_) if has_target => drop(metadata.remove(section)),
-                _ => {}
+/// With a target, kustomize reads labels and annotations as text, even a null. An empty or null
+/// section then changes nothing.
+fn metadata_to_text(document: &mut Value, written: &Value) {
+    for section in ["labels", "annotations"] {
+        if let Some(Value::Object(mut entries)) = tree::remove(document, "/metadata", section)
+            && !entries.is_empty()
+        {
+            for (key, value) in &mut entries {
+                let spelled = written["metadata"][section].get(key).filter(|_| value.is_null());
+                *value = scalar_text(spelled.unwrap_or(value)).into();
             }
+            tree::set(document, &["metadata"], section, entries);
         }
     }
 }
@@ -197,6 +191,7 @@ fn merge_into(object: &mut Object, patch: &Object) -> Result<bool, Error> {
         namespace => object.set_namespace(namespace),
     }
     tidy_annotations(object);
+    drop_spelling(object);
     Ok(true)
 }
 

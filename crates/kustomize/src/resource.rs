@@ -97,6 +97,7 @@ pub fn finish(resources: Vec<Resource>, namespace: &str) -> Result<Vec<Object>, 
         if object.annotation("config.kubernetes.io/local-config").is_some_and(|value| value != "false") {
             continue;
         }
+        check_shape(&object)?;
         set_namespace(&mut object, namespace);
         follow_renames(&mut object, &renames, namespace);
         if !seen.insert(object.id()) {
@@ -105,6 +106,35 @@ pub fn finish(resources: Vec<Resource>, namespace: &str) -> Result<Vec<Object>, 
         objects.push(object);
     }
     Ok(objects)
+}
+
+/// Kustomize looks for references below these places, and refuses a single value on the way.
+fn check_shape(object: &Object) -> Result<(), Error> {
+    fn holds_maps(value: &Value, path: &str) -> bool {
+        let (step, rest) = path.split_once('.').unwrap_or((path, ""));
+        match value {
+            Value::Array(list) => list.iter().all(|item| holds_maps(item, path)),
+            Value::Object(_) => path.is_empty() || holds_maps(&value[step], rest),
+            other => other.is_null(),
+        }
+    }
+    let paths: &[&str] = match object.kind() {
+        "ClusterRole" => &["rules"],
+        "Deployment" => &[
+            "spec.template.spec.containers.env.valueFrom",
+            "spec.template.spec.initContainers.env.valueFrom",
+            "spec.template.spec.containers.envFrom",
+            "spec.template.spec.imagePullSecrets",
+            "spec.template.spec.volumes",
+        ],
+        _ => &[],
+    };
+    match paths.iter().find(|path| !holds_maps(object, path)) {
+        Some(path) => {
+            Err(Error::Failed(object.id(), format!("a single value stands where a map belongs, at or above .{path}")))
+        }
+        None => Ok(()),
+    }
 }
 
 fn set_namespace(object: &mut Object, namespace: &str) {
@@ -120,6 +150,8 @@ fn set_namespace(object: &mut Object, namespace: &str) {
     }
 }
 
+/// Kustomize fails to follow a ServiceAccount into a binding when some other object was written
+/// with the namespace. That would cut a controller off from its role, so here it is always followed.
 fn follow_renames(object: &mut Object, renames: &BTreeMap<(String, String), String>, namespace: &str) {
     let follow = |kind: &str, reference: Option<&mut Value>| {
         if let Some(reference) = reference

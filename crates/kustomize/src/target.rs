@@ -40,12 +40,18 @@ impl Target<'_> {
         all.into_iter().filter(|(_, value)| !value.is_empty())
     }
 
-    pub(crate) fn compile(&self) -> Result<Matcher, Error> {
-        let compile = |(field, value)| match compile_field(field, value) {
-            Ok(test) => Ok((field, test)),
-            Err(problem) => Err(Error::Target { field, problem }),
-        };
-        self.fields().map(compile).collect::<Result<_, _>>().map(Matcher)
+    pub(crate) fn compile(&self, resources: &[Resource]) -> Result<Matcher, Error> {
+        let mut matcher = Matcher(Vec::new());
+        for (field, value) in self.fields() {
+            match compile_field(field, value) {
+                Ok(test) => matcher.0.push((field, test)),
+                // Kustomize reads a selector only for an object that the other fields have let through.
+                Err(_)
+                    if field.ends_with("Selector") && !resources.iter().any(|resource| matcher.matches(resource)) => {}
+                Err(problem) => return Err(Error::Target { field, problem }),
+            }
+        }
+        Ok(matcher)
     }
 }
 

@@ -5,6 +5,7 @@ mod id;
 pub mod names;
 mod object;
 mod release;
+mod spelling;
 pub mod text;
 pub mod tree;
 pub mod yaml;

@@ -1,11 +1,12 @@
 //! YAML as kubectl and kustomize read it, and as both read back unchanged.
 
-use serde::de::DeserializeOwned;
+use serde::de::DeserializeSeed;
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 use serde_saphyr::{DoubleQuoted, Options};
 
 use crate::Object;
+use crate::spelling::Spelling;
 
 /// The largest text that is parsed. A whole Flux release is about 400 kB.
 pub const MAX_BYTES: usize = 8 << 20;
@@ -37,17 +38,22 @@ pub enum Error {
 
 /// The documents of a stream, without the empty ones.
 pub fn parse(text: &str, dialect: Dialect) -> Result<Vec<Value>, Error> {
-    let mut documents: Vec<Value> = read(text, options(dialect))?;
+    if text.len() > MAX_BYTES {
+        return Err(Error::TooLarge);
+    }
+    let mut documents: Vec<Value> = serde_saphyr::from_str_multiple_with_options(text, options(dialect))
+        .map_err(|error| Error::Syntax(error.to_string()))?;
     documents.retain(|document| !document.is_null());
     documents.iter_mut().for_each(whole_floats_to_integers);
     Ok(documents)
 }
 
-/// The documents of a stream, where a `String` field gets its scalar exactly as it was written.
-pub fn parse_verbatim<T: DeserializeOwned>(text: &str) -> Result<Vec<T>, Error> {
+/// A document that was `parsed` from `text`, with each scalar as the string that stands there.
+pub fn as_written(text: &str, parsed: &Value) -> Option<Value> {
     let mut options = options(Dialect::Kustomize);
     options.null_as_string = true;
-    read(text, options)
+    serde_saphyr::with_deserializer_from_str_with_options(text, options, |reader| Spelling(parsed).deserialize(reader))
+        .ok()
 }
 
 /// The objects of a stream, with each `List` replaced by its items.
@@ -86,13 +92,6 @@ pub fn print_all<'a>(objects: impl IntoIterator<Item = &'a Object>) -> Result<St
 /// Whether the text would stop being a string if it lost its quotes.
 pub fn needs_quotes_to_stay_text(text: &str) -> bool {
     !matches!(parse(text, Dialect::Kubectl).as_deref(), Ok([Value::String(read)]) if read == text)
-}
-
-fn read<T: DeserializeOwned>(text: &str, options: Options) -> Result<Vec<T>, Error> {
-    if text.len() > MAX_BYTES {
-        return Err(Error::TooLarge);
-    }
-    serde_saphyr::from_str_multiple_with_options(text, options).map_err(|error| Error::Syntax(error.to_string()))
 }
 
 fn options(dialect: Dialect) -> Options {

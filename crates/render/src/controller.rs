@@ -1,7 +1,7 @@
 //! One controller's objects: the main copy, and one for each shard.
 
 use flux_operator_api::instance::{Component, Storage};
-use flux_operator_api::{FieldError, keys};
+use flux_operator_api::{FieldError, FluxInstance, keys};
 use flux_operator_kustomize::Resource;
 use flux_operator_manifest::Object;
 use flux_operator_manifest::tree::{self, items_mut, text};
@@ -12,6 +12,11 @@ use crate::{Context, profile, versions};
 
 /// The kinds that an Alert or a Receiver may name besides Flux's own.
 const OPERATOR_KINDS: [&str; 3] = ["FluxInstance", "ResourceSet", "ResourceSetInputProvider"];
+
+/// Where the instance's notification-controller takes events.
+pub fn events_address(instance: &FluxInstance) -> String {
+    format!("http://{}.{}.svc.{}./", Component::Notification, instance.namespace(), instance.spec.cluster.domain())
+}
 
 pub(crate) fn with_shards(context: Context<'_>, component: Component) -> Result<Vec<Resource>, FieldError> {
     let stock = context.objects(&component.name())?;
@@ -96,11 +101,11 @@ impl Controller<'_> {
     }
 
     fn set_addresses(self, container: &mut Value) {
-        let Context { spec, namespace, .. } = self.context;
+        let Context { instance, spec, .. } = self.context;
         let domain = spec.cluster.domain();
         // On notification-controller the same flag is the address to listen on.
         if self.component != Component::Notification {
-            let url = format!("http://{}.{namespace}.svc.{domain}./", Component::Notification);
+            let url = events_address(instance);
             let url = if spec.has(Component::Notification) { url.as_str() } else { "" };
             replace_argument(container, &format!("--events-addr={url}"));
         }

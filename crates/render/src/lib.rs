@@ -21,6 +21,7 @@ use flux_operator_kustomize::Resource;
 use flux_operator_manifest::{Minor, Object, Release, digest};
 use semver::Version;
 
+pub use controller::events_address;
 pub use warning::{Warning, WarningKind};
 
 /// The objects of one Flux installation.
@@ -38,6 +39,7 @@ pub struct Rendered {
 /// What every step reads.
 #[derive(Clone, Copy)]
 struct Context<'a> {
+    instance: &'a FluxInstance,
     spec: &'a FluxInstanceSpec,
     namespace: &'a str,
     release: &'a Release,
@@ -53,7 +55,7 @@ impl Context<'_> {
 /// caller's part.
 pub fn render(instance: &FluxInstance, release: &Release) -> Result<Rendered, FieldError> {
     instance.validate()?;
-    let context = Context { spec: &instance.spec, namespace: instance.namespace(), release };
+    let context = Context { instance, spec: &instance.spec, namespace: instance.namespace(), release };
     let mut warnings = Vec::from_iter(versions::check(context)?);
 
     let mut resources = vec![Resource::from(metadata::namespace(context))];

@@ -3,8 +3,9 @@
 
 use serde_json::Value;
 
-use super::{Conflict, DIRECTIVE, Directive, scalar_text};
+use super::{Conflict, DIRECTIVE, Directive};
 use crate::merge_keys::Shape;
+use crate::scalars::scalar_text;
 
 /// An item's value for each key; empty where it has none.
 type Identity = Vec<String>;
@@ -78,7 +79,9 @@ fn merge_items(mut base: Vec<Value>, patch: &[Value], shape: Shape, keys: &[&str
     }
     for item in base.into_iter().filter(|item| !is_blank(item)) {
         if item.get(keys[0]).is_none() {
-            return Err(Conflict::new(format!("every item of this list needs a `{}`", keys[0])));
+            // An item without its key displaces all before it. The API server refuses the result.
+            merged = vec![item];
+            continue;
         }
         let identity: Identity = keys.iter().filter_map(|key| item.get(key)).map(scalar_text).collect();
         if keys.len() > 1 {
@@ -135,8 +138,9 @@ fn has_identity(item: &Value, keys: &[&str], identity: &[String]) -> bool {
 
 /// As [`has_identity`], but a key that the identity lacks need not be there.
 fn is_found_by(item: &Value, keys: &[&str], identity: &[String]) -> bool {
+    // So a patch item with no key finds nothing, and wipes the old items as a deletion would.
     if identity.iter().all(String::is_empty) {
-        return has_identity(item, keys, identity);
+        return keys.iter().all(|key| item[key] == "");
     }
     keys.iter()
         .zip(identity)

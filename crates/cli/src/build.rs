@@ -1,0 +1,89 @@
+//! `build instance`, and the rendering that other verbs share.
+
+use std::path::PathBuf;
+
+use anyhow::Context;
+use clap::{Args, Subcommand};
+use flux_operator_api::FluxInstance;
+use flux_operator_controller::{blame, build};
+use flux_operator_distribution::oci::Artifact;
+use flux_operator_distribution::{Distribution, VersionRange};
+use flux_operator_manifest::yaml;
+use flux_operator_render::Rendered;
+use flux_operator_render::versions::NEWEST_KNOWN;
+
+use crate::{input, registry, terminal};
+
+#[derive(Subcommand)]
+pub enum Verb {
+    /// Print the objects that the operator would apply for a FluxInstance
+    #[command(after_help = "Examples:
+  flux-operator build instance -f flux.yaml
+  flux-operator build instance -f flux.yaml --distribution-dir ./distribution
+  kubectl -n flux-system get fluxinstance flux -o yaml | flux-operator build instance -f -")]
+    Instance {
+        /// A file with a FluxInstance, or - for standard input
+        #[arg(short, long, visible_alias = "filename")]
+        file: PathBuf,
+        #[command(flatten)]
+        source: Source,
+    },
+}
+
+/// Where Flux's manifests come from.
+#[derive(Args)]
+pub struct Source {
+    /// Read the manifests from this folder, with no network
+    #[arg(long, value_name = "DIR", conflicts_with = "distribution_artifact")]
+    distribution_dir: Option<PathBuf>,
+    /// Pull the manifests from this artifact, whatever the spec says
+    #[arg(long, value_name = "oci://…")]
+    distribution_artifact: Option<String>,
+    /// With no artifact anywhere: the repository that has a tag for each Flux version
+    #[arg(long, value_name = "oci://…", default_value = "oci://ghcr.io/fluxcd/flux-manifests")]
+    fallback_repository: String,
+    /// Use plain HTTP to reach the registry
+    #[arg(long)]
+    insecure: bool,
+}
+
+impl Verb {
+    pub async fn run(self) -> anyhow::Result<()> {
+        let Self::Instance { file, source } = self;
+        let instance = input::instance(&file, &input::objects(&file)?)?;
+        let rendered = source.render(&instance).await?;
+        Ok(terminal::print(&yaml::print_all(&rendered.objects)?)?)
+    }
+}
+
+impl Source {
+    /// Renders, and prints the warnings.
+    pub async fn render(&self, instance: &FluxInstance) -> anyhow::Result<Rendered> {
+        let (distribution, origin) = self.open(instance).await?;
+        let rendered = build(instance, &distribution, &origin)?;
+        rendered.warnings.iter().for_each(|warning| terminal::warning(&warning.message));
+        Ok(rendered)
+    }
+
+    /// The distribution, and what to call it in an error.
+    pub async fn open(&self, instance: &FluxInstance) -> anyhow::Result<(Distribution, String)> {
+        let spec = &instance.spec.distribution;
+        let range: VersionRange = spec.version.parse().map_err(|error| blame(&error, ""))?;
+        let (name, url) = match (&self.distribution_dir, &self.distribution_artifact, &spec.artifact) {
+            (Some(folder), ..) => return Ok((Distribution::Folder(folder.clone()), "--distribution-dir".into())),
+            (_, Some(url), _) => ("--distribution-artifact", url),
+            (_, _, Some(url)) => ("spec.distribution.artifact", url),
+            _ => ("--fallback-repository", &self.fallback_repository),
+        };
+        let mut artifact: Artifact = url.parse().context(name)?;
+        let origin = format!("{name}: {url}");
+        let access = registry::access(&artifact, self.insecure || spec.insecure)?;
+        if self.distribution_artifact.is_none() && spec.artifact.is_none() {
+            let newest =
+                artifact.version_tags(&access).await.and_then(|versions| range.select(&versions, NEWEST_KNOWN));
+            artifact = artifact.with_tag(&format!("v{}", newest.map_err(|error| blame(&error, &origin))?));
+        }
+        let pulled = artifact.pull(&access, None).await.map_err(|error| blame(&error, &origin))?;
+        Ok((pulled.context("the registry sent nothing")?.distribution, origin))
+    }
+}

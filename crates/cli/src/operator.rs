@@ -1,0 +1,93 @@
+//! The operator's flags and environment.
+
+use std::path::PathBuf;
+
+use anyhow::ensure;
+use clap::Args;
+use flux_operator_api::DEFAULT_NAMESPACE;
+use flux_operator_cluster::Connection;
+use flux_operator_controller::{Notifications, Options};
+use flux_operator_manifest::names::is_dns_label;
+use flux_operator_runtime::Flags;
+
+#[derive(Args)]
+#[command(next_help_heading = "Operator options")]
+pub struct Arguments {
+    /// The distribution for an instance that names no artifact
+    #[arg(long, default_value = "/data", value_name = "DIR")]
+    storage_path: PathBuf,
+
+    /// A field manager whose fields are always taken over; OVERRIDE_MANAGERS adds more
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    override_manager: Vec<String>,
+
+    /// The cluster to manage, in place of KUBECONFIG or the pod's ServiceAccount
+    #[arg(long, value_name = "FILE")]
+    kubeconfig: Option<PathBuf>,
+
+    #[command(flatten)]
+    flags: Flags,
+
+    #[arg(long, hide = true, default_value_t = false, action = clap::ArgAction::Set)]
+    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    web_server_only: bool,
+
+    #[command(flatten)]
+    _ignored: Ignored,
+}
+
+/// Flags of ControlPlane's operator for what this one does not have or need. They are accepted so
+/// that its Deployments keep working.
+#[derive(Args)]
+struct Ignored {
+    #[arg(long, hide = true)]
+    concurrent: Option<String>,
+    #[arg(long, hide = true)]
+    default_service_account: Option<String>,
+    #[arg(long, hide = true)]
+    default_workload_identity_service_account: Option<String>,
+    #[arg(long, hide = true)]
+    reporting_interval: Option<String>,
+    #[arg(long, hide = true)]
+    requeue_dependency: Option<String>,
+    #[arg(long, hide = true)]
+    token_cache_max_size: Option<String>,
+    #[arg(long, hide = true)]
+    token_cache_max_duration: Option<String>,
+    #[arg(long, hide = true)]
+    watch_configs_label_selector: Option<String>,
+    #[arg(long, hide = true)]
+    web_config: Option<String>,
+    #[arg(long, hide = true)]
+    web_config_secret_name: Option<String>,
+    #[arg(long, hide = true)]
+    web_server_port: Option<String>,
+}
+
+impl Arguments {
+    pub async fn run(self) -> anyhow::Result<()> {
+        // Such a pod is not meant to reconcile, so it must not start to.
+        ensure!(!self.web_server_only, "--web-server-only: this operator has no web UI");
+        let namespace = variable("RUNTIME_NAMESPACE").unwrap_or_else(|| DEFAULT_NAMESPACE.into());
+        ensure!(is_dns_label(&namespace), "RUNTIME_NAMESPACE: {namespace:?} is not the name of a namespace");
+        let connection =
+            Connection { kubeconfig: self.kubeconfig, context: None, timeout: self.flags.kube_api_timeout };
+        let mut options = Options::new(self.flags, namespace, self.storage_path);
+        options.override_managers = self.override_manager;
+        options
+            .override_managers
+            .extend(variable("OVERRIDE_MANAGERS").unwrap_or_default().split(',').map(|name| name.trim().to_owned()));
+        options.override_managers.retain(|name| !name.is_empty());
+        options.notifications = match (variable("NOTIFICATION_CONTROLLER_ADDRESS"), variable("NOTIFICATIONS_DISABLED"))
+        {
+            (Some(address), _) => Notifications::To(address),
+            (None, Some(disabled)) if disabled != "false" => Notifications::Off,
+            _ => Notifications::Derived,
+        };
+        Ok(flux_operator_controller::run(options, connection).await?)
+    }
+}
+
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty())
+}

@@ -1,0 +1,33 @@
+//! Reaching a registry as the user.
+
+use std::path::PathBuf;
+
+use anyhow::Context;
+use docker_credential::DockerCredential;
+use flux_operator_distribution::oci::{Access, Artifact, Credentials};
+
+/// Signs in with the user's Docker config, or with the helper program that it names.
+pub fn access(artifact: &Artifact, insecure: bool) -> anyhow::Result<Access> {
+    let mut access = Access::default();
+    access.insecure = insecure;
+    let folder =
+        std::env::var_os("DOCKER_CONFIG").map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(".docker")));
+    if let Some(path) = folder.map(|folder| folder.join("config.json")).filter(|path| path.exists()) {
+        let config = crate::input::bytes(&path)?;
+        if !config.trim_ascii().is_empty() {
+            let stored =
+                Credentials::from_docker_config(&config, artifact).with_context(|| path.display().to_string())?;
+            access.credentials = stored.or_else(|| from_helper(&config, artifact));
+        }
+    }
+    Ok(access)
+}
+
+/// A helper that fails has no credentials, and the artifact may well be public.
+fn from_helper(config: &[u8], artifact: &Artifact) -> Option<Credentials> {
+    let server = if artifact.registry() == "docker.io" { "https://index.docker.io/v1/" } else { artifact.registry() };
+    Some(match docker_credential::get_credential_from_reader(config, server).ok()? {
+        DockerCredential::UsernamePassword(username, password) => Credentials::Password { username, password },
+        DockerCredential::IdentityToken(token) => Credentials::Identity(token),
+    })
+}

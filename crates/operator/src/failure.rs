@@ -1,0 +1,144 @@
+//! Why a step failed, and when it is tried again.
+
+use std::time::{Duration, Instant};
+
+use flux_operator_api::FieldError;
+use flux_operator_apply::Cause;
+use flux_operator_manifest::ObjectId;
+use flux_operator_runtime::Backoff;
+
+/// An outage must not leave us asleep for long after it has ended.
+const LONGEST_OUTAGE_PAUSE: Duration = Duration::from_secs(15);
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Failure {
+    pub reason: Reason,
+    pub message: String,
+    pub retry: Retry,
+    /// The object that stands in the way. A change to it is worth a try at once.
+    pub blocker: Option<Box<ObjectId>>,
+}
+
+/// These names are the `reason` of conditions and events, and a label of metrics.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Reason {
+    ArtifactFailed,
+    BuildFailed,
+    DowngradeRefused,
+    HealthCheckFailed,
+    MigrationFailed,
+    ReconciliationFailed,
+    RolledBack,
+    UninstallFailed,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Retry {
+    /// The API server is having trouble.
+    Soon,
+    WithBackoff,
+    /// Only a new spec or artifact can help.
+    Stalled,
+}
+
+impl Reason {
+    pub fn name(self) -> String {
+        format!("{self:?}")
+    }
+}
+
+impl Failure {
+    pub fn new(reason: Reason, retry: Retry, message: impl ToString) -> Self {
+        Self { reason, message: message.to_string(), retry, blocker: None }
+    }
+
+    /// Says what was being done.
+    pub fn context(self, doing: impl std::fmt::Display) -> Self {
+        Self { message: format!("{doing}: {}", self.message), ..self }
+    }
+
+    pub fn because(self, reason: Reason) -> Self {
+        Self { reason, ..self }
+    }
+}
+
+impl std::fmt::Display for Failure {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl From<FieldError> for Failure {
+    fn from(error: FieldError) -> Self {
+        Self::new(Reason::BuildFailed, Retry::Stalled, error)
+    }
+}
+
+impl From<flux_operator_cluster::Error> for Failure {
+    fn from(error: flux_operator_cluster::Error) -> Self {
+        let retry = if error.is_transient() || error.is_conflict() { Retry::Soon } else { Retry::WithBackoff };
+        Self::new(Reason::ReconciliationFailed, retry, error)
+    }
+}
+
+impl From<flux_operator_apply::Error> for Failure {
+    fn from(error: flux_operator_apply::Error) -> Self {
+        let failure = match error.cause {
+            Cause::Cluster(cause) => Self::from(cause),
+            cause @ Cause::VersionDropped(_) => Self::new(Reason::DowngradeRefused, Retry::WithBackoff, cause),
+            cause => Self::new(Reason::ReconciliationFailed, Retry::WithBackoff, cause),
+        };
+        Self { blocker: Some(error.id.clone()), ..failure.context(error.id) }
+    }
+}
+
+/// The standing failure of one step. Passes come with every watch event, and without this each
+/// would repeat the step.
+pub struct Setback {
+    backoff: Backoff,
+    standing: Option<(Failure, Option<Instant>)>,
+}
+
+impl Setback {
+    pub fn new(backoff: Backoff) -> Self {
+        Self { backoff, standing: None }
+    }
+
+    pub fn failure(&self) -> Option<&Failure> {
+        self.standing.as_ref().map(|(failure, _)| failure)
+    }
+
+    pub fn retry_at(&self) -> Option<Instant> {
+        self.standing.as_ref().and_then(|(_, retry_at)| *retry_at).filter(|retry_at| Instant::now() < *retry_at)
+    }
+
+    /// The last failure, until it is time to try again.
+    pub fn hold(&self) -> Result<(), Failure> {
+        match &self.standing {
+            Some((failure, retry_at)) if retry_at.is_none_or(|retry_at| Instant::now() < retry_at) => {
+                Err(failure.clone())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub fn note<T>(&mut self, result: Result<T, Failure>) -> Result<T, Failure> {
+        match &result {
+            Ok(_) => self.clear(),
+            Err(failure) => {
+                let pause = match failure.retry {
+                    Retry::Soon => Some(self.backoff.fail().min(LONGEST_OUTAGE_PAUSE)),
+                    Retry::WithBackoff => Some(self.backoff.fail()),
+                    Retry::Stalled => None,
+                };
+                self.standing = Some((failure.clone(), pause.map(|pause| Instant::now() + pause)));
+            }
+        }
+        result
+    }
+
+    pub fn clear(&mut self) {
+        self.backoff.reset();
+        self.standing = None;
+    }
+}

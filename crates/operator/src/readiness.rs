@@ -1,0 +1,92 @@
+//! The health of the controllers and of the root sync, each as one condition.
+
+use flux_operator_api::condition::{Condition, Finding, Truth};
+use flux_operator_apply::health::{self, Health};
+use flux_operator_apply::{DesiredSet, Live};
+use flux_operator_cluster::Resource;
+use flux_operator_manifest::ObjectId;
+
+use crate::removal::is_flux_object;
+
+pub const CONTROLLERS_READY: &str = "ControllersReady";
+pub const SYNC_READY: &str = "SyncReady";
+pub const SUSPENDED: &str = "Suspended";
+
+/// Once a render `is_proven`, a rolling restart that keeps its pods available is healthy.
+pub fn controllers(objects: &DesiredSet, live: &Live, is_proven: bool) -> Finding {
+    let pods = live.all(&Resource::pods());
+    let deployments = objects.iter().map(|desired| &desired.id).filter(|id| id.is_deployment());
+    let healths = deployments.map(|id| {
+        match live.get(id).map_or_else(missing, |deployment| health::of_deployment(&deployment, &pods)) {
+            Health::Rolling if !is_proven => (id, Health::Waiting("its new pods are not all available yet".into())),
+            health => (id, health),
+        }
+    });
+    worst(CONTROLLERS_READY, healths.collect())
+}
+
+/// `None` if there is no root sync. Flux reports Unknown while it retries, so a failure in
+/// `previous` stands until the sync is ready or fails anew.
+pub fn sync(objects: &DesiredSet, live: &Live, previous: Option<&Condition>) -> Option<Finding> {
+    // The source comes first: if it fails, it is the cause.
+    let roots: Vec<_> = objects
+        .iter()
+        .rev()
+        .filter(|desired| is_flux_object(&desired.id))
+        .map(|desired| (&desired.id, live.get(&desired.id)))
+        .collect();
+    if let Some((id, _)) =
+        roots.iter().find(|(_, root)| root.as_ref().is_some_and(|root| root["spec"]["suspend"] == true))
+    {
+        return Some(Finding::new(SYNC_READY, Truth::Unknown, SUSPENDED, format!("{id} is suspended")));
+    }
+    let healths: Vec<_> = roots
+        .into_iter()
+        .map(|(id, root)| (id, root.map_or_else(missing, |root| health::of_custom_object(&root))))
+        .collect();
+    let is_undecided = healths.iter().any(|(_, health)| *health != Health::Ready)
+        && !healths.iter().any(|(_, health)| matches!(health, Health::Failing { .. }));
+    match previous.filter(|previous| is_undecided && previous.status == Truth::False) {
+        Some(failed) => Some(Finding::new(SYNC_READY, Truth::False, &failed.reason, failed.message.as_str())),
+        None => (!healths.is_empty()).then(|| worst(SYNC_READY, healths)),
+    }
+}
+
+/// Whether a controller that is being replaced may still write, in its old API version.
+pub fn old_pods_linger(live: &Live, now: jiff::Timestamp) -> bool {
+    // The timestamp is the end of the grace period. A pod on a dead node stays past it for ever.
+    let may_run = |pod: &std::sync::Arc<flux_operator_manifest::Object>| {
+        pod["metadata"]["deletionTimestamp"]
+            .as_str()
+            .and_then(|time| time.parse().ok())
+            .is_some_and(|end: jiff::Timestamp| now.as_second() < end.as_second() + 30)
+    };
+    live.all(&Resource::pods()).iter().any(may_run)
+}
+
+fn missing() -> Health {
+    Health::Waiting("it does not exist".into())
+}
+
+fn worst(kind: &'static str, healths: Vec<(&ObjectId, Health)>) -> Finding {
+    let failing = healths.iter().find_map(|(id, health)| match health {
+        Health::Failing { reason, message } => Some(Finding::new(
+            kind,
+            Truth::False,
+            reason,
+            format!("{id}: {reason}: {message}").trim_end_matches([':', ' ']),
+        )),
+        _ => None,
+    });
+    let waiting = || {
+        healths.iter().find_map(|(id, health)| match health {
+            Health::Waiting(message) => {
+                Some(Finding::new(kind, Truth::Unknown, "Progressing", format!("{id}: {message}")))
+            }
+            _ => None,
+        })
+    };
+    failing
+        .or_else(waiting)
+        .unwrap_or_else(|| Finding::new(kind, Truth::True, "Healthy", format!("{} of {0} are ready", healths.len())))
+}

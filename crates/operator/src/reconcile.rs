@@ -1,0 +1,190 @@
+//! One pass over the served instance.
+//!
+//! A pass never waits for a registry, a pod or a long migration. It does what can be done now,
+//! reports, and says when to come back; watches bring it back sooner. So an edit interrupts any
+//! wait, and repair goes on whatever else is stuck.
+
+mod change;
+mod deletion;
+mod report;
+mod upkeep;
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use flux_operator_api::condition::Finding;
+use flux_operator_api::instance::{Settings, UnknownFields, is_suspended};
+use flux_operator_api::{FluxInstance, keys};
+use flux_operator_apply::{Applier, DesiredSet, Live, Migrator, Planner};
+use flux_operator_cluster::{Collection, Resource};
+use flux_operator_manifest::Object;
+use serde_json::json;
+
+use self::change::Goal;
+use self::report::Reporter;
+use crate::failure::{Failure, Setback};
+use crate::inventory::Inventory;
+use crate::prune::Pruner;
+use crate::serve::Shared;
+use crate::source::Source;
+use crate::state::State;
+use crate::status::Verdict;
+
+/// All that is known about the served instance, from its creation to its deletion.
+pub struct Installation {
+    shared: Shared,
+    instance: Arc<Object>,
+    /// From the last spec that was valid.
+    valid: Option<FluxInstance>,
+    settings: Settings,
+    /// `None` before the first render is accepted.
+    state: Option<State>,
+    is_state_loaded: bool,
+    /// The objects of `state.applied`.
+    objects: DesiredSet,
+    inventory: Inventory,
+    source: Source,
+    changes: change::Changes,
+    applier: Applier,
+    pruner: Pruner,
+    migrator: Migrator,
+    upkeep: upkeep::Upkeep,
+    reporter: Reporter,
+    /// For what comes before a pass can begin, and for deletion.
+    setback: Setback,
+    /// The generation and the annotations that a deletion was last tried with.
+    deletion_request: Option<String>,
+    /// Collected during a pass: the conditions beside Ready, and when to come back.
+    findings: Vec<Finding>,
+    alarm: Option<Instant>,
+}
+
+impl Installation {
+    /// Returns when the next pass is due, if nothing happens before.
+    pub async fn pass(&mut self, instance: Arc<Object>, instances: &Live) -> Option<Instant> {
+        (self.instance, self.alarm) = (instance, None);
+        self.findings.clear();
+        let verdict = if self.instance.is_terminating() {
+            self.delete(instances).await?
+        } else if let Err(failure) = self.prepare(instances).await {
+            Verdict::Failed(failure)
+        } else if is_suspended(&self.instance) {
+            return self.report_suspended(instances).await;
+        } else {
+            self.reconcile(instances).await
+        };
+        self.report(&verdict, instances).await;
+        self.alarm
+    }
+
+    async fn reconcile(&mut self, instances: &Live) -> Verdict {
+        let trigger = self.notice_trigger();
+
+        // Validate, fetch, render and plan. Only a change that passes all four replaces the applied render.
+        let goal = match self.validate() {
+            Ok(instance) => self.pursue(&instance, trigger, instances).await,
+            Err(failure) => Err(failure),
+        };
+
+        // Apply, prune, judge health, and migrate or roll back: always for the applied render.
+        let upkeep = self.maintain(instances).await;
+
+        self.note_handled(&goal);
+        match (goal, upkeep) {
+            (Err(failure), _) => Verdict::Failed(failure),
+            (Ok(Goal::Applied | Goal::Checking), Some(verdict)) => verdict,
+            (Ok(_), _) => Verdict::Progressing("Fetching the distribution".into()),
+        }
+    }
+
+    fn validate(&mut self) -> Result<FluxInstance, Failure> {
+        let instance = FluxInstance::read(&self.instance, UnknownFields::Ignore)?;
+        self.settings = Settings::read(&self.instance)?;
+        self.valid = Some(instance.clone());
+        Ok(instance)
+    }
+
+    /// Puts the finalizer on before anything is created, and reads the stored state once.
+    async fn prepare(&mut self, instances: &Live) -> Result<(), Failure> {
+        let result = match self.setback.hold() {
+            Ok(()) => {
+                let result = self.try_to_prepare(instances).await;
+                self.setback.note(result)
+            }
+            held => held,
+        };
+        self.wake_at(self.setback.retry_at());
+        result
+    }
+
+    async fn try_to_prepare(&mut self, instances: &Live) -> Result<(), Failure> {
+        let with_finalizer = |instance: &Object| {
+            let is_missing =
+                !instance.is_terminating() && !instance.finalizers().any(|finalizer| finalizer == keys::FINALIZER);
+            is_missing
+                .then(|| json!({"finalizers": instance.finalizers().chain([keys::FINALIZER]).collect::<Vec<_>>()}))
+        };
+        if with_finalizer(&self.instance).is_some() {
+            let edited = self
+                .instances()
+                .edit_metadata(&self.instance, with_finalizer)
+                .await?
+                .filter(|edited| !edited.is_terminating());
+            let edited = edited.ok_or(flux_operator_cluster::Error::Refused {
+                code: 409,
+                message: "the instance is being deleted".into(),
+            })?;
+            instances.record(edited);
+        }
+        if !self.is_state_loaded {
+            if let Some((state, objects)) = State::load(&self.shared.cluster, &self.instance).await? {
+                self.inventory.add(&objects);
+                (self.state, self.objects) = (Some(state), objects);
+            }
+            self.is_state_loaded = true;
+        }
+        Ok(())
+    }
+
+    pub fn new(shared: Shared, instance: Arc<Object>) -> Self {
+        let backoff = shared.options.flags.backoff();
+        let planner = Planner {
+            cluster: shared.cluster.clone(),
+            override_managers: shared.options.override_managers.clone(),
+            keep_newer: Default::default(),
+        };
+        Self {
+            valid: None,
+            settings: Settings::default(),
+            state: None,
+            is_state_loaded: false,
+            objects: DesiredSet::default(),
+            inventory: Inventory::of(&instance),
+            source: Source::new(backoff),
+            changes: change::Changes::new(backoff, &instance),
+            applier: Applier::new(planner, Live::new(shared.cluster.clone(), shared.wake.clone())),
+            pruner: Pruner::default(),
+            migrator: Migrator::default(),
+            upkeep: upkeep::Upkeep::new(backoff),
+            reporter: Reporter::new(&instance, backoff),
+            setback: Setback::new(backoff),
+            deletion_request: None,
+            findings: Vec::new(),
+            alarm: None,
+            shared,
+            instance,
+        }
+    }
+
+    pub fn uid(&self) -> &str {
+        self.instance.uid()
+    }
+
+    fn instances(&self) -> Collection<'_> {
+        self.shared.cluster.collection(Resource::of::<FluxInstance>(), self.instance.namespace())
+    }
+
+    fn wake_at(&mut self, time: Option<Instant>) {
+        self.alarm = self.alarm.into_iter().chain(time).min();
+    }
+}

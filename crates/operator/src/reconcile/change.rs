@@ -1,0 +1,300 @@
+//! From a new spec or artifact to a new applied render: fetch, render, plan, commit.
+
+use std::time::Instant;
+
+use flux_operator_api::{FluxInstance, keys};
+use flux_operator_apply::crd::KeepNewer;
+use flux_operator_apply::{DesiredSet, Live, Step};
+use flux_operator_cluster::{Resource, Selector};
+use flux_operator_manifest::tree::text;
+use flux_operator_manifest::{Object, digest, parse_version};
+use flux_operator_runtime::{Backoff, Severity};
+use jiff::Timestamp;
+use semver::Version;
+
+use super::Installation;
+use crate::downgrade::{self, Recent};
+use crate::failure::{Failure, Reason, Retry, Setback};
+use crate::prune::Pruner;
+use crate::source::Supply;
+use crate::state::{self, Inputs, Render, State};
+use crate::status::{PROGRESSING, Verdict};
+
+/// Where the spec stands.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Goal {
+    /// The applied render is the spec's.
+    Applied,
+    /// It is, unless the poll that is under way finds a new artifact.
+    Checking,
+    /// It cannot be rendered until the artifact is here.
+    Fetching,
+}
+
+/// Why a pass is more than a look at health and drift.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Trigger {
+    None,
+    Interval,
+    /// A start, an edit, a resume or an annotation: someone waits for the outcome.
+    Request,
+}
+
+pub struct Changes {
+    /// The generation and the `requestedAt` of the last pass.
+    seen: Option<(Option<i64>, String)>,
+    next_routine: Option<(std::time::Duration, Instant)>,
+    /// The inputs of the last try.
+    tried: Option<Inputs>,
+    is_failing: bool,
+    setback: Setback,
+    /// The version of the object that blocked that try.
+    blocker_version: Option<String>,
+    /// For an instance that comes with another operator's status and no state.
+    inherited: Recent,
+}
+
+impl Changes {
+    pub fn new(backoff: Backoff, instance: &Object) -> Self {
+        let version = |field| parse_version(text(&instance["status"][field]));
+        let inherited =
+            Recent { newest_tried: version("lastAttemptedRevision"), last_healthy: version("lastAppliedRevision") };
+        Self {
+            seen: None,
+            next_routine: None,
+            tried: None,
+            is_failing: false,
+            setback: Setback::new(backoff),
+            blocker_version: None,
+            inherited,
+        }
+    }
+
+    /// Makes the next pass a request.
+    pub fn start_over(&mut self) {
+        self.seen = None;
+    }
+
+    /// Makes the next pass render again.
+    pub fn reconsider(&mut self) {
+        self.tried = None;
+    }
+}
+
+impl Installation {
+    pub(super) fn notice_trigger(&mut self) -> Trigger {
+        let now = Instant::now();
+        let marks =
+            (self.instance.generation(), self.instance.annotation(keys::REQUESTED_AT).unwrap_or_default().to_owned());
+        let trigger = match self.changes.seen.replace(marks.clone()) {
+            seen if seen != Some(marks) => Trigger::Request,
+            _ if self.changes.next_routine.is_some_and(|(_, due)| due <= now) => Trigger::Interval,
+            _ => return Trigger::None,
+        };
+        self.changes.next_routine = None;
+        self.changes.setback.clear();
+        self.upkeep.retry_now();
+        self.reporter.begin();
+        trigger
+    }
+
+    /// Tells whoever annotated the instance that their request has been seen through.
+    pub(super) fn note_handled(&mut self, goal: &Result<Goal, Failure>) {
+        self.reporter.is_polling = matches!(goal, Ok(Goal::Checking | Goal::Fetching));
+        if let Some(requested) = self.instance.annotation(keys::REQUESTED_AT).filter(|_| !self.reporter.is_polling) {
+            self.reporter.status.last_handled_reconcile_at = requested.into();
+        }
+        self.changes.next_routine = self.settings.interval.map(|interval| match self.changes.next_routine {
+            Some((planned_with, due)) if planned_with == interval => (interval, due),
+            _ => (interval, Instant::now() + self.shared.options.flags.jitter(interval)),
+        });
+        self.wake_at(self.changes.next_routine.map(|(_, due)| due));
+    }
+
+    pub(super) async fn pursue(
+        &mut self,
+        instance: &FluxInstance,
+        trigger: Trigger,
+        instances: &Live,
+    ) -> Result<Goal, Failure> {
+        let spec = digest::sha256(serde_json::json!(instance.spec).to_string());
+        let (pulled, origin) = match self.fetch(instance, &spec, trigger)? {
+            Supply::Available { pulled, origin } => (pulled, origin),
+            Supply::Pending => {
+                return self.stand_by(&spec).map_or(Ok(Goal::Fetching), |standing| standing.map(|()| Goal::Checking));
+            }
+            Supply::Unavailable(failure) => {
+                return self.stand_by(&spec).unwrap_or(Err(failure)).map(|()| Goal::Applied);
+            }
+        };
+        let inputs = Inputs { spec, artifact: pulled.digest.clone() };
+        self.reporter.status.last_artifact_revision.clone_from(&inputs.artifact);
+        // A folder has no digest to tell that it changed.
+        let is_new =
+            self.changes.tried.as_ref() != Some(&inputs) || (trigger != Trigger::None && inputs.artifact.is_empty());
+        if is_new || self.blocker_version() != self.changes.blocker_version {
+            self.changes.setback.clear();
+            self.changes.tried = None;
+        }
+        self.wake_at(self.changes.setback.retry_at());
+        self.changes.setback.hold()?;
+        if self.changes.tried.is_none() || self.changes.is_failing {
+            self.reporter.begin();
+            let result = match crate::build(instance, &pulled.distribution, &origin) {
+                Ok(rendered) => self.adopt(Render::new(rendered, inputs.clone()), instances).await,
+                Err(error) => Err(error.into()),
+            };
+            let result = self.changes.setback.note(result);
+            self.changes.blocker_version = self.blocker_version();
+            (self.changes.tried, self.changes.is_failing) = (Some(inputs), result.is_err());
+            self.wake_at(self.changes.setback.retry_at());
+            result?;
+        }
+        Ok(Goal::Applied)
+    }
+
+    fn fetch(&mut self, instance: &FluxInstance, spec: &str, trigger: Trigger) -> Result<Supply, Failure> {
+        let (every, old_error) = (self.settings.artifact_interval, self.source.error().map(str::to_owned));
+        let supply = self.source.supply(&self.shared, instance, every, trigger == Trigger::Request)?;
+        let is_serving = matches!(supply, Supply::Available { .. }) || self.stand_by(spec).is_some();
+        self.findings.extend(self.source.finding(is_serving));
+        if let Some(error) = self.source.error().filter(|_| is_serving && old_error.is_none()) {
+            self.record_event(Severity::Error, &Reason::ArtifactFailed.name(), error.to_owned());
+        }
+        self.wake_at(self.source.next_wake(every));
+        Ok(supply)
+    }
+
+    /// The outcome of this spec, if the stored state already knows it.
+    fn stand_by(&self, spec: &str) -> Option<Result<(), Failure>> {
+        if self.changes.tried.as_ref().is_some_and(|tried| tried.spec == spec)
+            && let Some(failure) = self.changes.setback.failure()
+        {
+            // It may be a new artifact that helps, so the poll is waited for.
+            return (failure.reason == Reason::RolledBack).then(|| Err(failure.clone()));
+        }
+        let state = self.state.as_ref()?;
+        match &state.rejected {
+            Some(rejected) => (rejected.inputs.spec == spec).then(|| Err(rolled_back(&rejected.message))),
+            None => (state.applied.inputs.spec == spec).then_some(Ok(())),
+        }
+    }
+
+    /// Deleting an object with an immutable field lets its change through, if that comes before the repair.
+    fn blocker_version(&self) -> Option<String> {
+        let blocker = self.changes.setback.failure()?.blocker.as_ref()?;
+        self.applier.live.get(blocker).map(|object| format!("{} {}", object.uid(), object.is_terminating()))
+    }
+
+    /// Makes a render the applied one, if nothing speaks against it.
+    async fn adopt(&mut self, (render, objects): (Render, DesiredSet), instances: &Live) -> Result<(), Failure> {
+        self.reporter.status.last_attempted_revision.clone_from(&render.revision);
+        match &self.state {
+            Some(State { rejected: Some(rejected), .. })
+                if rejected.inputs == render.inputs && rejected.digest == render.digest =>
+            {
+                return Err(rolled_back(&rejected.message));
+            }
+            Some(state @ State { rejected: None, .. }) if state.applied.digest == render.digest => {
+                if state.applied.inputs != render.inputs || state.applied.warnings != render.warnings {
+                    let mut state = state.clone();
+                    state.applied = render;
+                    self.store(state).await?;
+                }
+                return Ok(());
+            }
+            _ => {}
+        }
+        let plan = self.plan(&objects, &render.version, KeepNewer::Minor).await?;
+        if self.state.as_ref().is_some_and(|state| !state.is_proven) {
+            self.record_event(
+                Severity::Info,
+                "HealthCheckCanceled",
+                "A newer change replaces the one that was rolling out".into(),
+            );
+        }
+        let message = format!("Applying Flux {}", render.revision);
+        self.record_event(Severity::Info, PROGRESSING, message.clone());
+        let state = State::starting(render, self.state.as_ref(), Timestamp::now());
+        self.commit(state, objects, plan, &Verdict::Progressing(message), instances).await
+    }
+
+    /// Checks a whole change before any of it is made.
+    pub(super) async fn plan(
+        &mut self,
+        objects: &DesiredSet,
+        version: &Version,
+        crds: KeepNewer,
+    ) -> Result<Vec<Step>, Failure> {
+        self.refuse_downgrade(objects, version).await?;
+        self.applier.keep_newer_crds(crds);
+        self.applier.rehearse(objects).await.map_err(|error| {
+            let is_immutable =
+                ["immutable", "cannot change", "can not be less"].iter().any(|words| error.to_string().contains(words));
+            let advice =
+                if is_immutable { ". Undo the edit, or delete that object so that it is made anew" } else { "" };
+            let failure = Failure::from(error).context("nothing was changed, because the dry run failed");
+            Failure { message: failure.message.trim_end().to_owned() + advice, ..failure }
+        })
+    }
+
+    pub(super) async fn refuse_downgrade(&self, objects: &DesiredSet, version: &Version) -> Result<(), Failure> {
+        let running = self
+            .shared
+            .cluster
+            .collection(Resource::deployments(), self.instance.namespace())
+            .list(&Selector::default())
+            .await?;
+        let Recent { newest_tried, last_healthy } = &self.changes.inherited;
+        let recent = Recent {
+            newest_tried: self
+                .state
+                .as_ref()
+                .map(|state| &state.newest_tried)
+                .max(newest_tried.as_ref().filter(|_| self.has_no_healthy_state()))
+                .cloned(),
+            last_healthy: self
+                .state
+                .as_ref()
+                .and_then(State::last_healthy)
+                .map(|render| &render.version)
+                .or(last_healthy.as_ref())
+                .cloned(),
+        };
+        downgrade::check(objects, version, &running, &recent)
+    }
+
+    fn has_no_healthy_state(&self) -> bool {
+        self.state.as_ref().and_then(State::last_healthy).is_none()
+    }
+
+    /// Writes ahead: first the inventory, then the state. Nothing has been applied yet.
+    pub(super) async fn commit(
+        &mut self,
+        state: State,
+        objects: DesiredSet,
+        plan: Vec<Step>,
+        verdict: &Verdict,
+        instances: &Live,
+    ) -> Result<(), Failure> {
+        self.inventory.add(&objects);
+        self.write_status(verdict.findings(), instances).await?;
+        self.store(state).await?;
+        self.applier.expect(&objects, plan);
+        self.objects = objects;
+        self.pruner = Pruner::default();
+        self.upkeep.begin_rollout();
+        Ok(())
+    }
+
+    pub(super) async fn store(&mut self, state: State) -> Result<(), Failure> {
+        let saved = state.save(&self.shared.cluster, &self.instance).await;
+        saved.map_err(|error| Failure::from(error).context(format!("cannot write the Secret {}", state::SECRET)))?;
+        self.state = Some(state);
+        Ok(())
+    }
+}
+
+pub(super) fn rolled_back(message: &str) -> Failure {
+    Failure::new(Reason::RolledBack, Retry::Stalled, message)
+}

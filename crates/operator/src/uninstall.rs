@@ -1,0 +1,179 @@
+//! Removing Flux and nothing that it deployed.
+//!
+//! A controller that sees its objects deleted tears down their workloads. So no Flux object is
+//! touched until no controller can be alive. Each call starts from the top and trusts nothing that
+//! it has not just read.
+
+use std::collections::BTreeSet;
+
+use flux_operator_api::instance::{Component, DeletionPolicy};
+use flux_operator_api::keys;
+use flux_operator_cluster::{Cluster, Deletion, Error, Resource, Selector};
+use flux_operator_manifest::text::some_of;
+use flux_operator_manifest::tree::{items, text};
+use flux_operator_manifest::{Object, ObjectId};
+use flux_operator_render::workload::Image;
+use futures::{StreamExt, TryStreamExt, stream};
+
+use crate::failure::{Failure, Reason, Retry};
+use crate::inventory::Inventory;
+use crate::removal::{Doomed, is_flux_object, may_delete};
+
+const PAGE_SIZE: usize = 200;
+
+pub struct Uninstall<'a> {
+    pub cluster: &'a Cluster,
+    pub namespace: &'a str,
+    pub inventory: &'a Inventory,
+    pub policy: DeletionPolicy,
+}
+
+impl<'a> Uninstall<'a> {
+    /// Goes as far as it can. Returns what it waits for, or `None` when it is done.
+    pub async fn advance(&self) -> Result<Option<String>, Failure> {
+        if self.policy == DeletionPolicy::Orphan {
+            return Ok(None);
+        }
+        let is_flux_data = |id: &ObjectId| id.is_crd() || is_flux_object(id);
+        let deletes_data = self.policy == DeletionPolicy::Uninstall
+            && self.inventory.in_deletion_order().iter().any(|(id, _)| is_flux_data(id));
+        if deletes_data {
+            self.refuse_other_controllers().await?;
+        }
+        let controllers = self.find(ObjectId::is_deployment).await?;
+        delete_all(&controllers, Deletion::AfterDependents).await?;
+        let pods = self.controller_pods(deletes_data).await.map_err(failed("cannot list pods"))?;
+        if !pods.is_empty() || !controllers.is_empty() {
+            let remaining =
+                if pods.is_empty() { controllers.iter().map(|doomed| doomed.object.id()).collect() } else { pods };
+            return Ok(Some(format!("Waiting for the controllers to stop: {}", some_of(remaining))));
+        }
+
+        let rest = self.find(|id| !id.is_deployment() && (deletes_data || !is_flux_data(id))).await?;
+        for doomed in &rest {
+            let id = doomed.object.id();
+            let cleared = match &id {
+                id if id.is_crd() => self.clear_finalizers(&doomed.object).await,
+                id if is_flux_object(id) => doomed.clear_flux_finalizer().await,
+                _ => Ok(()),
+            };
+            cleared.map_err(failed(format!("cannot clear Flux's finalizers for {id}")))?;
+        }
+        delete_all(&rest, Deletion::SameObject).await?;
+        match rest.iter().find(|doomed| doomed.object.id().is_crd()) {
+            Some(crd) => Ok(Some(self.describe_wait(&crd.object).await)),
+            None => Ok(None),
+        }
+    }
+
+    async fn find(&self, is_wanted: impl Fn(&ObjectId) -> bool) -> Result<Vec<Doomed<'a>>, Failure> {
+        let mut found = Vec::new();
+        for (id, version) in self.inventory.in_deletion_order().iter().filter(|(id, _)| is_wanted(id)) {
+            found.extend(
+                Doomed::find(self.cluster, self.namespace, id, version)
+                    .await
+                    .map_err(failed(format!("cannot read {id}")))?,
+            );
+        }
+        Ok(found)
+    }
+
+    /// Flux controllers that this uninstall would leave running.
+    async fn refuse_other_controllers(&self) -> Result<(), Failure> {
+        let listed: BTreeSet<ObjectId> = self.inventory.in_deletion_order().into_iter().map(|(id, _)| id).collect();
+        let mut others = BTreeSet::new();
+        let mut inspect = |deployment: Object| {
+            let runs = deployment["spec"]["replicas"] != 0 || deployment["status"]["replicas"].as_i64() > Some(0);
+            let goes = listed.contains(&deployment.id()) && may_delete(&deployment, self.namespace);
+            if runs && !goes && runs_flux(&deployment["spec"]["template"]["spec"]) {
+                others.insert(deployment.id());
+            }
+        };
+        for (namespace, selector) in
+            [(self.namespace, Selector::default()), ("", Selector::labels(format!("{}=flux", keys::PART_OF)))]
+        {
+            self.cluster
+                .collection(Resource::deployments(), namespace)
+                .each(&selector, &mut inspect)
+                .await
+                .map_err(failed("cannot list Deployments"))?;
+        }
+        if others.is_empty() {
+            return Ok(());
+        }
+        let message = format!(
+            "Flux controllers that this instance does not manage would delete workloads when their CRDs go: {}. Remove them, or set spec.deletionPolicy to KeepResources",
+            some_of(others)
+        );
+        Err(Failure::new(Reason::UninstallFailed, Retry::Soon, message))
+    }
+
+    /// Before Flux's objects go, a pod of any Flux controller counts, such as one whose Deployment
+    /// an earlier edit pruned.
+    async fn controller_pods(&self, any_flux_pod: bool) -> Result<Vec<ObjectId>, Error> {
+        let mut pods = Vec::new();
+        if any_flux_pod {
+            let inspect = |pod: Object| {
+                let is_flux =
+                    runs_flux(&pod["spec"]) || pod.label(keys::COMPONENT).and_then(Component::from_name).is_some();
+                if is_flux && !matches!(text(&pod["status"]["phase"]), "Succeeded" | "Failed") {
+                    pods.push(pod.id());
+                }
+            };
+            self.cluster.collection(Resource::pods(), self.namespace).each(&Selector::default(), inspect).await?;
+        }
+        Ok(pods)
+    }
+
+    async fn clear_finalizers(&self, crd: &Object) -> Result<(), Error> {
+        let (resource, mut from) = (Resource::defined_by(crd), None);
+        loop {
+            let page = match self
+                .cluster
+                .collection(resource.clone(), "")
+                .page(&Selector::metadata(), PAGE_SIZE, from.as_deref())
+                .await
+            {
+                Err(Error::NotServed(_)) if crd.is_terminating() => return Ok(()),
+                other => other?,
+            };
+            let clear = async |object: &Object| {
+                self.cluster
+                    .collection(resource.clone(), object.namespace())
+                    .remove_finalizer(object, keys::FLUX_FINALIZER)
+                    .await
+            };
+            stream::iter(&page.items).map(clear).buffer_unordered(8).try_collect::<()>().await?;
+            from = page.next;
+            if from.is_none() {
+                return Ok(());
+            }
+        }
+    }
+
+    async fn describe_wait(&self, crd: &Object) -> String {
+        let objects =
+            self.cluster.collection(Resource::defined_by(crd), "").page(&Selector::metadata(), 50, None).await;
+        let held = objects.into_iter().flat_map(|page| page.items).find(|object| object.finalizers().next().is_some());
+        let cause =
+            held.map(|object| format!("; {} is held by the finalizer {}", object.id(), some_of(object.finalizers())));
+        format!("Waiting for {} to be deleted{}", crd.id(), cause.unwrap_or_default())
+    }
+}
+
+fn runs_flux(pod_spec: &serde_json::Value) -> bool {
+    items(&pod_spec["containers"])
+        .iter()
+        .any(|container| Component::from_name(Image::parse(text(&container["image"])).name()).is_some())
+}
+
+async fn delete_all(objects: &[Doomed<'_>], deletion: Deletion) -> Result<(), Failure> {
+    for doomed in objects {
+        doomed.delete(deletion).await.map_err(failed(format!("cannot delete {}", doomed.object.id())))?;
+    }
+    Ok(())
+}
+
+fn failed(doing: impl std::fmt::Display) -> impl FnOnce(Error) -> Failure {
+    move |error| Failure { retry: Retry::Soon, ..Failure::from(error).context(doing).because(Reason::UninstallFailed) }
+}

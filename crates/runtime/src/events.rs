@@ -1,0 +1,153 @@
+//! Events for Kubernetes and for notification-controller. kube's recorder cannot annotate an
+//! event, and repeats the old text when only the message is new.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use flux_operator_cluster::{Cluster, Resource};
+use flux_operator_manifest::Object;
+use flux_operator_manifest::text::truncate;
+use jiff::Timestamp;
+use serde_json::{Value, json};
+use tokio::sync::mpsc;
+
+use crate::process::hostname;
+
+const QUEUE: usize = 128;
+const MAX_KUBERNETES_MESSAGE: usize = 1024;
+const MAX_FORWARDED_MESSAGE: usize = 16 << 10;
+/// Annotations under this prefix go to alerts as metadata.
+const METADATA_PREFIX: &str = "event.toolkit.fluxcd.io/";
+const FORWARD_TIMEOUT: Duration = Duration::from_secs(5);
+const FORWARD_TRIES: u32 = 5;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Severity {
+    Info,
+    Error,
+}
+
+#[derive(Clone, Debug)]
+pub struct Event {
+    pub severity: Severity,
+    pub reason: String,
+    pub message: String,
+    pub metadata: BTreeMap<String, String>,
+    /// The URL of notification-controller, for an event that alerts should see.
+    pub forward_to: Option<String>,
+}
+
+/// Publishes in the background. When a queue is full an event is logged only, so that no receiver
+/// can hold up a reconcile.
+#[derive(Clone)]
+pub struct Events {
+    controller: &'static str,
+    to_kubernetes: mpsc::Sender<Object>,
+    to_flux: mpsc::Sender<(String, Value)>,
+}
+
+impl Events {
+    pub(crate) fn start(cluster: Cluster, controller: &'static str) -> Self {
+        let ((to_kubernetes, for_kubernetes), (to_flux, for_flux)) = (mpsc::channel(QUEUE), mpsc::channel(QUEUE));
+        tokio::spawn(record(cluster, for_kubernetes));
+        tokio::spawn(forward(for_flux));
+        Self { controller, to_kubernetes, to_flux }
+    }
+
+    /// Logs the event, too.
+    pub fn publish(&self, about: &Object, event: Event) {
+        let Event { severity, reason, message, mut metadata, forward_to } = event;
+        match severity {
+            Severity::Info => tracing::info!(object = %about.id(), reason, "{message}"),
+            Severity::Error => tracing::warn!(object = %about.id(), reason, "{message}"),
+        }
+        let annotations = about["metadata"]["annotations"].as_object().into_iter().flatten();
+        let for_alerts = annotations.filter(|(key, _)| key.starts_with(METADATA_PREFIX));
+        metadata.extend(for_alerts.filter_map(|(key, value)| Some((key.clone(), value.as_str()?.to_owned()))));
+        let now = Timestamp::now();
+        let (time, is_error) = (format!("{now:.0}"), severity == Severity::Error);
+        let shared = json!({
+            "involvedObject": {
+                "apiVersion": about.api_version(), "kind": about.kind(), "namespace": about.namespace(),
+                "name": about.name(), "uid": about.uid(), "resourceVersion": about.resource_version(),
+            },
+            "reason": reason,
+            "reportingInstance": hostname(),
+        });
+        let name = format!(
+            "{}.{:x}{:04x}",
+            truncate(about.name(), 200).trim_end_matches(['…', '.', '-']),
+            now.as_nanosecond(),
+            fastrand::u16(..)
+        );
+        let recorded = joined(
+            &shared,
+            json!({
+                "apiVersion": "v1",
+                "kind": "Event",
+                "metadata": {"name": name, "namespace": about.namespace(), "annotations": metadata},
+                "type": if is_error { "Warning" } else { "Normal" },
+                "message": truncate(&message, MAX_KUBERNETES_MESSAGE),
+                "source": {"component": self.controller},
+                "reportingComponent": self.controller,
+                "firstTimestamp": time, "lastTimestamp": time, "count": 1,
+            }),
+        );
+        let _ = self.to_kubernetes.try_send(Object(recorded));
+        if let Some(url) = forward_to {
+            let forwarded = joined(
+                &shared,
+                json!({
+                    "severity": if is_error { "error" } else { "info" },
+                    "message": truncate(&message, MAX_FORWARDED_MESSAGE),
+                    "metadata": metadata,
+                    "reportingController": self.controller,
+                    "timestamp": time,
+                }),
+            );
+            let _ = self.to_flux.try_send((url, forwarded));
+        }
+    }
+}
+
+fn joined(shared: &Value, mut own: Value) -> Value {
+    flux_operator_manifest::tree::map_at(&mut own, &[]).extend(shared.as_object().cloned().unwrap_or_default());
+    own
+}
+
+async fn record(cluster: Cluster, mut queue: mpsc::Receiver<Object>) {
+    while let Some(event) = queue.recv().await {
+        if let Err(error) =
+            cluster.collection(Resource::new("v1", "Event", "events"), event.namespace()).create(&event).await
+        {
+            tracing::warn!(%error, "cannot record an event");
+        }
+    }
+}
+
+async fn forward(mut queue: mpsc::Receiver<(String, Value)>) {
+    while let Some((url, event)) = queue.recv().await {
+        for pause in (0..FORWARD_TRIES).map(|tries| Duration::from_secs((1 << tries) - 1)) {
+            tokio::time::sleep(pause).await;
+            match post(&url, &event).await {
+                Ok(()) => break,
+                Err(error) => tracing::debug!(error = %error.without_url(), "cannot reach notification-controller"),
+            }
+        }
+    }
+}
+
+async fn post(url: &str, event: &Value) -> Result<(), reqwest::Error> {
+    let mut client = reqwest::Client::builder().timeout(FORWARD_TIMEOUT);
+    if url.starts_with("http://") {
+        // It is in the cluster: no proxy leads there, and no roots need loading.
+        client = client.no_proxy().tls_certs_only([]);
+    }
+    let response =
+        client.build()?.post(url).header("content-type", "application/json").body(event.to_string()).send().await?;
+    // 429 is its answer to a duplicate.
+    if response.status() != 429 {
+        response.error_for_status()?;
+    }
+    Ok(())
+}

@@ -1,0 +1,81 @@
+//! A throw-away control plane, run by `hack/control-plane`.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::Mutex;
+
+use crate::api::Api;
+use crate::process::run;
+use crate::{Value, json, repository, text};
+
+pub struct ControlPlane {
+    pub folder: PathBuf,
+    pub api: Api,
+}
+
+impl ControlPlane {
+    pub fn start(folder: &Path) -> Self {
+        // Two starts at once could choose the same ports; a second try chooses others.
+        static RETRYING: Mutex<()> = Mutex::new(());
+        if crate::process::output(&mut script("up", folder), "").is_err() {
+            let _alone = RETRYING.lock();
+            run(&mut script("up", folder));
+        }
+        Self { folder: folder.into(), api: Api::open(folder) }
+    }
+
+    pub fn kubeconfig(&self) -> PathBuf {
+        self.folder.join("kubeconfig")
+    }
+
+    /// A kubeconfig for an administrator whom the audit log knows as `user`.
+    pub fn kubeconfig_as(&self, user: &str, server: &str) -> PathBuf {
+        let config = json!({
+            "apiVersion": "v1",
+            "kind": "Config",
+            "current-context": "lab",
+            "clusters": [{"name": "lab", "cluster": {"server": server, "certificate-authority": self.folder.join("ca.crt")}}],
+            "users": [{"name": user, "user": {"token": self.api.token, "as": user, "as-groups": ["system:masters"]}}],
+            "contexts": [{"name": "lab", "context": {"cluster": "lab", "user": user}}],
+        });
+        let path = self.folder.join(format!("kubeconfig-{user}"));
+        std::fs::write(&path, config.to_string()).unwrap();
+        path
+    }
+
+    pub fn restart_api_server(&self) {
+        run(&mut script("restart", &self.folder));
+    }
+
+    /// The finished requests of a user, as `verb uri`, oldest first. Watches are left out.
+    pub fn requests(&self, user: &str) -> Vec<String> {
+        let log = std::fs::read_to_string(self.folder.join("audit.log")).unwrap();
+        let mark = format!(r#""impersonatedUser":{{"username":"{user}""#);
+        let entries =
+            log.lines().filter(|line| line.contains(&mark)).filter_map(|line| serde_json::from_str::<Value>(line).ok());
+        entries
+            .filter(|entry| entry["verb"] != "watch")
+            .map(|entry| format!("{} {}", text(&entry["verb"]), text(&entry["requestURI"])))
+            .collect()
+    }
+
+    /// Those of [`Self::requests`] that could change something.
+    pub fn writes(&self, user: &str) -> Vec<String> {
+        let is_write = |request: &String| {
+            !request.starts_with("get ") && !request.starts_with("list ") && !request.contains("dryRun=All")
+        };
+        self.requests(user).into_iter().filter(is_write).collect()
+    }
+}
+
+impl Drop for ControlPlane {
+    fn drop(&mut self) {
+        let _ = script("down", &self.folder).status();
+    }
+}
+
+fn script(verb: &str, folder: &Path) -> Command {
+    let mut command = Command::new(repository("hack/control-plane"));
+    command.arg(verb).arg(folder);
+    command
+}

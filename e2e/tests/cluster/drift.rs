@@ -1,0 +1,130 @@
+//! What is set back, what is left alone, and what is said about it.
+
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+
+use flux_operator_e2e::api::{REPLICA_SETS, ROOT};
+
+use super::*;
+
+#[test]
+fn hand_edits_are_reverted_and_named() {
+    let lab = Lab::with_real_flux();
+    let operator = lab.operator();
+    lab.converge(&json!({}));
+    let original = lab.content();
+    let append = |object, path, value| {
+        format!(r#"patch {object} --type=json -p [{{"op":"add","path":"{path}/-","value":{value}}}]"#)
+    };
+    let rule = r#"{"apiGroups":["*"],"resources":["*"],"verbs":["*"]}"#;
+    let service = r#"{"apiVersion":"v1","kind":"Service","metadata":{"name":"webhook-receiver"},"spec":{"externalIPs":["192.0.2.1"]}}"#;
+    std::fs::write(lab.path("service.json"), service).unwrap();
+    for (edit, words) in [
+        (
+            append("deploy/helm-controller", "/spec/template/spec/containers/0/args", r#""--extra""#),
+            &["kubectl-patch", "containers[manager].args"][..],
+        ),
+        ("set env deploy/source-controller EXTRA=1".into(), &["kubectl-set", "env[EXTRA]"]),
+        (
+            append("clusterrole/crd-controller-flux-system", "/rules", rule),
+            &["ClusterRole/crd-controller-flux-system", ".rules"],
+        ),
+        ("scale deploy/kustomize-controller --replicas=0".into(), &["kustomize-controller", ".spec.replicas"]),
+        ("apply --server-side -f service.json".into(), &["by kubectl,", ".spec.externalIPs"]),
+        (
+            "label serviceaccount/helm-controller fluxcd.controlplane.io/name-".into(),
+            &["ServiceAccount/", "labels.fluxcd.controlplane.io/name"],
+        ),
+        ("delete networkpolicy/allow-egress --wait=false".into(), &["allow-egress was deleted"]),
+        ("delete deploy/notification-controller --wait=false".into(), &["notification-controller was deleted"]),
+        (
+            "delete crd/buckets.source.toolkit.fluxcd.io --wait=false".into(),
+            &["buckets.source.toolkit.fluxcd.io was deleted"],
+        ),
+    ] {
+        lab.kubectl(&edit);
+        let event = lab.event("DriftCorrected", words.last().unwrap());
+        assert_mentions(&event, words);
+        assert_mentions(&event, &["annotate fluxinstance flux fluxcd.controlplane.io/reconcile=disabled"]);
+        assert!(lab.content() == original, "{edit} was not undone");
+    }
+    lab.ready();
+    assert_eq!(lab.events("DriftCorrected").len(), 9);
+    assert_eq!(operator.metric(r#"flux_operator_drift_repairs_total{kind="Deployment"}"#), 4.0);
+}
+
+#[test]
+fn labels_restarts_and_suspensions_stay() {
+    let lab = Lab::with_real_flux();
+    let operator = lab.operator();
+    lab.converge(&with_sync());
+    lab.condition("ControllersReady", "True", "Healthy");
+    lab.kubectl("label namespace flux-system pod-security.kubernetes.io/enforce=privileged");
+    lab.kubectl("annotate deploy/helm-controller example.com/note=kept");
+    lab.kubectl(
+        r#"patch deploy/source-controller -p {"metadata":{"labels":{"team":"a"}},"spec":{"minReadySeconds":3}}"#,
+    );
+    lab.kubectl("rollout restart deploy/kustomize-controller");
+    process::run(lab.tool("flux").args(["suspend", "kustomization", "flux-system"]));
+    lab.event("DriftCorrected", "minReadySeconds");
+
+    // A new process and a new render both apply every object again.
+    drop(operator);
+    let _operator = lab.operator();
+    lab.converge(&merged(with_sync(), &json!({"commonMetadata": {"labels": {"new": "label"}}})));
+
+    let deployment = |name| lab.api.must_get(&api::deployment(name));
+    assert_eq!(
+        lab.api.must_get("/api/v1/namespaces/flux-system").label("pod-security.kubernetes.io/enforce"),
+        Some("privileged")
+    );
+    assert_eq!(deployment("helm-controller").annotation("example.com/note"), Some("kept"));
+    assert_eq!(deployment("source-controller").label("team"), Some("a"));
+    assert!(deployment("kustomize-controller")["spec"]["template"].to_string().contains("restartedAt"));
+    assert_eq!(lab.api.list(REPLICA_SETS).len(), 5, "one restart, and only one");
+    assert_eq!(lab.api.must_get(ROOT)["spec"]["suspend"], true);
+    lab.condition("SyncReady", "Unknown", "Suspended");
+}
+
+#[test]
+fn repair_goes_on_while_the_spec_is_broken_and_across_a_restart() {
+    let lab = Lab::with_mini_flux();
+    let mut operator = lab.operator();
+    lab.converge(&adding_argument("helm-controller", "--good"));
+    lab.set_spec(&version("9.9.9"));
+    for _ in 0..2 {
+        lab.condition("Stalled", "True", "BuildFailed");
+        lab.api.delete(&api::deployment("helm-controller"));
+        lab.api.wait_for(&api::deployment("helm-controller"), |deployment| deployment.to_string().contains("--good"));
+        drop(operator);
+        operator = lab.operator();
+    }
+}
+
+#[test]
+fn a_fight_backs_off_and_is_reported() {
+    let lab = Lab::with_mini_flux();
+    let _operator = lab.operator();
+    lab.converge(&json!({}));
+    let (api, path) = (lab.api.clone(), api::deployment("helm-controller"));
+    let (is_over, rounds) = (AtomicBool::new(false), AtomicU32::new(0));
+    let started = std::time::Instant::now();
+    std::thread::scope(|scope| {
+        scope.spawn(|| {
+            until("the fight to end", || {
+                if api.must_get(&path)["spec"]["replicas"] == 1 {
+                    api.patch("autoscaler", &path, &json!({"spec": {"replicas": 2}}));
+                    rounds.fetch_add(1, Ordering::Relaxed);
+                }
+                is_over.load(Ordering::Relaxed)
+            });
+        });
+        assert_mentions(&lab.condition("DriftContested", "True", "RepeatedDrift"), &["helm-controller", "autoscaler"]);
+        // Other objects are still repaired meanwhile.
+        lab.api.delete(&api::deployment("source-controller"));
+        lab.event("DriftCorrected", "source-controller was deleted");
+        until("three slowed repairs", || rounds.load(Ordering::Relaxed) >= 8);
+        is_over.store(true, Ordering::Relaxed);
+    });
+    assert!(started.elapsed().as_secs() >= 1 + 2 + 4, "the repairs did not slow down");
+    lab.api.wait_for(&path, |deployment| deployment["spec"]["replicas"] == 1);
+}

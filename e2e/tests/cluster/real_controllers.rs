@@ -1,0 +1,98 @@
+//! What the real controllers have deployed outlives every edit, and every way of deleting Flux.
+
+use flux_operator_e2e::process::run;
+use flux_operator_e2e::registry::Registry;
+
+use super::*;
+
+const WORKLOADS: [&str; 3] = [
+    "/api/v1/namespaces/default/configmaps/from-git",
+    "/api/v1/namespaces/default/configmaps/from-helm",
+    "/api/v1/namespaces/default/secrets/sh.helm.release.v1.app.v1",
+];
+const RELEASE: &str = "/apis/helm.toolkit.fluxcd.io/v2/namespaces/default/helmreleases/app";
+
+/// Publishes a chart that makes the ConfigMap `from-helm`, as `charts/app:1.0.0`.
+pub fn publish_chart(lab: &Lab, registry: &Registry, template: &Value) {
+    std::fs::create_dir_all(lab.path("app/templates")).unwrap();
+    std::fs::write(lab.path("app/Chart.yaml"), "{apiVersion: v2, name: app, version: 1.0.0}").unwrap();
+    std::fs::write(lab.path("app/templates/object.yaml"), flux_operator_manifest::yaml::print(template).unwrap())
+        .unwrap();
+    run(lab.tool("helm").args(["package", "app"]));
+    run(lab.tool("helm").args(["push", "app-1.0.0.tgz", &format!("oci://{}/charts", registry.direct), "--plain-http"]));
+}
+
+/// Publishes objects, and returns the spec that syncs them.
+pub fn publish_fleet(lab: &Lab, registry: &Registry, objects: &[Value]) -> Value {
+    std::fs::create_dir_all(lab.path("fleet")).unwrap();
+    for (index, object) in objects.iter().enumerate() {
+        std::fs::write(lab.path(&format!("fleet/{index}.yaml")), object.to_string()).unwrap();
+    }
+    registry.push_with_flux(&lab.path("fleet"), "fleet:latest");
+    json!({
+        "sync": {"kind": "OCIRepository", "url": format!("oci://{}/fleet", registry.direct), "ref": "latest", "path": "./"},
+        "kustomize": {"patches": [{"target": {"kind": "OCIRepository"}, "patch": "- {op: add, path: /spec/insecure, value: true}"}]},
+    })
+}
+
+#[test]
+#[ignore = "needs FLUX_CONTROLLERS_DIR"]
+fn workloads_survive_every_removal() {
+    let (lab, registry) = (Lab::with_real_controllers(), Registry::start());
+    let object = |api_version: &str, kind: &str, name: &str, content: Value| {
+        merged(
+            content,
+            &json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": name, "namespace": "default"}}),
+        )
+    };
+    publish_chart(&lab, &registry, &object("v1", "ConfigMap", "from-helm", json!({})));
+    let chart = json!({"interval": "1m", "insecure": true, "url": format!("oci://{}/charts/app", registry.direct), "ref": {"tag": "1.0.0"}});
+    let full = publish_fleet(
+        &lab,
+        &registry,
+        &[
+            object("v1", "ConfigMap", "from-git", json!({})),
+            object("source.toolkit.fluxcd.io/v1", "OCIRepository", "app", json!({"spec": chart})),
+            object(
+                "helm.toolkit.fluxcd.io/v2",
+                "HelmRelease",
+                "app",
+                json!({"spec": {"interval": "1m", "chartRef": {"kind": "OCIRepository", "name": "app"}}}),
+            ),
+        ],
+    );
+    let _operator = lab.operator();
+    let deploy = |changes: Value| {
+        lab.converge(&merged(full.clone(), &changes));
+        lab.api.wait_for(RELEASE, |release| release.has_condition("Ready", "True"));
+    };
+    deploy(json!({}));
+    let uids = || {
+        WORKLOADS.map(|path| {
+            lab.api.get(path).filter(|object| !object.is_terminating()).map(|object| object.uid().to_owned())
+        })
+    };
+    let original = uids();
+    assert!(original.iter().all(Option::is_some));
+
+    lab.converge(&json!({}));
+    lab.api.wait_gone(api::ROOT);
+    assert_eq!(uids(), original, "after removing the sync");
+
+    deploy(json!({}));
+    lab.converge(&merged(full.clone(), &json!({"components": ["source-controller", "kustomize-controller"]})));
+    until("helm-controller to stop", || lab.api.list(api::PODS).len() == 2);
+    assert_eq!(uids(), original, "after dropping helm-controller");
+
+    for policy in ["Orphan", "KeepResources", "Uninstall"] {
+        deploy(json!({"deletionPolicy": policy}));
+        lab.uninstall();
+        assert_eq!(uids(), original, "after {policy}");
+        assert_eq!(lab.api.get(RELEASE).is_none(), policy == "Uninstall");
+    }
+
+    // The control: deleting the root by hand does take the workloads, so these controllers would have.
+    deploy(json!({}));
+    lab.api.delete(api::ROOT);
+    until("the workloads to be replaced", || uids()[0] != original[0]);
+}

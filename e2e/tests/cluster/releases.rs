@@ -1,0 +1,123 @@
+//! Upgrades between Flux's real releases. `UPGRADE_PAIRS=all` runs all 28 pairs of minors.
+
+use super::*;
+
+/// A small valid spec for each kind, in every version that it has had.
+fn spec_of(kind: &str) -> Value {
+    let source = json!({"kind": "GitRepository", "name": "app"});
+    match kind {
+        "GitRepository" | "HelmRepository" => json!({"interval": "5m", "url": "https://git.test/app"}),
+        "OCIRepository" => json!({"interval": "5m", "url": "oci://registry.test/app"}),
+        "Bucket" => json!({"interval": "5m", "bucketName": "app", "endpoint": "s3.test"}),
+        "HelmChart" => json!({"interval": "5m", "chart": "app", "sourceRef": source}),
+        "ExternalArtifact" => json!({"sourceRef": source}),
+        "ArtifactGenerator" => json!({
+            "sources": [{"alias": "app", "kind": "GitRepository", "name": "app"}],
+            "artifacts": [{"name": "app", "copy": [{"from": "@app/a", "to": "@artifact/a"}]}],
+        }),
+        "Kustomization" => json!({"interval": "5m", "prune": true, "sourceRef": source}),
+        "HelmRelease" => {
+            json!({"interval": "5m", "chart": {"spec": {"chart": "app", "sourceRef": source}}, "values": {"replicas": 2}})
+        }
+        "Provider" => json!({"type": "generic", "address": "https://hooks.test/app"}),
+        "Alert" => json!({"providerRef": {"name": "app"}, "eventSources": [source]}),
+        "Receiver" => json!({"type": "generic", "secretRef": {"name": "app"}, "resources": [source]}),
+        "ImageRepository" => json!({"interval": "5m", "image": "registry.test/app"}),
+        "ImagePolicy" => json!({"imageRepositoryRef": {"name": "app"}, "policy": {"semver": {"range": "1.x"}}}),
+        "ImageUpdateAutomation" => json!({"interval": "5m", "sourceRef": source}),
+        _ => panic!("no sample of {kind}"),
+    }
+}
+
+fn spec(minor: u32) -> Value {
+    let mut components =
+        vec!["source-controller", "kustomize-controller", "helm-controller", "notification-controller"];
+    components.extend(["image-reflector-controller", "image-automation-controller"]);
+    components.extend((minor >= 7).then_some("source-watcher"));
+    let sync = json!({"sync": {"kind": "OCIRepository", "url": "oci://registry.test/fleet", "ref": "latest"}, "components": components});
+    merged(merged(with_sync(), &sync), &version(&format!("2.{minor}.x")))
+}
+
+/// An object of every kind: in the storage version, and in the oldest that is served.
+fn samples(lab: &Lab) -> Vec<Value> {
+    let mut samples = Vec::new();
+    for crd in lab.api.list(&format!("{}?labelSelector=app.kubernetes.io/part-of=flux", api::CRDS)) {
+        let kind = text(&crd["spec"]["names"]["kind"]);
+        let served = || {
+            items(&crd["spec"]["versions"])
+                .iter()
+                .filter(|version| version["served"] == true)
+                .map(|version| (text(&version["name"]), version["storage"] == true))
+        };
+        let stored = served().find(|(_, is_stored)| *is_stored).unwrap().0;
+        let oldest = served().map(|(name, _)| name).min_by_key(|name| (!name.contains("beta"), *name)).unwrap();
+        for (name, version) in [("stored", stored), ("oldest", oldest)] {
+            let api_version = format!("{}/{version}", text(&crd["spec"]["group"]));
+            samples.push(json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": name, "namespace": "default"}, "spec": spec_of(kind)}));
+        }
+    }
+    samples
+}
+
+fn upgrade(lab: &Lab, from: u32, to: u32) {
+    let settle = |minor| {
+        lab.set_spec(&spec(minor));
+        lab.condition("ControllersReady", "True", "Healthy");
+        assert!(applied_version(&lab.ready()).starts_with(&format!("v2.{minor}.")));
+    };
+    settle(from);
+    let before: Vec<Object> = samples(lab).iter().map(|sample| lab.api.apply(sample)).collect();
+    let root = lab.api.must_get(api::ROOT);
+    settle(to);
+
+    let after = samples(lab);
+    for old in &before {
+        let mut sample = after.iter().find(|sample| sample["kind"] == old.kind()).unwrap().clone();
+        sample["metadata"]["name"] = old.name().into();
+        let context = format!("2.{from} to 2.{to}: {}", old.id());
+        let new = lab.api.must_get(&api::path_of(&sample));
+        // A new schema may add defaults.
+        assert_eq!(
+            (new.uid(), merged(new["spec"].clone(), &sample["spec"])),
+            (old.uid(), new["spec"].clone()),
+            "{context}"
+        );
+        assert!(new["metadata"]["managedFields"].to_string().contains("f:spec"), "{context}");
+        lab.api.try_apply("another", &sample).expect(&context);
+    }
+    assert_eq!(lab.api.must_get(api::ROOT).uid(), root.uid());
+    let mut build = lab.tool(operator::binary());
+    build.args(["build", "instance", "-f", "-", "--distribution-dir"]).arg(lab.storage());
+    let built = process::output(&mut build, &Lab::manifest(&spec(to)).to_string()).unwrap();
+    for crd in flux_operator_manifest::yaml::parse_objects(&built, flux_operator_manifest::yaml::Dialect::Kubectl)
+        .unwrap()
+        .iter()
+        .filter(|object| object.id().is_crd())
+    {
+        let (served, stored) = api_versions(lab, crd.name());
+        assert_eq!(
+            (served.len(), stored.len()),
+            (items(&crd["spec"]["versions"]).len(), 1),
+            "2.{from} to 2.{to}: {}",
+            crd.name()
+        );
+    }
+    lab.uninstall();
+    assert!(lab.managed().is_empty());
+}
+
+#[test]
+#[ignore = "needs FLUX_RELEASES_DIR"]
+fn any_release_reaches_any_later_one_in_one_edit() {
+    let lab = Lab::new();
+    std::os::unix::fs::symlink(level("FLUX_RELEASES_DIR"), lab.storage()).unwrap();
+    let _operator = lab.operator();
+    let pairs: Vec<(u32, u32)> = match std::env::var("UPGRADE_PAIRS").as_deref() {
+        Ok("all") => (2..=9).flat_map(|from| (from + 1..=9).map(move |to| (from, to))).collect(),
+        _ => vec![(2, 9), (3, 8), (6, 7), (8, 9)],
+    };
+    for (from, to) in pairs {
+        upgrade(&lab, from, to);
+        println!("2.{from} reached 2.{to}");
+    }
+}
