@@ -154,16 +154,26 @@ impl Artifact {
         manifest.media_type = Some(oci_client::manifest::OCI_IMAGE_MEDIA_TYPE.into());
         within(access.timeout, async {
             let mut session = Session::open_to_push(&self.0, access).await?;
-            match session.client().await?.push(&self.0, &layers, config, session.auth(), Some(manifest)).await {
-                // Some registries take a manifest without saying where they put it. Reading it back decides.
-                Ok(_) | Err(OciDistributionError::RegistryNoLocationError) => {}
-                Err(error) => return Err(registry_error(error)),
+            let client = session.client().await?;
+            for (blob, digest) in [(&layers[0].data, layers[0].sha256_digest()), (&config.data, config.sha256_digest())]
+            {
+                stored(client.push_blob(&self.0, blob.clone(), &digest).await)?;
+                session.check_blob(&digest).await?;
             }
-            let (stored, digest) = session.manifest(self.0.tag().unwrap_or("latest")).await?;
-            let is_ours = first_layer(&stored).is_ok_and(|layer| layer.digest == layers[0].sha256_digest());
+            stored(client.push_manifest(&self.0, &manifest.into()).await)?;
+            let (manifest, digest) = session.manifest(self.0.tag().unwrap_or("latest")).await?;
+            let is_ours = first_layer(&manifest).is_ok_and(|layer| layer.digest == layers[0].sha256_digest());
             if is_ours { Ok(digest) } else { Err(Error::Registry("the tag does not name what was pushed".into())) }
         })
         .await
+    }
+}
+
+/// Some registries take an upload without saying where they put it. Reading it back decides.
+fn stored(answer: Result<String, OciDistributionError>) -> Result<(), Error> {
+    match answer {
+        Ok(_) | Err(OciDistributionError::RegistryNoLocationError) => Ok(()),
+        Err(error) => Err(registry_error(error)),
     }
 }
 

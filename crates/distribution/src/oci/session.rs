@@ -60,10 +60,6 @@ impl<'a> Session<'a> {
         Ok(session)
     }
 
-    pub fn auth(&self) -> &RegistryAuth {
-        &self.auth
-    }
-
     /// An oci-client that is signed in as this session is.
     pub async fn client(&self) -> Result<oci_client::Client, Error> {
         let protocol = if self.is_plain { ClientProtocol::Http } else { ClientProtocol::Https };

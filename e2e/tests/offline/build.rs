@@ -1,0 +1,152 @@
+//! `build instance`.
+
+use super::*;
+
+fn find<'a>(objects: &'a [Object], kind: &str, name: &str) -> &'a Object {
+    objects
+        .iter()
+        .find(|object| object.kind() == kind && object.name() == name)
+        .unwrap_or_else(|| panic!("no {kind}/{name}"))
+}
+
+fn arguments<'a>(objects: &'a [Object], name: &str) -> Vec<&'a str> {
+    items(&find(objects, "Deployment", name)["spec"]["template"]["spec"]["containers"][0]["args"])
+        .iter()
+        .map(text)
+        .collect()
+}
+
+#[test]
+fn every_section_of_the_spec_reaches_real_manifests() {
+    let desk = Desk::new();
+    real_flux(desk.0.path(), &desk.path("real"));
+    let digests = "images: [{name: ghcr.io/fluxcd/helm-controller, newTag: v1.5.99, digest: 'sha256:abc'}]";
+    std::fs::create_dir_all(desk.path("real/flux-images/v2.8.8")).unwrap();
+    std::fs::write(desk.path("real/flux-images/v2.8.8/upstream-alpine.yaml"), digests).unwrap();
+    let spec = json!({
+        "distribution": {"variant": "upstream-alpine", "imagePullSecret": "pull"},
+        "components": ["source-controller", "kustomize-controller", "helm-controller", "source-watcher"],
+        "cluster": {"type": "openshift", "size": "medium", "multitenant": true, "objectLevelWorkloadIdentity": true, "multitenantWorkloadIdentity": true},
+        "sharding": {"shards": ["blue"], "storage": "persistent"},
+        "storage": {"class": "no", "size": "1Gi"},
+        "sync": {"kind": "OCIRepository", "url": "oci://r.test/a", "ref": "1.10", "path": "a #b", "interval": "90s"},
+        "commonMetadata": {"labels": {"team": "0080"}},
+    });
+    let objects = desk.build(&spec, "--distribution-dir real").unwrap();
+
+    // The order is part of the API: users patch by index.
+    assert_eq!(
+        arguments(&objects, "helm-controller-blue"),
+        [
+            "--events-addr=",
+            "--watch-all-namespaces=true",
+            "--log-level=info",
+            "--log-encoding=json",
+            "--enable-leader-election",
+            "--watch-label-selector=sharding.fluxcd.io/key=blue",
+            "--concurrent=10",
+            "--requeue-dependency=5s",
+            "--no-cross-namespace-refs=true",
+            "--default-service-account=default",
+            "--feature-gates=ExternalArtifact=true",
+            "--feature-gates=ObjectLevelWorkloadIdentity=true",
+            "--default-kubeconfig-service-account=default",
+        ]
+    );
+    let pod = &find(&objects, "Deployment", "helm-controller")["spec"]["template"]["spec"];
+    assert_eq!(pod["containers"][0]["image"], "registry.test/flux/helm-controller:v1.5.99@sha256:abc");
+    assert_eq!((&pod["imagePullSecrets"], &pod["securityContext"]), (&json!([{"name": "pull"}]), &Value::Null));
+    assert_eq!(find(&objects, "PersistentVolumeClaim", "source-controller-blue")["spec"]["storageClassName"], "no");
+    assert_eq!(
+        find(&objects, "OCIRepository", NAMESPACE)["spec"],
+        json!({"url": "oci://r.test/a", "ref": {"tag": "1.10"}, "interval": "1m30s"})
+    );
+    assert_eq!(find(&objects, "Kustomization", NAMESPACE)["spec"]["path"], "a #b");
+    assert!(objects.iter().all(|object| object.label("team") == Some("0080")));
+}
+
+#[test]
+fn printed_text_is_read_back_unchanged_by_kubectl() {
+    let desk = Desk::new();
+    let awkward = [
+        "y",
+        "No",
+        "~",
+        "1e3",
+        "0o7",
+        "0x1F",
+        "1_000",
+        "1:30",
+        "2026-01-02",
+        ".inf",
+        "=",
+        " a",
+        "\ta\nb",
+        "a\n\n",
+        "a: b #c",
+        "\u{85}",
+        "",
+        "---",
+    ];
+    let annotations: Value = awkward.iter().enumerate().map(|(index, text)| (format!("n{index}"), *text)).collect();
+    let manifest =
+        Lab::manifest(&json!({"components": ["helm-controller"], "commonMetadata": {"annotations": annotations}}));
+    let (printed, _) = desk.run("build instance -f - --distribution-dir mini", &manifest.to_string()).unwrap();
+    assert!(printed.starts_with("---\napiVersion: v1\nkind: Namespace\nmetadata:\n  annotations:\n"), "{printed}");
+    let mut kubectl = process::command("kubectl", desk.0.path());
+    let read = process::output(kubectl.args(["label", "--local", "-f", "-", "-o", "json", "a=b"]), &printed).unwrap();
+    let first: Value = serde_json::Deserializer::from_str(&read).into_iter().next().unwrap().unwrap();
+    assert_eq!(merged(first["metadata"]["annotations"].clone(), &annotations), first["metadata"]["annotations"]);
+}
+
+#[test]
+fn a_patch_that_matches_nothing_is_a_warning_with_its_likely_cause() {
+    let desk = Desk::new();
+    for (target, cause) in [
+        (
+            json!({"kind": "Deployment", "namespace": "flux-system"}),
+            "target.namespace excludes every object: the namespace is set after",
+        ),
+        (
+            json!({"kind": "Deployment", "name": "helm"}),
+            "target.name excludes every object: it must match a whole name, such as helm-controller",
+        ),
+        (json!({"kind": "deployment"}), "target.kind excludes every object: the kinds are"),
+        (json!({"labelSelector": "app.kubernetes.io/managed-by"}), "added after the patches"),
+    ] {
+        let patches = json!([{"target": {}, "patch": "[]"}, {"target": target, "patch": "[]"}]);
+        let (_, warnings) = desk
+            .run(
+                "build instance -f - --distribution-dir mini",
+                &Lab::manifest(&json!({"kustomize": {"patches": patches}})).to_string(),
+            )
+            .unwrap();
+        assert_mentions(&warnings, &["warning: spec.kustomize.patches[1]", cause]);
+    }
+}
+
+#[test]
+fn an_unknown_minor_must_be_named() {
+    let desk = Desk::new();
+    mini::write(&desk.path("mini"), &["2.10.0"]);
+    assert_eq!(desk.built_version(&version("2.x"), "--distribution-dir mini").unwrap(), "v2.9.0");
+    let (_, warnings) = desk
+        .run("build instance -f - --distribution-dir mini", &Lab::manifest(&version("2.10.x")).to_string())
+        .unwrap();
+    assert_mentions(&warnings, &["Flux 2.10.0 is newer than 2.9"]);
+}
+
+#[test]
+fn every_sample_renders() {
+    let desk = Desk::new();
+    real_flux(desk.0.path(), &desk.path("real"));
+    for sample in std::fs::read_dir(repository("config/samples")).unwrap().map(|file| file.unwrap().path()) {
+        let (printed, warnings) = desk
+            .run("build instance -f - --distribution-dir real", &std::fs::read_to_string(&sample).unwrap())
+            .unwrap();
+        assert!(
+            printed.contains("kind: Deployment") && !warnings.contains("matches nothing"),
+            "{sample:?}: {warnings}"
+        );
+    }
+}
