@@ -210,7 +210,7 @@ spec:
                 type: object
               migrateResources:
                 default: true
-                description: Whether stored Flux objects are rewritten to the newest API version after an upgrade. When false, old API versions that are still in use stay in the CRDs.
+                description: Whether stored Flux objects are rewritten to the newest API version after an upgrade. When false, the CRDs keep the API versions that the new release drops.
                 type: boolean
               rollback:
                 description: What happens when new controllers do not become healthy in time.

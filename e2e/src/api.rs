@@ -8,6 +8,7 @@ use reqwest::blocking::{Client, RequestBuilder};
 use crate::{NAMESPACE, Object, Value, items, json, text};
 
 pub const INSTANCE: &str = "/apis/fluxcd.controlplane.io/v1/namespaces/flux-system/fluxinstances/flux";
+pub const REPORT: &str = "/apis/fluxcd.controlplane.io/v1/namespaces/flux-system/fluxreports/flux";
 pub const CRDS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
 pub const DEPLOYMENTS: &str = "/apis/apps/v1/namespaces/flux-system/deployments";
 pub const PODS: &str = "/api/v1/namespaces/flux-system/pods";

@@ -94,13 +94,20 @@ impl Lab {
 
     pub fn install_crds(&self) {
         self.namespace(NAMESPACE);
-        for file in std::fs::read_dir(repository("crds")).unwrap() {
+        for file in std::fs::read_dir(repository("charts/flux-operator/definitions")).unwrap() {
             let crd = yaml::parse(&std::fs::read_to_string(file.unwrap().path()).unwrap(), Dialect::Kubectl)
                 .unwrap()
                 .remove(0);
             self.api.apply(&crd);
             self.api.wait_for(&api::path_of(&crd), |crd| crd.has_condition("Established", "True"));
         }
+    }
+
+    /// A CRD that takes anything, for a kind of some other project.
+    pub fn stand_in_crd(&self, group: &str, kind: &str) {
+        let crd = mini::crd(group, kind, &format!("{}s", kind.to_lowercase()), &["v1"]);
+        self.api.apply(&crd);
+        self.api.wait_for(&api::path_of(&crd), |crd| crd.has_condition("Established", "True"));
     }
 
     pub fn namespace(&self, name: &str) {

@@ -61,13 +61,18 @@ fn object(api_version: &str, kind: &str, name: &str, content: Value) -> Object {
     Object(crate::merged(content, &json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": name}})))
 }
 
-/// The last of `versions` is the one stored.
-fn controller(area: &str, kind: &str, plural: &str, versions: &[&str], tag: &str) -> Vec<Object> {
-    let (name, group) = (format!("{area}-controller"), format!("{area}.toolkit.fluxcd.io"));
+/// A CRD that takes any spec. The last of `versions` is the one stored.
+pub fn crd(group: &str, kind: &str, plural: &str, versions: &[&str]) -> Object {
     let anything = json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true});
     let schema = json!({"openAPIV3Schema": {"type": "object", "properties": {"spec": anything, "status": anything}}});
     let version = |version: &&str| json!({"name": version, "served": true, "storage": Some(version) == versions.last(), "schema": schema, "subresources": {"status": {}}});
     let versions: Vec<Value> = versions.iter().map(version).collect();
+    let definition = json!({"spec": {"group": group, "scope": "Namespaced", "names": {"kind": kind, "plural": plural}, "versions": versions}});
+    object("apiextensions.k8s.io/v1", "CustomResourceDefinition", &format!("{plural}.{group}"), definition)
+}
+
+fn controller(area: &str, kind: &str, plural: &str, versions: &[&str], tag: &str) -> Vec<Object> {
+    let (name, group) = (format!("{area}-controller"), format!("{area}.toolkit.fluxcd.io"));
     let container = json!({
         "name": "manager",
         "image": format!("fluxcd/{name}:{tag}"),
@@ -75,9 +80,8 @@ fn controller(area: &str, kind: &str, plural: &str, versions: &[&str], tag: &str
         "volumeMounts": [{"name": "data", "mountPath": "/data"}],
     });
     let pod = json!({"metadata": {"labels": {"app": name}}, "spec": {"containers": [container], "volumes": [{"name": "data", "emptyDir": {}}]}});
-    let definition = json!({"spec": {"group": group, "scope": "Namespaced", "names": {"kind": kind, "plural": plural}, "versions": versions}});
     vec![
-        object("apiextensions.k8s.io/v1", "CustomResourceDefinition", &format!("{plural}.{group}"), definition),
+        crd(&group, kind, plural, versions),
         object("v1", "ServiceAccount", &name, json!({})),
         object(
             "apps/v1",

@@ -13,7 +13,7 @@ pub fn all() -> Vec<Object> {
         // Without it, kstatus takes an instance that nobody has looked at yet for a healthy one.
         tree::set(status, &[], "default", json!({"observedGeneration": -1}));
     }
-    vec![instance]
+    vec![instance, singleton::<crate::report::FluxReport>()]
 }
 
 /// The CRD of a kind whose only object in a namespace is called `flux`.

@@ -8,6 +8,7 @@ pub mod crd;
 pub mod duration;
 pub mod instance;
 pub mod keys;
+pub mod report;
 
 pub use instance::{FieldError, FluxInstance, FluxInstanceSpec, FluxInstanceStatus};
 

@@ -10,16 +10,18 @@ use serde_json::Value;
 #[test]
 fn the_committed_crds_match_the_types() {
     for crd in crd::all() {
-        let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("../../crds/{}.yaml", crd.name()));
         let generated = format!("# Generated from crates/api; do not edit.\n{}", yaml::print(&crd).unwrap());
-        if std::env::var_os("UPDATE_CRDS").is_some() {
-            std::fs::write(&path, &generated).unwrap();
+        // A chart that is copied into another must be whole, so it has the files and no link.
+        for folder in ["crds", "charts/flux-operator/definitions"] {
+            let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("../../{folder}/{}.yaml", crd.name()));
+            if std::env::var_os("UPDATE_CRDS").is_some() {
+                std::fs::write(&path, &generated).unwrap();
+            }
+            assert!(
+                std::fs::read_to_string(&path).unwrap() == generated,
+                "{path:?} is stale; run this test with UPDATE_CRDS=1"
+            );
         }
-        assert!(
-            std::fs::read_to_string(&path).unwrap() == generated,
-            "{} is stale; run this test with UPDATE_CRDS=1",
-            crd.name()
-        );
     }
 }
 

@@ -145,8 +145,7 @@ impl Applier {
     }
 
     /// The objects that someone keeps changing back, who that is, and when to look again.
-    pub fn contests(&self) -> impl Iterator<Item = (&ObjectId, &[String], Instant)> {
-        let now = Instant::now();
+    pub fn contests(&self, now: Instant) -> impl Iterator<Item = (&ObjectId, &[String], Instant)> {
         self.streaks.iter().filter(move |(_, streak)| now < streak.ends()).filter_map(move |(id, streak)| {
             let resumes = streak.resumes()?;
             Some((id, streak.managers.as_slice(), if now < resumes { resumes } else { streak.ends() }))

@@ -7,7 +7,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use flux_operator_cluster::{Cluster, Error as ClusterError, Patch, Resource, Selector};
-use flux_operator_manifest::tree::text;
 use flux_operator_manifest::{Object, ObjectId};
 use futures::{StreamExt, TryStreamExt, stream};
 use serde_json::json;
@@ -135,11 +134,9 @@ impl Job {
         // The API server lists in the order of this key.
         let key = |object: &Object| format!("{}/{}", object.namespace(), object.name());
         let fresh: Vec<&Object> = page.items.iter().filter(|object| key(object) > self.last_done).collect();
-        let is_stale = |object: &Object| {
-            fields::entries(object)
-                .iter()
-                .any(|entry| !stays(desired, text(&entry["apiVersion"]).rsplit('/').next().unwrap_or_default()))
-        };
+        // Even an old version that is still served breaks applies, once an object has a field that it lacks.
+        let is_stale =
+            |object: &Object| fields::entries(object).iter().any(|entry| entry["apiVersion"] != resource.api_version());
         let due = fresh.iter().filter(|object| self.rewrites_all || is_stale(object));
         let writes = stream::iter(due)
             .map(|object| async { rewrite(cluster, &resource, object).await.map_err(Error::on(&object.id())) });
@@ -188,12 +185,11 @@ fn has_old_storage(crd: &Object) -> bool {
     crd::stored_versions(crd).any(|version| version != storage)
 }
 
-fn stays(desired: &Desired, version: &str) -> bool {
-    desired.defines.as_ref().is_none_or(|(_, versions)| versions.iter().any(|name| name == version))
-}
-
 fn is_bridged(desired: &Desired, live: &Object) -> bool {
-    !crd::versions(live).all(|version| stays(desired, version))
+    desired
+        .defines
+        .as_ref()
+        .is_some_and(|(_, wanted)| crd::versions(live).any(|version| !wanted.iter().any(|name| name == version)))
 }
 
 /// A newer CRD is not ours to change.

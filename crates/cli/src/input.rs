@@ -33,10 +33,14 @@ pub fn objects(path: &Path) -> anyhow::Result<Vec<Object>> {
     Ok(yaml::flatten_lists(yaml::parse(&text, Dialect::Kubectl).with_context(|| name(path))?))
 }
 
-/// The one FluxInstance among the objects of a file.
+/// The one FluxInstance among the objects of a file, validated.
 pub fn instance(path: &Path, objects: &[Object]) -> anyhow::Result<FluxInstance> {
+    Ok(FluxInstance::read(find_instance(path, objects)?, UnknownFields::Refuse)?)
+}
+
+pub fn find_instance<'a>(path: &Path, objects: &'a [Object]) -> anyhow::Result<&'a Object> {
     match objects.iter().filter(|object| FluxInstance::describes(object)).collect::<Vec<_>>()[..] {
-        [object] => Ok(FluxInstance::read(object, UnknownFields::Refuse)?),
+        [object] => Ok(object),
         [] => bail!("{} holds no FluxInstance of fluxcd.controlplane.io/v1", name(path)),
         _ => bail!("{} holds more than one FluxInstance; give one at a time", name(path)),
     }

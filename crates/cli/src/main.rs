@@ -3,32 +3,71 @@
 mod build;
 mod distribution;
 mod input;
+mod inspect;
+mod install;
+mod instance;
 mod operator;
 mod registry;
+mod setup;
+mod target;
 mod terminal;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
+
+use crate::instance::Noun;
 
 #[derive(Parser)]
-#[command(name = "flux-operator", version, args_conflicts_with_subcommands = true, args_override_self = true)]
+#[command(name = "flux-operator", version, args_override_self = true)]
 #[command(about = "Installs, configures, upgrades and removes Flux CD. With no command, runs the operator.")]
 struct Cli {
     #[command(subcommand)]
     verb: Option<Verb>,
     #[command(flatten)]
     operator: operator::Arguments,
+    #[command(flatten)]
+    target: target::Target,
 }
 
 #[derive(Subcommand)]
 enum Verb {
+    /// Install the operator and a FluxInstance, and wait for Flux
+    Install(Box<install::Install>),
+    /// Remove Flux and the operator; deployed workloads stay
+    Uninstall(install::Uninstall),
+    /// Show the instance
+    #[command(subcommand)]
+    Get(inspect::Get),
+    /// Print the report
+    #[command(subcommand)]
+    Export(inspect::Export),
+    /// Ask for a reconciliation now
+    #[command(subcommand, after_help = "Example:\n  flux-operator reconcile instance flux --force")]
+    Reconcile(Noun<instance::Reconcile>),
+    /// Stop the operator from changing Flux
+    #[command(subcommand, after_help = "Example:\n  flux-operator suspend instance flux")]
+    Suspend(Noun<instance::Suspend>),
+    /// Let the operator change Flux again
+    #[command(subcommand, after_help = "Example:\n  flux-operator resume instance flux")]
+    Resume(Noun<instance::Resume>),
+    /// Wait until the instance is ready
+    #[command(subcommand, after_help = "Example:\n  flux-operator wait instance flux --timeout 5m")]
+    Wait(Noun<instance::Wait>),
+    /// Delete the instance, and what its deletion policy says
+    #[command(subcommand, after_help = "Example:\n  flux-operator delete instance flux --with-suspend")]
+    Delete(Noun<instance::Delete>),
     /// Render objects without a cluster
     #[command(subcommand)]
     Build(build::Verb),
     /// Make and publish a set of Flux releases
     #[command(subcommand)]
     Distribution(distribution::Verb),
+    /// Print the versions of this program, the operator and Flux
+    Version(inspect::Version),
+    /// Print a completion script
+    #[command(after_help = "Example:\n  source <(flux-operator completion bash)")]
+    Completion { shell: clap_complete::Shell },
 }
 
 fn main() -> ExitCode {
@@ -48,8 +87,24 @@ fn main() -> ExitCode {
 }
 
 async fn run(cli: Cli) -> anyhow::Result<ExitCode> {
+    let target = cli.target;
     match cli.verb {
-        None => cli.operator.run().await,
+        None => cli.operator.run(target).await,
+        Some(Verb::Install(verb)) => verb.run(&target).await,
+        Some(Verb::Uninstall(verb)) => verb.run(&target).await,
+        Some(Verb::Get(verb)) => verb.run(&target).await,
+        Some(Verb::Export(verb)) => verb.run(&target).await,
+        Some(Verb::Reconcile(Noun::Instance(verb))) => verb.run(&target).await,
+        Some(Verb::Suspend(Noun::Instance(verb))) => verb.run(&target).await,
+        Some(Verb::Resume(Noun::Instance(verb))) => verb.run(&target).await,
+        Some(Verb::Wait(Noun::Instance(verb))) => verb.run(&target).await,
+        Some(Verb::Delete(Noun::Instance(verb))) => verb.run(&target).await,
+        Some(Verb::Version(verb)) => verb.run(&target).await,
+        Some(Verb::Completion { shell }) => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "flux-operator", &mut script);
+            Ok(terminal::print(&String::from_utf8_lossy(&script))?)
+        }
         Some(Verb::Build(verb)) => verb.run().await,
         Some(Verb::Distribution(verb)) => verb.run().await,
     }?;

@@ -1,14 +1,16 @@
 //! The operator's flags and environment.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
-use anyhow::ensure;
+use anyhow::{anyhow, ensure};
 use clap::Args;
 use flux_operator_api::DEFAULT_NAMESPACE;
-use flux_operator_cluster::Connection;
 use flux_operator_controller::{Notifications, Options};
 use flux_operator_manifest::names::is_dns_label;
-use flux_operator_runtime::Flags;
+use flux_operator_runtime::{Flags, parse_duration_flag};
+
+use crate::target::Target;
 
 #[derive(Args)]
 #[command(next_help_heading = "Operator options")]
@@ -21,9 +23,9 @@ pub struct Arguments {
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     override_manager: Vec<String>,
 
-    /// The cluster to manage, in place of KUBECONFIG or the pod's ServiceAccount
-    #[arg(long, value_name = "FILE")]
-    kubeconfig: Option<PathBuf>,
+    /// How often the FluxReport is refreshed; REPORTING_INTERVAL overrules it
+    #[arg(long, default_value = "5m", value_parser = parse_duration_flag, value_name = "DURATION")]
+    reporting_interval: Duration,
 
     #[command(flatten)]
     flags: Flags,
@@ -47,8 +49,6 @@ struct Ignored {
     #[arg(long, hide = true)]
     default_workload_identity_service_account: Option<String>,
     #[arg(long, hide = true)]
-    reporting_interval: Option<String>,
-    #[arg(long, hide = true)]
     requeue_dependency: Option<String>,
     #[arg(long, hide = true)]
     token_cache_max_size: Option<String>,
@@ -65,14 +65,18 @@ struct Ignored {
 }
 
 impl Arguments {
-    pub async fn run(self) -> anyhow::Result<()> {
+    pub async fn run(self, target: Target) -> anyhow::Result<()> {
         // Such a pod is not meant to reconcile, so it must not start to.
         ensure!(!self.web_server_only, "--web-server-only: this operator has no web UI");
-        let namespace = variable("RUNTIME_NAMESPACE").unwrap_or_else(|| DEFAULT_NAMESPACE.into());
+        let namespace =
+            target.namespace.or_else(|| variable("RUNTIME_NAMESPACE")).unwrap_or_else(|| DEFAULT_NAMESPACE.into());
         ensure!(is_dns_label(&namespace), "RUNTIME_NAMESPACE: {namespace:?} is not the name of a namespace");
-        let connection =
-            Connection { kubeconfig: self.kubeconfig, context: None, timeout: self.flags.kube_api_timeout };
+
         let mut options = Options::new(self.flags, namespace, self.storage_path);
+        options.reporting_interval = match variable("REPORTING_INTERVAL") {
+            Some(text) => parse_duration_flag(&text).map_err(|problem| anyhow!("REPORTING_INTERVAL: {problem}"))?,
+            None => self.reporting_interval,
+        };
         options.override_managers = self.override_manager;
         options
             .override_managers
@@ -84,7 +88,7 @@ impl Arguments {
             (None, Some(disabled)) if disabled != "false" => Notifications::Off,
             _ => Notifications::Derived,
         };
-        Ok(flux_operator_controller::run(options, connection).await?)
+        Ok(flux_operator_controller::run(options, target.connection).await?)
     }
 }
 

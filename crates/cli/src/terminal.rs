@@ -11,6 +11,37 @@ pub fn print(text: &str) -> io::Result<()> {
     }
 }
 
+/// Says what is being waited for, to someone who is watching.
+pub fn progress(message: &str) {
+    if io::stderr().is_terminal() {
+        say(36, "◎", message);
+    }
+}
+
+/// Asks before something is destroyed. No answer is a no.
+pub fn confirm(question: &str, is_agreed: bool) -> anyhow::Result<()> {
+    let mut answer = String::new();
+    if !is_agreed {
+        write!(io::stderr(), "{question} [y/N] ")?;
+        io::stdin().read_line(&mut answer)?;
+    }
+    anyhow::ensure!(
+        is_agreed || matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"),
+        "nothing was changed; pass --yes to go ahead without being asked"
+    );
+    Ok(())
+}
+
+/// Columns as kubectl prints them. The first row is the heading.
+pub fn table<const N: usize>(rows: &[[String; N]]) -> String {
+    let widths: [usize; N] =
+        std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
+    let line = |row: &[String; N]| {
+        row.iter().zip(widths).map(|(cell, width)| format!("{:width$}   ", cell.replace('\n', " "))).collect::<String>()
+    };
+    rows.iter().map(|row| line(row).trim_end().to_owned() + "\n").collect()
+}
+
 pub fn done(message: &str) {
     say(32, "✔", message);
 }

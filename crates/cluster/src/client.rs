@@ -1,15 +1,13 @@
-//! Connecting, and making one request.
+//! Making one request.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use flux_operator_manifest::text::truncate;
-use http::header::{ACCEPT, CONTENT_TYPE, RETRY_AFTER, USER_AGENT};
-use http::{HeaderValue, Method};
-use kube::client::{Body, ClientBuilder};
-use kube::config::{KubeConfigOptions, Kubeconfig};
+use http::Method;
+use http::header::{ACCEPT, CONTENT_TYPE, RETRY_AFTER};
+use kube::client::Body;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 
@@ -19,21 +17,12 @@ const TRIES: u32 = 4;
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 
-/// Which cluster to talk to.
-#[derive(Clone, Debug)]
-pub struct Connection {
-    /// Without it: `KUBECONFIG`, then `~/.kube/config`, then the pod's ServiceAccount.
-    pub kubeconfig: Option<PathBuf>,
-    pub context: Option<String>,
-    /// For one try of one call.
-    pub timeout: Duration,
-}
-
 /// A connection to one API server. Clones share it.
 #[derive(Clone)]
 pub struct Cluster {
     pub(crate) client: kube::Client,
     pub(crate) discovered: Arc<Mutex<HashMap<String, Vec<Resource>>>>,
+    pub(crate) manager: &'static str,
     timeout: Duration,
     tries: u32,
     fence: Option<Fence>,
@@ -53,40 +42,16 @@ impl Request {
     }
 }
 
-impl Connection {
-    pub async fn open(&self) -> Result<Cluster, Error> {
-        // It fails only if a provider is installed already.
-        let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
-        let mut config = self.load().await?;
-        // kube's own retries would pass the fence, and can last for minutes.
-        config.default_retry = false;
-        config
-            .headers
-            .push((USER_AGENT, HeaderValue::from_static(concat!("flux-operator/", env!("CARGO_PKG_VERSION")))));
-        let builder = ClientBuilder::try_from(config).map_err(|error| Error::Config(error.to_string()))?;
-        // This bounds the wait for a watch to start, which `call` does not see.
-        let client = builder.with_layer(&tower::timeout::TimeoutLayer::new(self.timeout)).build();
-        Ok(Cluster { client, discovered: Arc::default(), timeout: self.timeout, tries: TRIES, fence: None })
-    }
-
-    async fn load(&self) -> Result<kube::Config, Error> {
-        // A YAML error goes on to quote the file, which holds credentials.
-        let explain = |error: &dyn ToString| Error::Config(error.to_string().lines().next().unwrap_or_default().into());
-        let file = match (&self.kubeconfig, &self.context) {
-            (Some(path), _) => Kubeconfig::read_from(path),
-            (None, None) if std::env::var_os("KUBECONFIG").is_none_or(|paths| paths.is_empty()) => {
-                return kube::Config::infer().await.map_err(|error| explain(&error));
-            }
-            (None, _) => Kubeconfig::read(),
-        };
-        let options = KubeConfigOptions { context: self.context.clone(), ..KubeConfigOptions::default() };
-        kube::Config::from_custom_kubeconfig(file.map_err(|error| explain(&error))?, &options)
-            .await
-            .map_err(|error| explain(&error))
-    }
-}
-
 impl Cluster {
+    pub(crate) fn new(client: kube::Client, timeout: Duration) -> Self {
+        Self { client, discovered: Arc::default(), manager: crate::FIELD_MANAGER, timeout, tries: TRIES, fence: None }
+    }
+
+    /// A client whose writes are recorded under another name than the operator's.
+    pub fn writing_as(&self, manager: &'static str) -> Self {
+        Self { manager, ..self.clone() }
+    }
+
     /// A client that writes only while the fence is open.
     pub fn behind(&self, fence: Fence) -> Self {
         Self { fence: Some(fence), ..self.clone() }

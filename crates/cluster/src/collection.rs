@@ -6,10 +6,9 @@ use http::Method;
 use serde_json::{Value, json};
 
 use crate::client::{Request, api_root, escape};
-use crate::{Cluster, Error, FIELD_MANAGER, Resource};
+use crate::{Cluster, Error, Resource};
 
 const METADATA_LIST: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1";
-const PAGE_SIZE: usize = 200;
 
 /// A resource in a namespace. An empty namespace means all of them, or none.
 #[derive(Clone)]
@@ -108,12 +107,21 @@ impl Collection<'_> {
     pub async fn each(&self, selector: &Selector, mut visit: impl FnMut(Object)) -> Result<(), Error> {
         let mut from = None;
         loop {
-            let page = self.page(selector, PAGE_SIZE, from.as_deref()).await?;
+            let page = self.page(selector, self.page_size(selector), from.as_deref()).await?;
             page.items.into_iter().for_each(&mut visit);
             from = page.next;
             if from.is_none() {
                 return Ok(());
             }
+        }
+    }
+
+    /// Bounds the memory that one page takes: a parsed CRD can be a megabyte.
+    pub(crate) fn page_size(&self, selector: &Selector) -> usize {
+        match self.resource.kind.as_str() {
+            _ if selector.metadata_only => 200,
+            "CustomResourceDefinition" => 2,
+            _ => 100,
         }
     }
 
@@ -211,7 +219,7 @@ impl Collection<'_> {
     }
 
     fn with_write_options(&self, url: String) -> String {
-        format!("{url}?fieldManager={FIELD_MANAGER}{}", if self.is_dry_run { "&dryRun=All" } else { "" })
+        format!("{url}?fieldManager={}{}", self.cluster.manager, if self.is_dry_run { "&dryRun=All" } else { "" })
     }
 
     fn url(&self) -> String {

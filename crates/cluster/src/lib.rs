@@ -5,18 +5,20 @@
 
 mod client;
 mod collection;
+mod connection;
 mod discovery;
 mod error;
 mod fence;
 mod resource;
 mod watch;
 
-pub use client::{Cluster, Connection};
+pub use client::Cluster;
 pub use collection::{Collection, Deletion, Page, Patch, Selector};
+pub use connection::Connection;
 pub use error::Error;
 pub use fence::Fence;
 pub use kube::runtime::watcher::Event;
 pub use resource::Resource;
 
-/// The name on every write of ours.
+/// The name on every write of the operator.
 pub const FIELD_MANAGER: &str = "flux-operator";

@@ -21,16 +21,12 @@ impl Collection<'_> {
     /// The stream never ends: after an error it resumes, or lists again.
     pub fn watch(&self, selector: &Selector) -> BoxStream<'static, Event<Object>> {
         match selector.metadata_only {
-            true => self.watch_as::<PartialObjectMeta<DynamicObject>>(selector, 200),
-            // A parsed CRD takes up to a megabyte.
-            false => self.watch_as::<DynamicObject>(
-                selector,
-                if self.resource.kind == "CustomResourceDefinition" { 2 } else { 50 },
-            ),
+            true => self.watch_as::<PartialObjectMeta<DynamicObject>>(selector),
+            false => self.watch_as::<DynamicObject>(selector),
         }
     }
 
-    fn watch_as<K>(&self, selector: &Selector, page_size: u32) -> BoxStream<'static, Event<Object>>
+    fn watch_as<K>(&self, selector: &Selector) -> BoxStream<'static, Event<Object>>
     where
         K: kube::Resource<DynamicType = ApiResource, Scope = kube::core::DynamicResourceScope>,
         K: Clone + Debug + Serialize + DeserializeOwned + Send + 'static,
@@ -42,7 +38,10 @@ impl Collection<'_> {
             "" => Api::all_with(client, &served),
             namespace => Api::namespaced_with(client, namespace, &served),
         };
-        let config = watcher::Config::default().labels(&selector.labels).fields(&selector.fields).page_size(page_size);
+        let config = watcher::Config::default()
+            .labels(&selector.labels)
+            .fields(&selector.fields)
+            .page_size(self.page_size(selector) as u32);
         let untyped = move |object: K| resource.label(Object(serde_json::json!(object)));
         let events = watcher::watcher(api, config).map(move |event| {
             Ok::<_, watcher::Error>(match event? {

@@ -109,7 +109,7 @@ impl Setback {
     }
 
     pub fn retry_at(&self) -> Option<Instant> {
-        self.standing.as_ref().and_then(|(_, retry_at)| *retry_at).filter(|retry_at| Instant::now() < *retry_at)
+        self.standing.as_ref().and_then(|(_, retry_at)| *retry_at)
     }
 
     /// The last failure, until it is time to try again.

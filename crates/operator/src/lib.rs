@@ -9,6 +9,7 @@ mod prune;
 mod readiness;
 mod reconcile;
 mod removal;
+mod report;
 mod serve;
 mod source;
 mod state;
@@ -16,6 +17,7 @@ mod status;
 mod uninstall;
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use flux_operator_cluster::Connection;
 use flux_operator_runtime::{Error, Flags};
@@ -38,6 +40,8 @@ pub struct Options {
     /// Field managers whose fields are always taken over.
     pub override_managers: Vec<String>,
     pub notifications: Notifications,
+    /// Between refreshes of the FluxReport.
+    pub reporting_interval: Duration,
 }
 
 /// Where events go besides Kubernetes.
@@ -52,7 +56,14 @@ pub enum Notifications {
 
 impl Options {
     pub fn new(flags: Flags, namespace: String, storage_path: PathBuf) -> Self {
-        Self { flags, namespace, storage_path, override_managers: Vec::new(), notifications: Notifications::default() }
+        Self {
+            flags,
+            namespace,
+            storage_path,
+            override_managers: Vec::new(),
+            notifications: Notifications::default(),
+            reporting_interval: Duration::from_mins(5),
+        }
     }
 }
 

@@ -1,11 +1,21 @@
-//! The operator's own metrics. Every label has a small, fixed set of values.
+//! The metrics. On the operator's own, every label has a small, fixed set of values.
+
+mod info;
 
 use std::time::Duration;
 
+use flux_operator_api::instance::is_suspended;
+use flux_operator_api::report::Operator;
+use flux_operator_manifest::Object;
+use flux_operator_manifest::tree::text;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::Registry;
+
+use info::Info;
+pub use info::Series;
 
 type Counters = Family<[(&'static str, String); 1], Counter>;
 
@@ -15,13 +25,31 @@ pub struct Metrics {
     errors: Counters,
     repairs: Counters,
     polls: Counters,
+    instance: Info,
+    resources: Info,
 }
 
 impl Metrics {
     pub fn register(registry: &mut Registry) -> Self {
         let durations = Histogram::new([0.01, 0.05, 0.25, 1.0, 5.0, 15.0, 60.0, 300.0, 900.0]);
-        let metrics =
-            Self { durations, errors: Family::default(), repairs: Family::default(), polls: Family::default() };
+        let metrics = Self {
+            durations,
+            errors: Family::default(),
+            repairs: Family::default(),
+            polls: Family::default(),
+            instance: Info::new("flux_instance_info", "The state of the FluxInstance.", &["registry", "revision"]),
+            resources: Info::new(
+                "flux_resource_info",
+                "The state of each Flux object at the last report.",
+                &["revision", "url", "ref", "source_name", "path"],
+            ),
+        };
+        registry.register_collector(Box::new(metrics.instance.clone()));
+        registry.register_collector(Box::new(metrics.resources.clone()));
+        let (Operator { api_version, version, platform }, this) =
+            (Operator::this(), Family::<[(&str, String); 3], Gauge>::default());
+        this.get_or_create(&[("version", version), ("api_version", api_version), ("platform", platform)]).set(1);
+        registry.register("flux_operator_info", "The operator's version", this);
         let own = registry.sub_registry_with_prefix("flux_operator");
         own.register(
             "reconcile_duration_seconds",
@@ -36,6 +64,22 @@ impl Metrics {
             metrics.polls.clone(),
         );
         metrics
+    }
+
+    pub fn set_instance(&self, instance: Option<&Object>) {
+        let describe = |instance: &Object| {
+            let (ready, reason) = instance
+                .condition("Ready")
+                .map_or(("Unknown", "Progressing"), |ready| (text(&ready["status"]), text(&ready["reason"])));
+            let own =
+                [text(&instance["spec"]["distribution"]["registry"]), text(&instance["status"]["lastAppliedRevision"])];
+            Series::new(instance, ready, reason, is_suspended(instance), &own)
+        };
+        self.instance.set(instance.map(describe).into_iter().collect());
+    }
+
+    pub fn set_resources(&self, series: Vec<Series>) {
+        self.resources.set(series);
     }
 
     pub fn count_reconciliation(&self, took: Duration, failure: Option<String>) {

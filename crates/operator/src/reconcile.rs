@@ -18,6 +18,7 @@ use flux_operator_api::{FluxInstance, keys};
 use flux_operator_apply::{Applier, DesiredSet, Live, Migrator, Planner};
 use flux_operator_cluster::{Collection, Resource};
 use flux_operator_manifest::Object;
+use jiff::Timestamp;
 use serde_json::json;
 
 use self::change::Goal;
@@ -57,12 +58,15 @@ pub struct Installation {
     /// Collected during a pass: the conditions beside Ready, and when to come back.
     findings: Vec<Finding>,
     alarm: Option<Instant>,
+    /// When the pass began, by both clocks.
+    began: (Instant, Timestamp),
 }
 
 impl Installation {
     /// Returns when the next pass is due, if nothing happens before.
     pub async fn pass(&mut self, instance: Arc<Object>, instances: &Live) -> Option<Instant> {
         (self.instance, self.alarm) = (instance, None);
+        self.began = (Instant::now(), Timestamp::now());
         self.findings.clear();
         let verdict = if self.instance.is_terminating() {
             self.delete(instances).await?
@@ -171,6 +175,7 @@ impl Installation {
             deletion_request: None,
             findings: Vec::new(),
             alarm: None,
+            began: (Instant::now(), Timestamp::now()),
             shared,
             instance,
         }
@@ -184,7 +189,8 @@ impl Installation {
         self.shared.cluster.collection(Resource::of::<FluxInstance>(), self.instance.namespace())
     }
 
+    /// A time that went by during this pass still counts: a step may have looked just before it.
     fn wake_at(&mut self, time: Option<Instant>) {
-        self.alarm = self.alarm.into_iter().chain(time).min();
+        self.alarm = self.alarm.into_iter().chain(time.filter(|time| *time >= self.began.0)).min();
     }
 }

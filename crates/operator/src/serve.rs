@@ -16,9 +16,9 @@ use flux_operator_runtime::{Events, Leader, release_memory};
 use serde_json::json;
 use tokio::sync::Notify;
 
-use crate::Options;
 use crate::metrics::Metrics;
 use crate::reconcile::Installation;
+use crate::{Options, report};
 
 const NOT_SERVED: &str = "NotServed";
 
@@ -31,6 +31,7 @@ pub struct Shared {
     pub options: Arc<Options>,
     /// Asks for a pass.
     pub wake: Arc<Notify>,
+    pub report: Arc<report::Link>,
 }
 
 pub async fn serve(leader: Leader, options: Options, metrics: Metrics) -> Infallible {
@@ -40,30 +41,42 @@ pub async fn serve(leader: Leader, options: Options, metrics: Metrics) -> Infall
         metrics,
         options: options.into(),
         wake: Arc::default(),
+        report: Arc::default(),
     };
+    tokio::select! {
+        never = serve_instances(&shared) => never,
+        never = report::keep_fresh(shared.clone()) => never,
+    }
+}
+
+async fn serve_instances(shared: &Shared) -> Infallible {
     let resource = Resource::of::<FluxInstance>();
     let mut instances = Live::new(shared.cluster.clone(), shared.wake.clone());
     instances
         .watch([Scope { resource: resource.clone(), namespace: String::new(), selector: Selector::default() }].into());
     let mut installation: Option<Installation> = None;
-    let mut refusals_resume = Instant::now();
+    let mut refusals_resume: Option<Instant> = None;
     loop {
         let (served, others): (Vec<_>, Vec<_>) = instances
             .all(&resource)
             .into_iter()
             .partition(|instance| instance.namespace() == shared.options.namespace && instance.name() == NAME);
-        installation.take_if(|known| served.first().is_none_or(|instance| instance.uid() != known.uid()));
+        if installation.take_if(|known| served.first().is_none_or(|instance| instance.uid() != known.uid())).is_some() {
+            shared.report.stale.notify_one();
+        }
+        shared.metrics.set_instance(served.first().map(Arc::as_ref));
         let mut next = None;
         if let Some(instance) = served.into_iter().next() {
             let installation = installation.get_or_insert_with(|| Installation::new(shared.clone(), instance.clone()));
             next = installation.pass(instance, &instances).await;
         }
+        refusals_resume.take_if(|at| *at <= Instant::now());
         for other in others.iter().filter(|other| needs_refusal(other)) {
-            if Instant::now() >= refusals_resume && !refuse(&shared, other, &instances).await {
-                refusals_resume = Instant::now() + Duration::from_secs(10);
+            if refusals_resume.is_none() && !refuse(shared, other, &instances).await {
+                refusals_resume = Some(Instant::now() + Duration::from_secs(10));
             }
         }
-        let next = next.into_iter().chain(Some(refusals_resume).filter(|at| Instant::now() < *at)).min();
+        let next = next.into_iter().chain(refusals_resume).min();
         release_memory();
         match next {
             Some(next) => drop(tokio::time::timeout_at(next.into(), shared.wake.notified()).await),

@@ -90,7 +90,7 @@ impl Source {
             self.start(shared, instance, artifact, is_requested);
         }
         Ok(match (&self.copy, self.error()) {
-            _ if self.awaited_until().is_some() => Supply::Pending,
+            _ if self.is_awaited() => Supply::Pending,
             (Some(copy), _) => Supply::Available { pulled: copy.clone(), origin: format!("{FIELD}: {}", self.url) },
             (None, Some(error)) => Supply::Unavailable(Failure::new(Reason::ArtifactFailed, Retry::WithBackoff, error)),
             (None, None) => Supply::Pending,
@@ -98,7 +98,7 @@ impl Source {
     }
 
     pub fn next_wake(&self, every: Option<Duration>) -> Option<Instant> {
-        if self.poll.is_some() { self.awaited_until() } else { self.next_poll(every) }
+        self.poll.as_ref().map_or_else(|| self.next_poll(every), |poll| poll.awaited_until)
     }
 
     pub fn error(&self) -> Option<&str> {
@@ -121,8 +121,8 @@ impl Source {
         })
     }
 
-    fn awaited_until(&self) -> Option<Instant> {
-        self.poll.as_ref()?.awaited_until.filter(|until| Instant::now() < *until)
+    fn is_awaited(&self) -> bool {
+        self.poll.as_ref().and_then(|poll| poll.awaited_until).is_some_and(|until| Instant::now() < until)
     }
 
     fn next_poll(&self, every: Option<Duration>) -> Option<Instant> {

@@ -82,7 +82,8 @@ impl Flags {
     }
 }
 
-fn positive(text: &str) -> Result<Duration, String> {
+/// Reads a flag's duration, which must be above zero.
+pub fn positive(text: &str) -> Result<Duration, String> {
     Some(duration::parse(text).map_err(|error| error.to_string())?)
         .filter(|duration| !duration.is_zero())
         .ok_or("it must be above zero".into())

@@ -11,5 +11,5 @@ mod server;
 
 pub use backoff::Backoff;
 pub use events::{Event, Events, Severity};
-pub use flags::Flags;
+pub use flags::{Flags, positive as parse_duration_flag};
 pub use process::{Error, Leader, release_memory, run};

@@ -55,7 +55,7 @@ pub async fn run<Work: Future<Output = Infallible>>(
         return Err(Error::LeaseTiming);
     }
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    let cluster = connection.open().await?;
+    let cluster = connection.open(flags.kube_api_timeout).await?;
     let leading = Gauge::<i64>::default();
     registry.register("flux_operator_leader", "Whether this replica holds the lease", leading.clone());
     server::serve_metrics(&flags.metrics_addr, registry).await?;

@@ -33,7 +33,7 @@ struct Life {
 }
 
 fn is_write(request: &Request) -> bool {
-    request.method != "GET" && !request.path.contains("dryRun") && !request.path.contains("/events")
+    request.method != "GET" && !["dryRun", "/events", "/fluxreports"].iter().any(|part| request.path.contains(part))
 }
 
 impl Life {

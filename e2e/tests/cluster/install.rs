@@ -149,7 +149,9 @@ fn routine_passes_count_in_history_and_write_nothing_else() {
     assert_eq!(later.condition("Ready"), first.condition("Ready"), "Ready flapped");
     for request in &lab.control_plane.requests("operator")[start..] {
         assert!(
-            ["/fluxinstances/flux/status", "/events", "list "].iter().any(|part| request.contains(part)),
+            ["/fluxinstances/flux/status", "/events", "/fluxreports", "list ", "get "]
+                .iter()
+                .any(|part| request.contains(part)),
             "{request}"
         );
     }

@@ -46,6 +46,7 @@ fn a_leader_that_thaws_too_late_writes_nothing_and_exits() {
     let mut first = replica(&lab, "first", ["10s", "8s"]);
     lab.converge(&json!({}));
     lab.event("ReconciliationSucceeded", "installed");
+    lab.api.wait_for(api::REPORT, |report| items(&report["spec"]["components"]).len() == 4);
     let second = replica(&lab, "second", ["10s", "8s"]);
     first.process.signal("STOP");
     // Work piles up in its watches while it is frozen.

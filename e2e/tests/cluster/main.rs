@@ -3,16 +3,21 @@
 //! Modules that need more than `hack/test` installs are ignored until their variable is set.
 
 mod artifacts;
+mod charts;
+mod commands;
 mod drift;
 mod faults;
 mod health;
 mod install;
 mod leadership;
 mod patches;
+mod peer;
 mod pruning;
 mod real_controllers;
 mod releases;
+mod reporting;
 mod rollback;
+mod switching;
 mod uninstall;
 mod upgrades;
 

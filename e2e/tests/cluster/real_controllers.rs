@@ -96,3 +96,26 @@ fn workloads_survive_every_removal() {
     lab.api.delete(api::ROOT);
     until("the workloads to be replaced", || uids()[0] != original[0]);
 }
+
+#[test]
+#[ignore = "needs FLUX_CONTROLLERS_DIR"]
+fn notification_controller_delivers_our_events() {
+    let (sender, received) = std::sync::mpsc::channel();
+    let receiver = http::Server::start(move |request, reply| {
+        let _ = sender.send(String::from_utf8(request.body).unwrap());
+        reply.send(200, &[], "")
+    });
+    let lab = Lab::with_real_controllers();
+    let _operator = lab.operator();
+    let spec = json!({"components": ["notification-controller"]});
+    lab.converge(&spec);
+    let alert = json!({"providerRef": {"name": "hook"}, "eventSources": [{"kind": "FluxInstance", "name": "*"}]});
+    for (kind, spec) in
+        [("Provider", json!({"type": "generic", "address": format!("http://{}/", receiver.address)})), ("Alert", alert)]
+    {
+        lab.api.apply(&json!({"apiVersion": "notification.toolkit.fluxcd.io/v1beta3", "kind": kind, "metadata": {"name": "hook", "namespace": NAMESPACE}, "spec": spec}));
+    }
+    lab.set_spec(&merged(spec, &version("9.x")));
+    let delivered = eventually("the alert", || received.try_iter().find(|event| event.contains("BuildFailed")));
+    assert_mentions(&delivered, &[r#""severity":"error""#, "spec.distribution.version", r#""revision":"v2.8.8@"#]);
+}

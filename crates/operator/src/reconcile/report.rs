@@ -64,6 +64,7 @@ impl Reporter {
 impl Installation {
     pub(super) async fn report(&mut self, verdict: &Verdict, instances: &Live) {
         self.conclude(verdict);
+        self.findings.extend(self.shared.report.resource_sets());
         for warning in self
             .findings
             .iter()
@@ -106,6 +107,9 @@ impl Installation {
             self.reporter.begin();
         }
         let Some(Round { started, changes }) = self.reporter.round.take() else { return };
+        if !is_repeat || matches!(verdict, Verdict::Ready(_)) {
+            self.shared.report.stale.notify_one();
+        }
         let status = &mut self.reporter.status;
         status::record(
             &mut status.history,
@@ -198,5 +202,8 @@ impl Installation {
 }
 
 fn is_warning(finding: &Finding) -> bool {
-    matches!(finding.kind, "PatchesMatched" | "VersionSupported" | "CRDsRetained" | "DriftContested")
+    matches!(
+        finding.kind,
+        "PatchesMatched" | "VersionSupported" | "CRDsRetained" | "DriftContested" | "ResourceSetsIgnored"
+    )
 }

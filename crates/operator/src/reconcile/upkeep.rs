@@ -75,8 +75,7 @@ impl Installation {
         let is_applied = applied.is_ok();
         let verdict = self.judge(applied.and(pruned), controllers, finished)?;
         self.note_findings(is_applied);
-        let retry = self.upkeep.setbacks().into_iter().filter_map(|setback| setback.retry_at()).min();
-        self.wake_at(retry);
+        self.upkeep.setbacks().map(|setback| setback.retry_at()).into_iter().for_each(|retry| self.wake_at(retry));
         Some(verdict)
     }
 
@@ -298,7 +297,7 @@ impl Installation {
 
     /// How much of the time for becoming healthy is left.
     fn time_left(&self, since: Timestamp) -> Option<Duration> {
-        self.settings.timeout.checked_sub(Timestamp::now().duration_since(since).try_into().unwrap_or_default())
+        self.settings.timeout.checked_sub(self.began.1.duration_since(since).try_into().unwrap_or_default())
     }
 
     /// The first thing that is wrong or unfinished, in the order in which it matters.
@@ -328,12 +327,12 @@ impl Installation {
             (controllers.status, controllers.reason) = (Truth::False, "Unavailable".into());
         }
         self.upkeep.has_synced |= sync.as_ref().is_some_and(|sync| sync.status == Truth::True);
-        self.wake_at(controllers_left.map(|left| Instant::now() + left));
+        self.wake_at(controllers_left.map(|left| self.began.0 + left));
 
         let waits = self.valid.as_ref().is_none_or(|instance| instance.spec.wait);
         let mut pending = |finding: &Finding, left: Option<Duration>| {
             let is_awaited = waits && finding.status != Truth::True && finding.reason != SUSPENDED;
-            self.wake_at(left.filter(|_| is_awaited).map(|left| Instant::now() + left));
+            self.wake_at(left.filter(|_| is_awaited).map(|left| self.began.0 + left));
             is_awaited.then(|| match left {
                 Some(_) => Verdict::Progressing(format!("Waiting for {}", finding.message)),
                 None => Verdict::Failed(Failure::new(Reason::HealthCheckFailed, Retry::WithBackoff, &finding.message)),
@@ -371,7 +370,7 @@ impl Installation {
 
         let contests: Vec<(String, Instant)> = self
             .applier
-            .contests()
+            .contests(self.began.0)
             .map(|(id, managers, next)| {
                 (if managers.is_empty() { id.to_string() } else { format!("{id} (by {})", some_of(managers)) }, next)
             })

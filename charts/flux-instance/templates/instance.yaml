@@ -1,0 +1,23 @@
+{{- if not (has (.Values.fullnameOverride | default "flux") (list "flux")) }}
+{{- fail "fullnameOverride: a FluxInstance must be named flux" }}
+{{- end }}
+{{- $spec := pick (deepCopy .Values.instance) "distribution" "components" "cluster" "commonMetadata" "sharding" "storage" "kustomize" "sync" "wait" "migrateResources" "deletionPolicy" "rollback" }}
+{{- include "flux-instance.prune" $spec }}
+{{- /* These sections have defaults, and count only once the field that gives them a point is set. */}}
+{{- range $section, $field := dict "sharding" "shards" "storage" "size" "sync" "url" }}
+{{- if not (hasKey (get $spec $section | default dict) $field) }}{{ $_ := unset $spec $section }}{{ end }}
+{{- end }}
+{{- with $spec.sync }}
+{{- $_ := set . "ref" (.ref | default "") }}
+{{- $_ := set . "path" (.path | default "") }}
+{{- end }}
+apiVersion: fluxcd.controlplane.io/v1
+kind: FluxInstance
+metadata:
+  name: flux
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "flux-instance.labels" . | nindent 4 }}
+  {{- with .Values.commonAnnotations }}
+  annotations: {{- toYaml . | nindent 4 }}
+  {{- end }}
+spec: {{- toYaml $spec | nindent 2 }}

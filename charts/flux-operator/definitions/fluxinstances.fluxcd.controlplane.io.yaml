@@ -1,0 +1,479 @@
+# Generated from crates/api; do not edit.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: fluxinstances.fluxcd.controlplane.io
+spec:
+  group: fluxcd.controlplane.io
+  names:
+    categories:
+    - fluxcd
+    - fluxcd-appliers
+    kind: FluxInstance
+    listKind: FluxInstanceList
+    plural: fluxinstances
+    singular: fluxinstance
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Status
+      type: string
+    - jsonPath: .status.lastAttemptedRevision
+      name: Revision
+      type: string
+    name: v1
+    schema:
+      openAPIV3Schema:
+        description: FluxInstance installs, configures, upgrades and removes Flux in its own namespace. It must be named flux.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: The Flux installation that is wanted.
+            properties:
+              cluster:
+                default:
+                  domain: cluster.local
+                  multitenant: false
+                  multitenantWorkloadIdentity: false
+                  networkPolicy: true
+                  type: kubernetes
+                description: Facts about the cluster, and how tenants share it.
+                properties:
+                  domain:
+                    default: cluster.local
+                    description: The cluster's DNS domain, which the controllers use to reach each other.
+                    type: string
+                  multitenant:
+                    default: false
+                    description: "Lock tenants down: no references across namespaces, no remote bases, and no use of the controllers' own permissions."
+                    type: boolean
+                  multitenantWorkloadIdentity:
+                    default: false
+                    description: Deny tenants the controllers' own cloud identity. Needs objectLevelWorkloadIdentity and Flux 2.7.
+                    type: boolean
+                  networkPolicy:
+                    default: true
+                    description: Whether network policies shield the controllers from other namespaces.
+                    type: boolean
+                  objectLevelWorkloadIdentity:
+                    description: Let each Flux object name the ServiceAccount for its cloud identity. Needs Flux 2.6.
+                    type: boolean
+                  size:
+                    description: "Presets for concurrency, caches and resources: small for tens of apps, medium for hundreds, large for up to a thousand."
+                    enum:
+                    - small
+                    - medium
+                    - large
+                    type: string
+                  tenantDefaultDecryptionServiceAccount:
+                    description: With multitenantWorkloadIdentity, the ServiceAccount for decryption when an object names none. Empty means default.
+                    type: string
+                  tenantDefaultKubeConfigServiceAccount:
+                    description: With multitenantWorkloadIdentity, the ServiceAccount for remote clusters when an object names none. Empty means default.
+                    type: string
+                  tenantDefaultServiceAccount:
+                    description: The ServiceAccount that a tenant's objects use when they name none. Empty means default.
+                    type: string
+                  type:
+                    default: kubernetes
+                    description: The kind of cluster. On openshift the pods leave their user and seccomp profile to the platform.
+                    enum:
+                    - kubernetes
+                    - openshift
+                    - aws
+                    - azure
+                    - gcp
+                    type: string
+                type: object
+                x-kubernetes-validations:
+                - message: "multitenantWorkloadIdentity needs objectLevelWorkloadIdentity: true"
+                  rule: (has(self.objectLevelWorkloadIdentity) && self.objectLevelWorkloadIdentity) || !has(self.multitenantWorkloadIdentity) || !self.multitenantWorkloadIdentity
+              commonMetadata:
+                description: Labels and annotations for the top-level metadata of every object. They win over the operator's own.
+                properties:
+                  annotations:
+                    additionalProperties:
+                      type: string
+                    description: Annotations to add.
+                    type: object
+                  labels:
+                    additionalProperties:
+                      type: string
+                    description: Labels to add.
+                    type: object
+                type: object
+              components:
+                description: The controllers to run. Empty means source-controller, kustomize-controller, helm-controller and notification-controller.
+                items:
+                  enum:
+                  - source-controller
+                  - kustomize-controller
+                  - helm-controller
+                  - notification-controller
+                  - image-reflector-controller
+                  - image-automation-controller
+                  - source-watcher
+                  type: string
+                type: array
+              deletionPolicy:
+                description: What deleting this instance removes. Uninstall, the default, removes the controllers, the CRDs and all Flux objects. KeepResources removes the controllers only. Orphan removes nothing. Deployed workloads always stay.
+                enum:
+                - Uninstall
+                - KeepResources
+                - Orphan
+                type: string
+              distribution:
+                description: Which Flux to install, and where its manifests and images come from.
+                properties:
+                  artifact:
+                    description: An OCI artifact with Flux's manifests, by tag or digest. Without one, the manifests in the operator's image are used.
+                    pattern: ^oci://.*$
+                    type: string
+                  artifactPullSecret:
+                    description: A kubernetes.io/dockerconfigjson Secret in this namespace with credentials for the artifact.
+                    type: string
+                  imagePullSecret:
+                    description: A Secret in this namespace with credentials for the controllers' images.
+                    type: string
+                  insecure:
+                    description: Use plain HTTP to reach the artifact's registry.
+                    type: boolean
+                  registry:
+                    description: Where the controllers' images are, such as ghcr.io/fluxcd.
+                    type: string
+                  variant:
+                    description: Which image digests to pin. Needed only for a mirror; a well-known registry implies it.
+                    enum:
+                    - upstream-alpine
+                    - enterprise-alpine
+                    - enterprise-distroless
+                    - enterprise-distroless-fips
+                    type: string
+                  version:
+                    description: "A Flux version or a range: 2.8.3 is exact, 2.8.x follows patches, 2.x follows minors. A range stays within the minors that this operator knows, unless it names a newer one."
+                    type: string
+                required:
+                - registry
+                - version
+                type: object
+              kustomize:
+                description: Changes to the rendered objects. The operator never writes this field.
+                properties:
+                  patches:
+                    description: Kustomize patches, applied in order. They run before the namespace, the operator's labels and the images are set.
+                    items:
+                      properties:
+                        patch:
+                          description: A strategic-merge patch, or a list of JSON 6902 operations, as YAML or JSON.
+                          type: string
+                        target:
+                          description: The objects to patch. A strategic-merge patch without one applies to the object that it names.
+                          properties:
+                            annotationSelector:
+                              description: A selector on annotations, such as sharding.fluxcd.io/role=shard.
+                              type: string
+                            group:
+                              description: A regular expression for the whole API group.
+                              type: string
+                            kind:
+                              description: A regular expression for the whole kind.
+                              type: string
+                            labelSelector:
+                              description: A label selector, such as app.kubernetes.io/component=helm-controller.
+                              type: string
+                            name:
+                              description: A regular expression for the whole name. A controller's name also matches its shards.
+                              type: string
+                            namespace:
+                              description: A regular expression for the whole namespace. The main controllers have none yet when patches run, so this is rarely what you want.
+                              type: string
+                            version:
+                              description: A regular expression for the whole API version.
+                              type: string
+                          type: object
+                      required:
+                      - patch
+                      type: object
+                    type: array
+                type: object
+              migrateResources:
+                default: true
+                description: Whether stored Flux objects are rewritten to the newest API version after an upgrade. When false, the CRDs keep the API versions that the new release drops.
+                type: boolean
+              rollback:
+                description: What happens when new controllers do not become healthy in time.
+                properties:
+                  enabled:
+                    default: false
+                    description: Go back to the last healthy state, and stay there until the spec or the artifact changes. The time allowed is the annotation fluxcd.controlplane.io/reconcileTimeout.
+                    type: boolean
+                type: object
+              sharding:
+                description: Extra sets of controllers, each reconciling the objects that carry its label.
+                properties:
+                  key:
+                    default: sharding.fluxcd.io/key
+                    description: The label whose value names an object's shard. Objects without it go to the main controllers.
+                    type: string
+                  shards:
+                    description: The shards' names. Each runs its own copy of every controller but notification-controller.
+                    items:
+                      type: string
+                    minItems: 1
+                    type: array
+                  storage:
+                    description: Whether each shard's source-controller gets a volume like the one in spec.storage. The default is ephemeral.
+                    enum:
+                    - ephemeral
+                    - persistent
+                    type: string
+                required:
+                - shards
+                type: object
+              storage:
+                description: A persistent volume for source-controller's artifacts. Without one they are fetched again after a restart.
+                properties:
+                  class:
+                    description: The StorageClass. Empty means the cluster's default.
+                    type: string
+                  size:
+                    description: The size of the volume, such as 10Gi.
+                    type: string
+                required:
+                - size
+                type: object
+              sync:
+                description: The root source and Kustomization, from which Flux deploys the cluster. Removing it leaves all that it deployed in place.
+                properties:
+                  interval:
+                    default: 1m
+                    description: How often the source is checked.
+                    pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
+                    type: string
+                  kind:
+                    description: The kind of source.
+                    enum:
+                    - OCIRepository
+                    - GitRepository
+                    - Bucket
+                    type: string
+                  name:
+                    description: The name of the source and of the Kustomization. Empty means the namespace's name.
+                    maxLength: 63
+                    type: string
+                    x-kubernetes-validations:
+                    - message: sync.name cannot change
+                      rule: self == oldSelf
+                  path:
+                    description: The folder of the source that holds this cluster's manifests.
+                    type: string
+                  provider:
+                    description: Whose workload identity or app credentials sign in to the source.
+                    enum:
+                    - generic
+                    - aws
+                    - azure
+                    - gcp
+                    - github
+                    type: string
+                  pullSecret:
+                    description: A Secret in this namespace with credentials for the source.
+                    type: string
+                  ref:
+                    description: A full Git reference such as refs/heads/main, an OCI tag, or the bucket's name.
+                    type: string
+                  url:
+                    description: The address of the Git repository, the OCI repository or the bucket's endpoint.
+                    type: string
+                required:
+                - kind
+                - path
+                - ref
+                - url
+                type: object
+                x-kubernetes-validations:
+                - message: provider gcp needs kind OCIRepository or Bucket
+                  rule: "!has(self.provider) || self.provider != 'gcp' || self.kind == 'OCIRepository' || self.kind == 'Bucket'"
+                - message: provider github needs kind GitRepository
+                  rule: "!has(self.provider) || self.provider != 'github' || self.kind == 'GitRepository'"
+              wait:
+                default: true
+                description: Whether Ready waits for the controllers and the root sync to be healthy.
+                type: boolean
+            required:
+            - distribution
+            type: object
+            x-kubernetes-validations:
+            - message: "sharding.storage: persistent needs spec.storage"
+              rule: "!has(self.sharding) || !has(self.sharding.storage) || self.sharding.storage != 'persistent' || has(self.storage)"
+          status:
+            default:
+              observedGeneration: -1
+            description: What the operator has done, and how it went.
+            properties:
+              components:
+                description: The controllers' images.
+                items:
+                  properties:
+                    digest:
+                      description: The image's digest, where it is pinned.
+                      type: string
+                    name:
+                      description: The controller.
+                      type: string
+                    repository:
+                      description: The image without tag or digest.
+                      type: string
+                    tag:
+                      description: The image's tag.
+                      type: string
+                  required:
+                  - name
+                  - repository
+                  - tag
+                  type: object
+                type: array
+              conditions:
+                description: Ready sums up. The others tell which part is at fault, or warn.
+                items:
+                  description: One aspect of an object's state.
+                  properties:
+                    lastTransitionTime:
+                      description: When the status last changed.
+                      format: date-time
+                      type: string
+                    message:
+                      description: The cause, for people.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: The generation of the spec that this is about.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: The cause, as a stable CamelCase word.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: Whether it holds.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: The aspect, such as Ready.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+              history:
+                description: The last five outcomes, newest first.
+                items:
+                  properties:
+                    digest:
+                      description: The digest of the render.
+                      type: string
+                    firstReconciled:
+                      description: When this render first had this outcome.
+                      format: date-time
+                      type: string
+                    lastReconciled:
+                      description: When it last did.
+                      format: date-time
+                      type: string
+                    lastReconciledDuration:
+                      description: How long that took.
+                      type: string
+                    lastReconciledStatus:
+                      description: "The outcome: the reason of the Ready condition."
+                      type: string
+                    metadata:
+                      additionalProperties:
+                        type: string
+                      description: The Flux version, under the key flux.
+                      type: object
+                    totalReconciliations:
+                      description: How often this render had this outcome.
+                      format: int64
+                      type: integer
+                  required:
+                  - digest
+                  - firstReconciled
+                  - lastReconciled
+                  - lastReconciledDuration
+                  - lastReconciledStatus
+                  - totalReconciliations
+                  type: object
+                type: array
+              inventory:
+                description: The objects that the operator may have created, and so may delete.
+                properties:
+                  entries:
+                    description: One entry for each object.
+                    items:
+                      properties:
+                        id:
+                          description: The namespace, name, group and kind, joined by underscores.
+                          type: string
+                        v:
+                          description: The API version, without the group.
+                          type: string
+                      required:
+                      - id
+                      - v
+                      type: object
+                    type: array
+                required:
+                - entries
+                type: object
+              lastAppliedRevision:
+                description: The Flux version and digest of the last render whose controllers became healthy.
+                type: string
+              lastArtifactRevision:
+                description: The digest of the artifact in use.
+                type: string
+              lastAttemptedRevision:
+                description: The Flux version and digest of the newest render.
+                type: string
+              lastHandledForceAt:
+                description: The last value of the annotation reconcile.fluxcd.io/forceAt that was acted on.
+                type: string
+              lastHandledReconcileAt:
+                description: The last value of the annotation reconcile.fluxcd.io/requestedAt that was acted on.
+                type: string
+              observedGeneration:
+                description: The generation of the spec that this status is about.
+                format: int64
+                type: integer
+            type: object
+        type: object
+        x-kubernetes-validations:
+        - message: metadata.name must be flux
+          rule: self.metadata.name == 'flux'
+    served: true
+    storage: true
+    subresources:
+      status: {}

@@ -1,0 +1,44 @@
+{{/* The names are fixed, not the chart's own: a Deployment's selector cannot change in an upgrade. */}}
+{{- define "flux-operator.name" -}}
+{{ .Values.nameOverride | default "flux-operator" | trunc 63 | trimSuffix "-" }}
+{{- end }}
+
+{{- define "flux-operator.fullname" -}}
+{{- $name := include "flux-operator.name" . }}
+{{- $derived := ternary .Release.Name (printf "%s-%s" .Release.Name $name) (contains $name .Release.Name) }}
+{{- .Values.fullnameOverride | default $derived | trunc 63 | trimSuffix "-" }}
+{{- end }}
+
+{{- define "flux-operator.account" -}}
+{{ .Values.serviceAccount.name | default (ternary (include "flux-operator.fullname" .) "default" .Values.serviceAccount.create) }}
+{{- end }}
+
+{{- define "flux-operator.selector" -}}
+app.kubernetes.io/name: {{ include "flux-operator.name" . | quote }}
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end }}
+
+{{- define "flux-operator.labels" -}}
+{{- $chart := printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" | trunc 63 | trimSuffix "-" }}
+{{- $standard := dict "helm.sh/chart" $chart "app.kubernetes.io/version" .Chart.AppVersion "app.kubernetes.io/managed-by" .Release.Service }}
+{{- toYaml (merge (include "flux-operator.selector" . | fromYaml) (.Values.commonLabels | default dict) $standard) }}
+{{- end }}
+
+{{/* The name, labels and annotations of every object. */}}
+{{- define "flux-operator.metadata" -}}
+name: {{ include "flux-operator.fullname" . | quote }}
+labels: {{- include "flux-operator.labels" . | nindent 2 }}
+{{- with .Values.commonAnnotations }}
+annotations: {{- toYaml . | nindent 2 }}
+{{- end }}
+{{- end }}
+
+{{- define "flux-operator.namespacedMetadata" -}}
+namespace: {{ .Release.Namespace | quote }}
+{{ include "flux-operator.metadata" . }}
+{{- end }}
+
+{{/* Not empty if other pods can reach the metrics. On a node's address that must be asked for. */}}
+{{- define "flux-operator.servesMetrics" -}}
+{{ if or (not .Values.hostNetwork) .Values.exposeMetrics .Values.serviceMonitor.create }}true{{ end }}
+{{- end }}

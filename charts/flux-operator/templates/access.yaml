@@ -1,0 +1,43 @@
+{{- $account := include "flux-operator.account" . }}
+{{- if .Values.serviceAccount.create }}
+apiVersion: v1
+kind: ServiceAccount
+metadata: {{- merge (dict "name" $account) (include "flux-operator.namespacedMetadata" . | fromYaml) | toYaml | nindent 2 }}
+automountServiceAccountToken: {{ .Values.serviceAccount.automount }}
+{{- end }}
+{{- if .Values.rbac.create }}
+---
+# The operator grants Flux cluster-admin, and can only grant what it has.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {{- include "flux-operator.metadata" . | nindent 2 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: cluster-admin
+subjects:
+  - kind: ServiceAccount
+    name: {{ $account | quote }}
+    namespace: {{ .Release.Namespace | quote }}
+{{- end }}
+{{- if .Values.apiPriority.enabled }}
+---
+apiVersion: flowcontrol.apiserver.k8s.io/v1
+kind: FlowSchema
+metadata: {{- include "flux-operator.metadata" . | nindent 2 }}
+spec:
+  matchingPrecedence: 950
+  distinguisherMethod: {type: ByUser}
+  priorityLevelConfiguration:
+    name: {{ .Values.apiPriority.level | quote }}
+  rules:
+    - subjects:
+        {{- range prepend (.Values.apiPriority.extraServiceAccounts | default list) (dict "name" $account "namespace" .Release.Namespace) }}
+        - kind: ServiceAccount
+          serviceAccount: {name: {{ .name | quote }}, namespace: {{ .namespace | quote }}}
+        {{- end }}
+      resourceRules:
+        - {apiGroups: ["*"], resources: ["*"], verbs: ["*"], namespaces: ["*"], clusterScope: true}
+      nonResourceRules:
+        - {nonResourceURLs: ["*"], verbs: ["*"]}
+{{- end }}

@@ -1,0 +1,116 @@
+{{- if (.Values.web).serverOnly }}
+{{- fail "web.serverOnly: this operator has no web UI. Keep that release on ControlPlane's chart." }}
+{{- end }}
+{{- $servesMetrics := include "flux-operator.servesMetrics" . }}
+{{- $tolerations := .Values.tolerations | default list }}
+{{- if .Values.hostNetwork }}
+{{- range list "node.kubernetes.io/not-ready" "node.kubernetes.io/network-unavailable" "node.cilium.io/agent-not-ready" "node.cloudprovider.kubernetes.io/uninitialized" }}
+{{- $tolerations = append $tolerations (dict "key" . "operator" "Exists") }}
+{{- end }}
+{{- end }}
+apiVersion: apps/v1
+kind: Deployment
+metadata: {{- include "flux-operator.namespacedMetadata" . | nindent 2 }}
+spec:
+  replicas: {{ .Values.replicas }}
+  {{- if .Values.hostNetwork }}
+  # The new pod needs the old one's ports.
+  strategy:
+    type: RollingUpdate
+    rollingUpdate: {maxSurge: 0, maxUnavailable: 1}
+  {{- end }}
+  selector:
+    matchLabels: {{- include "flux-operator.selector" . | nindent 6 }}
+  template:
+    metadata:
+      labels: {{- include "flux-operator.labels" . | nindent 8 }}
+      {{- $scrape := ternary (dict) (dict "prometheus.io/scrape" "true" "prometheus.io/port" "8080" "prometheus.io/path" "/metrics") (empty $servesMetrics) }}
+      {{- with merge (dict) (.Values.commonAnnotations | default dict) $scrape }}
+      annotations: {{- toYaml . | nindent 8 }}
+      {{- end }}
+    spec:
+      serviceAccountName: {{ include "flux-operator.account" . | quote }}
+      {{- $optional := dict "imagePullSecrets" .Values.image.pullSecrets "securityContext" .Values.podSecurityContext "hostNetwork" .Values.hostNetwork }}
+      {{- $placement := dict "affinity" .Values.affinity "tolerations" (uniq $tolerations) "nodeSelector" .Values.nodeSelector "priorityClassName" .Values.priorityClassName }}
+      {{- range $field, $value := merge $optional $placement }}
+      {{- with $value }}
+      {{- toYaml (dict $field .) | nindent 6 }}
+      {{- end }}
+      {{- end }}
+      {{- if gt (int .Values.replicas) 1 }}
+      topologySpreadConstraints:
+        - topologyKey: kubernetes.io/hostname
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels: {{- include "flux-operator.selector" . | nindent 14 }}
+      {{- end }}
+      containers:
+        - name: manager
+          image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion | toString) | quote }}
+          imagePullPolicy: {{ .Values.image.imagePullPolicy | default "IfNotPresent" }}
+          args:
+            - {{ printf "--log-level=%s" .Values.logLevel | quote }}
+            {{- if .Values.hostNetwork }}
+            - --health-addr=127.0.0.1:8081
+            {{- end }}
+            {{- if not $servesMetrics }}
+            - --metrics-addr=127.0.0.1:8080
+            {{- end }}
+            {{- with .Values.extraArgs }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
+          env:
+            - name: RUNTIME_NAMESPACE
+              valueFrom:
+                fieldRef: {fieldPath: metadata.namespace}
+            - name: REPORTING_INTERVAL
+              value: {{ .Values.reporting.interval | quote }}
+            {{- with .Values.apiServer.host }}
+            - name: KUBERNETES_SERVICE_HOST
+              value: {{ . | quote }}
+            - name: KUBERNETES_SERVICE_PORT
+              value: {{ $.Values.apiServer.port | quote }}
+            {{- end }}
+            {{- with .Values.extraEnvs }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
+          ports:
+            - {name: http-metrics, containerPort: 8080, protocol: TCP}
+            - {name: http, containerPort: 8081, protocol: TCP}
+          {{- range $field := list "livenessProbe" "readinessProbe" }}
+          {{- with get $.Values $field }}
+          {{- $probe := deepCopy . }}
+          {{- if and $.Values.hostNetwork $probe.httpGet }}
+          {{- $_ := set $probe.httpGet "host" "127.0.0.1" }}
+          {{- end }}
+          {{- toYaml (dict $field $probe) | nindent 10 }}
+          {{- end }}
+          {{- end }}
+          {{- with .Values.resources }}
+          resources: {{- toYaml . | nindent 12 }}
+          {{- end }}
+          {{- with .Values.securityContext }}
+          securityContext: {{- toYaml . | nindent 12 }}
+          {{- end }}
+          volumeMounts:
+            - {name: temp, mountPath: /tmp}
+            {{- with .Values.extraVolumeMounts }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
+      volumes:
+        - name: temp
+          emptyDir: {}
+        {{- with .Values.extraVolumes }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
+{{- if and .Values.podDisruptionBudget.enabled (gt (int .Values.replicas) 1) }}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata: {{- include "flux-operator.namespacedMetadata" . | nindent 2 }}
+spec:
+  maxUnavailable: {{ .Values.podDisruptionBudget.maxUnavailable }}
+  selector:
+    matchLabels: {{- include "flux-operator.selector" . | nindent 6 }}
+{{- end }}

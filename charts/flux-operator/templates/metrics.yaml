@@ -1,0 +1,28 @@
+{{- if include "flux-operator.servesMetrics" . }}
+apiVersion: v1
+kind: Service
+metadata: {{- include "flux-operator.namespacedMetadata" . | nindent 2 }}
+spec:
+  {{- with .Values.service.ipFamilyPolicy }}
+  ipFamilyPolicy: {{ . }}
+  {{- end }}
+  selector: {{- include "flux-operator.selector" . | nindent 4 }}
+  ports:
+    - {name: http, port: 8080, targetPort: http-metrics, protocol: TCP}
+{{- end }}
+{{- if .Values.serviceMonitor.create }}
+---
+apiVersion: monitoring.coreos.com/v1
+kind: ServiceMonitor
+metadata: {{- merge (dict "labels" (deepCopy (.Values.serviceMonitor.labels | default dict))) (include "flux-operator.namespacedMetadata" . | fromYaml) | toYaml | nindent 2 }}
+spec:
+  namespaceSelector:
+    matchNames: [{{ .Release.Namespace | quote }}]
+  selector:
+    matchLabels: {{- include "flux-operator.selector" . | nindent 6 }}
+  endpoints:
+    - port: http
+      path: /metrics
+      interval: {{ .Values.serviceMonitor.interval }}
+      scrapeTimeout: {{ .Values.serviceMonitor.scrapeTimeout }}
+{{- end }}

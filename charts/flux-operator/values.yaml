@@ -1,0 +1,82 @@
+# README.md describes each value.
+nameOverride: ""
+fullnameOverride: ""
+commonLabels: {}
+commonAnnotations: {}
+installCRDs: true
+
+image:
+  repository: ghcr.io/flux-operator-rs/flux-operator
+  tag: ""
+  imagePullPolicy: IfNotPresent
+  pullSecrets: []
+
+replicas: 1
+podDisruptionBudget:
+  enabled: true
+  maxUnavailable: 1
+
+logLevel: info
+reporting:
+  interval: 5m
+extraArgs: []
+extraEnvs: []
+extraVolumes: []
+extraVolumeMounts: []
+
+resources:
+  requests: {cpu: 10m, memory: 32Mi}
+  limits: {memory: 1Gi}
+livenessProbe:
+  httpGet: {path: /healthz, port: 8081}
+  periodSeconds: 20
+  timeoutSeconds: 5
+readinessProbe:
+  httpGet: {path: /readyz, port: 8081}
+  periodSeconds: 10
+  timeoutSeconds: 5
+
+podSecurityContext: {}
+securityContext:
+  runAsNonRoot: true
+  readOnlyRootFilesystem: true
+  allowPrivilegeEscalation: false
+  capabilities:
+    drop: [ALL]
+  seccompProfile:
+    type: RuntimeDefault
+
+affinity:
+  nodeAffinity:
+    requiredDuringSchedulingIgnoredDuringExecution:
+      nodeSelectorTerms:
+        - matchExpressions:
+            - {key: kubernetes.io/os, operator: In, values: [linux]}
+tolerations: []
+nodeSelector: {}
+priorityClassName: ""
+
+hostNetwork: false
+exposeMetrics: false
+apiServer:
+  host: ""
+  port: 6443
+
+serviceAccount:
+  create: true
+  automount: true
+  name: ""
+rbac:
+  create: true
+apiPriority:
+  enabled: false
+  level: workload-high
+  extraServiceAccounts: []
+
+service:
+  ipFamilyPolicy: ""
+serviceMonitor:
+  create: false
+  interval: 60s
+  scrapeTimeout: 30s
+  labels: {}

@@ -1,0 +1,35 @@
+# Prometheus rules. For the Prometheus Operator, put `groups` under a PrometheusRule's spec.
+groups:
+  - name: flux-operator
+    rules:
+      - alert: FluxInstanceNotReady
+        expr: max by (exported_namespace) (flux_instance_info{ready!="True", suspended="False"})
+        for: 15m
+        labels: {severity: critical}
+        annotations:
+          summary: The FluxInstance in {{ $labels.exported_namespace }} is not ready; its conditions say why.
+      - alert: FluxOperatorHasNoLeader
+        expr: absent(flux_operator_leader == 1)
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: No replica of the operator leads, so Flux is neither repaired nor upgraded.
+      - alert: FluxArtifactUnreachable
+        expr: >-
+          sum(increase(flux_operator_artifact_pulls_total{result="failed"}[1h])) > 0
+          unless sum(increase(flux_operator_artifact_pulls_total{result!="failed"}[1h])) > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: Every poll of Flux's artifact has failed for an hour; new releases will not arrive.
+      - alert: FluxKeepsDrifting
+        expr: sum by (kind) (increase(flux_operator_drift_repairs_total[1h])) > 10
+        labels: {severity: warning}
+        annotations:
+          summary: Something keeps changing a {{ $labels.kind }} of Flux; the instance's events say what.
+      - alert: FluxObjectFailing
+        expr: max by (kind, exported_namespace, name) (flux_resource_info{ready="False", suspended="False"})
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.kind }} {{ $labels.exported_namespace }}/{{ $labels.name }} is not ready."

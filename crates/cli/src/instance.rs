@@ -1,0 +1,195 @@
+//! The verbs that steer an instance: reconcile, suspend, resume, wait and delete.
+
+use anyhow::{bail, ensure};
+use clap::{ArgAction, Args, Subcommand};
+use flux_operator_api::condition::{READY, STALLED};
+use flux_operator_api::instance::{DeletionPolicy, deletion_policy, is_suspended};
+use flux_operator_api::{NAME, keys};
+use flux_operator_cluster::{Deletion, Patch};
+use flux_operator_manifest::Object;
+use flux_operator_manifest::tree::text;
+use serde_json::{Value, json};
+
+use crate::target::{Session, Target};
+use crate::terminal;
+
+const UNSEEN: &str = "the operator has not looked at the instance yet; is it running in this namespace?";
+
+#[derive(Subcommand)]
+pub enum Noun<T: Args> {
+    /// The FluxInstance
+    #[command(alias = "instances", alias = "fluxinstance")]
+    Instance(T),
+}
+
+#[derive(Args)]
+struct Name {
+    /// The instance's name
+    #[arg(default_value = NAME)]
+    name: String,
+}
+
+#[derive(Args)]
+struct Waiting {
+    /// Wait for the outcome
+    #[arg(long, default_value_t = true, action = ArgAction::Set, num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    wait: bool,
+}
+
+#[derive(Args)]
+pub struct Reconcile {
+    #[command(flatten)]
+    instance: Name,
+    /// Also rewrite every Flux object in its newest API version
+    #[arg(long)]
+    force: bool,
+    #[command(flatten)]
+    waiting: Waiting,
+}
+
+#[derive(Args)]
+pub struct Suspend {
+    #[command(flatten)]
+    instance: Name,
+}
+
+#[derive(Args)]
+pub struct Resume {
+    #[command(flatten)]
+    instance: Name,
+    #[command(flatten)]
+    waiting: Waiting,
+}
+
+#[derive(Args)]
+pub struct Wait {
+    #[command(flatten)]
+    instance: Name,
+}
+
+#[derive(Args)]
+pub struct Delete {
+    #[command(flatten)]
+    instance: Name,
+    /// Suspend the instance first, so that Flux keeps running
+    #[arg(long)]
+    with_suspend: bool,
+    /// Do not ask
+    #[arg(short, long)]
+    yes: bool,
+    #[command(flatten)]
+    waiting: Waiting,
+}
+
+impl Reconcile {
+    pub async fn run(self, target: &Target) -> anyhow::Result<()> {
+        let (session, name) = (target.open().await?, &self.instance.name);
+        ensure!(!is_suspended(&session.instance(name).await?), "the instance is suspended; resume it first");
+        let now = jiff::Timestamp::now().to_string();
+        annotate(&session, name, json!({keys::REQUESTED_AT: now, keys::FORCE_AT: self.force.then_some(&now)})).await?;
+        self.waiting.finish(&session, name).await
+    }
+}
+
+impl Suspend {
+    pub async fn run(self, target: &Target) -> anyhow::Result<()> {
+        annotate(&target.open().await?, &self.instance.name, json!({keys::RECONCILE: "disabled"})).await?;
+        terminal::done("Suspended. Flux runs on, and nothing of it is changed or repaired");
+        Ok(())
+    }
+}
+
+impl Resume {
+    pub async fn run(self, target: &Target) -> anyhow::Result<()> {
+        let (session, name) = (target.open().await?, &self.instance.name);
+        annotate(&session, name, json!({keys::RECONCILE: null, keys::REQUESTED_AT: jiff::Timestamp::now()})).await?;
+        self.waiting.finish(&session, name).await
+    }
+}
+
+impl Wait {
+    pub async fn run(self, target: &Target) -> anyhow::Result<()> {
+        wait_until_ready(&target.open().await?, &self.instance.name).await
+    }
+}
+
+impl Delete {
+    pub async fn run(self, target: &Target) -> anyhow::Result<()> {
+        let (session, name) = (target.open().await?, &self.instance.name);
+        let instance = session.instance(name).await?;
+        let policy = if self.with_suspend { DeletionPolicy::Orphan } else { deletion_policy(&instance)? };
+        terminal::confirm(&format!("Delete the instance in {}? {}", session.namespace, consequence(policy)), self.yes)?;
+        if self.with_suspend {
+            annotate(&session, name, json!({keys::RECONCILE: "disabled"})).await?;
+        }
+        delete(&session, &instance, self.waiting.wait).await
+    }
+}
+
+impl Waiting {
+    async fn finish(&self, session: &Session, name: &str) -> anyhow::Result<()> {
+        if self.wait {
+            return wait_until_ready(session, name).await;
+        }
+        terminal::done("Requested");
+        Ok(())
+    }
+}
+
+pub fn consequence(policy: DeletionPolicy) -> &'static str {
+    match policy {
+        DeletionPolicy::Uninstall => "Flux's controllers, its CRDs and all its objects go. Deployed workloads stay.",
+        DeletionPolicy::KeepResources => "Flux's controllers go. Its CRDs, its objects and deployed workloads stay.",
+        DeletionPolicy::Orphan => "Flux keeps running, with nobody to manage it.",
+    }
+}
+
+pub async fn delete(session: &Session, instance: &Object, wait: bool) -> anyhow::Result<()> {
+    session.instances().delete(instance, Deletion::SameObject).await?;
+    if wait {
+        let check = async || {
+            let remaining =
+                session.find_instance(instance.name()).await?.filter(|remaining| remaining.uid() == instance.uid());
+            Ok(remaining
+                .map(|remaining| current_ready(&remaining).map_or(UNSEEN, |ready| text(&ready["message"])).to_owned()))
+        };
+        session.wait(check).await?;
+    }
+    terminal::done(if wait { "The instance is deleted" } else { "The instance is being deleted" });
+    Ok(())
+}
+
+/// Fails at once on an outcome that only an edit can change.
+pub async fn wait_until_ready(session: &Session, name: &str) -> anyhow::Result<()> {
+    let check = async || {
+        let instance = session.instance(name).await?;
+        ensure!(!is_suspended(&instance), "the instance is suspended; resume it first");
+        let is_handled =
+            |key, field: &str| instance.annotation(key).is_none_or(|request| instance["status"][field] == request);
+        let Some(ready) = current_ready(&instance).filter(|_| is_handled(keys::REQUESTED_AT, "lastHandledReconcileAt"))
+        else {
+            return Ok(Some(UNSEEN.into()));
+        };
+        let (message, is_forced) =
+            (text(&ready["message"]), instance.annotation(keys::FORCE_AT) == instance.annotation(keys::REQUESTED_AT));
+        if instance.has_condition(STALLED, "True") {
+            bail!("{}: {message}", text(&ready["reason"]));
+        }
+        let is_ready = ready["status"] == "True" && (!is_forced || is_handled(keys::FORCE_AT, "lastHandledForceAt"));
+        if is_ready {
+            terminal::done(message);
+        }
+        Ok((!is_ready).then(|| message.to_owned()))
+    };
+    session.wait(check).await
+}
+
+fn current_ready(instance: &Object) -> Option<&Value> {
+    instance.condition(READY).filter(|ready| ready["observedGeneration"].as_i64() == instance.generation())
+}
+
+async fn annotate(session: &Session, name: &str, annotations: Value) -> anyhow::Result<()> {
+    session.instance(name).await?;
+    session.instances().patch(name, Patch::Merge(json!({"metadata": {"annotations": annotations}}))).await?;
+    Ok(())
+}

@@ -1,0 +1,178 @@
+//! The FluxInstance, and the Secret for its sync, that `install`'s flags describe.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, ensure};
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use clap::{ArgAction, Args};
+use flux_operator_api::instance::Component;
+use flux_operator_api::{GROUP, NAME};
+use flux_operator_manifest::{Object, text, tree};
+use serde_json::{Value, json};
+
+use crate::input;
+
+const SECRET: &str = "flux-system";
+
+#[derive(Args)]
+#[command(next_help_heading = "Instance options")]
+pub struct Setup {
+    /// A file with the FluxInstance, or - for standard input; in place of the flags for its spec
+    #[arg(short = 'f', long, value_name = "FILE")]
+    instance_file: Option<PathBuf>,
+    #[command(flatten)]
+    spec: Spec,
+    /// user:password for the source; stored in the Secret flux-system
+    #[arg(long, value_name = "USER:PASSWORD", conflicts_with = "instance_sync_gha_app_id")]
+    instance_sync_creds: Option<String>,
+    /// The GitHub App that signs in to the source
+    #[arg(long, value_name = "ID", requires = "instance_sync_gha_private_key_file")]
+    instance_sync_gha_app_id: Option<String>,
+    /// The App's private key
+    #[arg(long, value_name = "FILE", requires = "instance_sync_gha_app_id")]
+    instance_sync_gha_private_key_file: Option<PathBuf>,
+    /// The App's installation
+    #[arg(long, value_name = "ID", requires = "instance_sync_gha_app_id")]
+    instance_sync_gha_installation_id: Option<String>,
+    /// The organisation or user that installed the App
+    #[arg(long, value_name = "OWNER", requires = "instance_sync_gha_app_id")]
+    instance_sync_gha_installation_owner: Option<String>,
+    /// The API of a GitHub Enterprise Server
+    #[arg(long, value_name = "URL", requires = "instance_sync_gha_app_id")]
+    instance_sync_gha_base_url: Option<String>,
+}
+
+#[derive(Args)]
+#[group(conflicts_with = "instance_file")]
+struct Spec {
+    /// A Flux version or range
+    #[arg(long, default_value = "2.x", value_name = "RANGE")]
+    instance_distribution_version: String,
+    /// Where the controllers' images are
+    #[arg(long, default_value = "ghcr.io/fluxcd", value_name = "REGISTRY")]
+    instance_distribution_registry: String,
+    /// An artifact with Flux's manifests [default: those in the operator's image]
+    #[arg(long, value_name = "oci://…")]
+    instance_distribution_artifact: Option<String>,
+    /// The controllers [default: source, kustomize, helm and notification]
+    #[arg(long, value_delimiter = ',', value_name = "NAMES")]
+    instance_components: Vec<String>,
+    /// More controllers
+    #[arg(long, value_delimiter = ',', value_name = "NAMES")]
+    instance_components_extra: Vec<String>,
+    /// kubernetes, openshift, aws, azure or gcp
+    #[arg(long, value_name = "TYPE")]
+    instance_cluster_type: Option<String>,
+    /// small, medium or large
+    #[arg(long, default_value = "medium", value_name = "SIZE")]
+    instance_cluster_size: String,
+    /// The cluster's DNS domain
+    #[arg(long, value_name = "DOMAIN")]
+    instance_cluster_domain: Option<String>,
+    /// Lock tenants down
+    #[arg(long, action = ArgAction::Set, num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL")]
+    instance_cluster_multitenant: Option<bool>,
+    /// Shield the controllers with network policies [default: true]
+    #[arg(long, action = ArgAction::Set, num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL")]
+    instance_cluster_network_policy: Option<bool>,
+    /// The Git or oci:// repository to deploy the cluster from
+    #[arg(long, value_name = "URL")]
+    instance_sync_url: Option<String>,
+    /// A Git reference or an OCI tag [default: refs/heads/main, or latest]
+    #[arg(long, value_name = "REF", requires = "instance_sync_url")]
+    instance_sync_ref: Option<String>,
+    /// The folder with this cluster's manifests
+    #[arg(long, default_value = "./", value_name = "PATH")]
+    instance_sync_path: String,
+}
+
+impl Setup {
+    /// The instance, not yet validated, and the Secret if there are credentials.
+    pub fn objects(&self) -> anyhow::Result<(Object, Option<Object>)> {
+        let mut instance = match &self.instance_file {
+            Some(path) => {
+                ensure!(
+                    !path.to_string_lossy().contains("://"),
+                    "--instance-file takes a file; download it first, or pipe it to -f -"
+                );
+                let mut instance = input::find_instance(path, &input::objects(path)?)?.clone();
+                // The file may come from `kubectl get`.
+                tree::remove(&mut instance, "", "status");
+                tree::map_at(&mut instance, &["metadata"])
+                    .retain(|key, _| ["name", "namespace", "labels", "annotations"].contains(&key.as_str()));
+                instance
+            }
+            None => Object(
+                json!({"apiVersion": format!("{GROUP}/v1"), "kind": "FluxInstance", "metadata": {"name": NAME}, "spec": self.spec.to_json()}),
+            ),
+        };
+        tree::drop_nulls(&mut instance);
+        let Some((kind, data)) = self.credentials(&instance["spec"]["sync"])? else { return Ok((instance, None)) };
+        let sync = tree::map_at(&mut instance, &["spec", "sync"]);
+        let name = sync.entry("pullSecret").or_insert(SECRET.into()).clone();
+        if self.instance_sync_gha_app_id.is_some() {
+            sync.insert("provider".into(), "github".into());
+        }
+        let mut secret = Object(
+            json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}, "type": kind, "stringData": data}),
+        );
+        tree::drop_nulls(&mut secret);
+        Ok((instance, Some(secret)))
+    }
+
+    /// The Secret's type and data.
+    fn credentials(&self, sync: &Value) -> anyhow::Result<Option<(&'static str, Value)>> {
+        let is_given = self.instance_sync_creds.is_some() || self.instance_sync_gha_app_id.is_some();
+        ensure!(sync.is_object() || !is_given, "credentials need a sync; give --instance-sync-url");
+        if let Some(key_file) = &self.instance_sync_gha_private_key_file {
+            let data = json!({
+                "githubAppID": self.instance_sync_gha_app_id,
+                "githubAppInstallationID": self.instance_sync_gha_installation_id,
+                "githubAppInstallationOwner": self.instance_sync_gha_installation_owner,
+                "githubAppBaseURL": self.instance_sync_gha_base_url,
+                "githubAppPrivateKey": text::decode(&input::bytes(key_file)?).with_context(|| input::name(key_file))?,
+            });
+            return Ok(Some(("Opaque", data)));
+        }
+        let Some(pair) = &self.instance_sync_creds else { return Ok(None) };
+        let (username, password) = pair.split_once(':').context("--instance-sync-creds must be user:password")?;
+        Ok(Some(match tree::text(&sync["url"]).strip_prefix("oci://").and_then(|address| address.split('/').next()) {
+            Some(registry) => {
+                let config = json!({"auths": {registry: {"username": username, "password": password, "auth": STANDARD.encode(pair)}}});
+                ("kubernetes.io/dockerconfigjson", json!({".dockerconfigjson": config.to_string()}))
+            }
+            None => ("Opaque", json!({"username": username, "password": password})),
+        }))
+    }
+}
+
+impl Spec {
+    fn to_json(&self) -> Value {
+        let mut components = self.instance_components.clone();
+        if components.is_empty() {
+            components = Component::DEFAULT.map(Component::name).into();
+        }
+        components.extend(self.instance_components_extra.clone());
+        let sync = self.instance_sync_url.as_ref().map(|url| {
+            let (kind, reference) = if url.starts_with("oci://") { ("OCIRepository", "latest") } else { ("GitRepository", "refs/heads/main") };
+            json!({"kind": kind, "url": url, "ref": self.instance_sync_ref.as_deref().unwrap_or(reference), "path": self.instance_sync_path})
+        });
+        json!({
+            "distribution": {
+                "version": self.instance_distribution_version,
+                "registry": self.instance_distribution_registry,
+                "artifact": self.instance_distribution_artifact,
+            },
+            "components": components,
+            "cluster": {
+                "type": self.instance_cluster_type,
+                "size": self.instance_cluster_size,
+                "domain": self.instance_cluster_domain,
+                "multitenant": self.instance_cluster_multitenant,
+                "networkPolicy": self.instance_cluster_network_policy,
+            },
+            "sync": sync,
+        })
+    }
+}

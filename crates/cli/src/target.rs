@@ -1,0 +1,89 @@
+//! The cluster and the namespace that a verb acts on.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, bail};
+use clap::Args;
+use flux_operator_api::{DEFAULT_NAMESPACE, FluxInstance};
+use flux_operator_cluster::{Cluster, Collection, Connection, Error, Resource};
+use flux_operator_manifest::Object;
+use flux_operator_runtime::parse_duration_flag;
+
+use crate::terminal;
+
+const POLL: Duration = Duration::from_millis(250);
+const CALL_TIMEOUT: Duration = Duration::from_secs(30);
+
+#[derive(Args)]
+#[command(next_help_heading = "Cluster options")]
+pub struct Target {
+    /// Flux's namespace [default: flux-system]
+    #[arg(short, long, global = true)]
+    pub namespace: Option<String>,
+    /// How long a command waits [default: 1m; 5m for install and uninstall]
+    #[arg(long, global = true, value_parser = parse_duration_flag, value_name = "DURATION")]
+    timeout: Option<Duration>,
+    #[command(flatten)]
+    pub connection: Connection,
+}
+
+/// An open connection, and the time by which the command must be done.
+pub struct Session {
+    pub cluster: Cluster,
+    pub namespace: String,
+    timeout: Duration,
+}
+
+impl Target {
+    pub async fn open(&self) -> anyhow::Result<Session> {
+        self.open_for(Duration::from_mins(1)).await
+    }
+
+    pub async fn open_for(&self, default_timeout: Duration) -> anyhow::Result<Session> {
+        let timeout = self.timeout.unwrap_or(default_timeout);
+        let cluster = self.connection.open(timeout.min(CALL_TIMEOUT)).await?.writing_as("flux-operator-cli");
+        Ok(Session { cluster, namespace: self.namespace.clone().unwrap_or(DEFAULT_NAMESPACE.into()), timeout })
+    }
+}
+
+impl Session {
+    pub fn instances(&self) -> Collection<'_> {
+        self.cluster.collection(Resource::of::<FluxInstance>(), &self.namespace)
+    }
+
+    /// `None` also where the CRD is not installed.
+    pub async fn find_instance(&self, name: &str) -> Result<Option<Object>, Error> {
+        match self.instances().get(name).await {
+            Err(Error::NotServed(_)) => Ok(None),
+            other => other,
+        }
+    }
+
+    pub async fn instance(&self, name: &str) -> anyhow::Result<Object> {
+        self.find_instance(name).await?.with_context(|| {
+            format!("there is no FluxInstance {name} in {}; choose the namespace with -n", self.namespace)
+        })
+    }
+
+    /// Repeats `check` until it gives `None`; until then it says what it waits for.
+    pub async fn wait(&self, check: impl AsyncFn() -> anyhow::Result<Option<String>>) -> anyhow::Result<()> {
+        let (deadline, mut shown) = (Instant::now() + self.timeout, String::new());
+        loop {
+            let waiting_for = match tokio::time::timeout_at(deadline.into(), check()).await {
+                Ok(Ok(None)) => return Ok(()),
+                Ok(Ok(Some(waiting_for))) => waiting_for,
+                Ok(Err(error)) if error.downcast_ref().is_some_and(Error::is_transient) => error.to_string(),
+                Ok(Err(error)) => return Err(error),
+                Err(_) => shown.clone(),
+            };
+            if Instant::now() >= deadline {
+                bail!("timed out after {}: {waiting_for}", flux_operator_api::duration::format(self.timeout));
+            }
+            if waiting_for != shown {
+                terminal::progress(&waiting_for);
+                shown = waiting_for;
+            }
+            tokio::time::sleep(POLL).await;
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! What each Flux object adds to the report's counts and to the metrics.
+
+use flux_operator_api::report::Stats;
+use flux_operator_manifest::Object;
+use flux_operator_manifest::tree::text;
+
+use crate::metrics::Series;
+
+/// The objects of one kind.
+#[derive(Default)]
+pub struct Census {
+    stats: Stats,
+    bytes: u64,
+}
+
+impl Census {
+    pub fn count(&mut self, object: &Object) -> Series {
+        let (spec, status) = (&object["spec"], &object["status"]);
+        // These have no controller that would report on them.
+        let is_static = matches!(object.kind(), "Alert" | "Provider")
+            || (object.kind() == "HelmRepository" && spec["type"] == "oci");
+        let (ready, reason) = match object.condition("Ready") {
+            _ if is_static => ("True", "Succeeded"),
+            Some(ready) => (text(&ready["status"]), text(&ready["reason"])),
+            None => ("Unknown", "Progressing"),
+        };
+        let is_suspended = spec["suspend"] == true;
+        *if is_suspended { &mut self.stats.suspended } else { &mut self.stats.running } += 1;
+        self.stats.failing += usize::from(ready == "False" && reason != "DependencyNotReady");
+        self.bytes = self.bytes.saturating_add(status["artifact"]["size"].as_u64().unwrap_or(0));
+
+        let first = |pointers: &[&str]| {
+            pointers
+                .iter()
+                .filter_map(|pointer| object.pointer(pointer)?.as_str())
+                .find(|value| !value.is_empty())
+                .unwrap_or_default()
+        };
+        let revision = first(&["/status/artifact/revision", "/status/lastAttemptedRevision"]);
+        let reference =
+            first(&["/spec/ref/name", "/spec/ref/branch", "/spec/ref/tag", "/spec/ref/semver", "/spec/bucketName"]);
+        let source = first(&[
+            "/spec/sourceRef/name",
+            "/spec/chartRef/name",
+            "/spec/chart/spec/sourceRef/name",
+            "/spec/imageRepositoryRef/name",
+        ]);
+        let path = if object.kind() == "Kustomization" { text(&spec["path"]) } else { "" };
+        Series::new(object, ready, reason, is_suspended, &[revision, &address_of(object), reference, source, path])
+    }
+
+    pub fn stats(self) -> Stats {
+        Stats { total_size: if self.bytes == 0 { String::new() } else { binary_size(self.bytes) }, ..self.stats }
+    }
+}
+
+/// Where an object fetches from, without a password. A Receiver's path is left out: it is the
+/// secret that lets a caller in.
+pub fn address_of(object: &Object) -> String {
+    let address =
+        ["url", "endpoint", "image"].iter().find_map(|field| object["spec"][field].as_str()).unwrap_or_default();
+    let Some((scheme, rest)) = address.split_once("://") else { return address.into() };
+    let authority = rest.split('/').next().unwrap_or_default();
+    match authority.rsplit_once('@') {
+        // `git@` is no secret, but over HTTP a lone name is often a token.
+        Some((user, _)) if scheme != "ssh" || user.contains(':') => format!("{scheme}://{}", &rest[user.len() + 1..]),
+        _ => address.into(),
+    }
+}
+
+fn binary_size(bytes: u64) -> String {
+    match bytes.ilog(1024) {
+        0 => format!("{bytes} B"),
+        power => {
+            format!("{:.1} {}iB", bytes as f64 / 1024f64.powi(power as i32), char::from(b"KMGTPE"[power as usize - 1]))
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn addresses_lose_their_credentials() {
+        for (url, shown) in [
+            ("https://user:p@ss@git.test/a@b", "https://git.test/a@b"),
+            ("https://token@git.test", "https://git.test"),
+            ("ssh://git@git.test/a", "ssh://git@git.test/a"),
+            ("oci://registry.test/a@sha256:0", "oci://registry.test/a@sha256:0"),
+        ] {
+            assert_eq!(address_of(&Object(serde_json::json!({"spec": {"url": url}}))), shown);
+        }
+    }
+
+    #[test]
+    fn sizes_are_binary() {
+        assert_eq!([1, 1536, 5 << 20, u64::MAX].map(binary_size), ["1 B", "1.5 KiB", "5.0 MiB", "16.0 EiB"]);
+    }
+}

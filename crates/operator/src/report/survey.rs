@@ -1,0 +1,147 @@
+//! Reading the cluster for a report. A part that cannot be read is named, and the rest still counts.
+
+use flux_operator_api::report::{self, FluxReportSpec};
+use flux_operator_api::{FluxInstance, NAME, keys};
+use flux_operator_apply::health::{self, Health};
+use flux_operator_cluster::{Cluster, Error, Resource, Selector};
+use flux_operator_manifest::Object;
+use flux_operator_manifest::tree::text;
+use flux_operator_render::workload::manager;
+
+use super::census::{Census, address_of};
+use crate::metrics::Series;
+
+#[derive(Default)]
+pub struct Survey {
+    pub spec: FluxReportSpec,
+    pub series: Vec<Series>,
+    pub problems: Vec<String>,
+}
+
+pub async fn take(cluster: &Cluster, namespace: &str) -> Survey {
+    let mut survey = Survey::default();
+    survey.spec.operator = Some(report::Operator::this());
+    survey.spec.cluster = survey.note("the cluster", read_cluster(cluster).await);
+    survey.spec.components =
+        survey.note("the controllers", read_components(cluster, namespace).await).unwrap_or_default();
+    let unknown =
+        report::Distribution { entitlement: "Unknown".into(), status: "Unknown".into(), ..Default::default() };
+    let (distribution, kinds) =
+        survey.note("the CRDs", read_distribution(cluster, unknown.clone()).await).unwrap_or((unknown, Vec::new()));
+    survey.spec.distribution = distribution;
+    for resource in &kinds {
+        let mut census = Census::default();
+        let listed = cluster
+            .collection(resource.clone(), "")
+            .each(&Selector::default(), |object| survey.series.push(census.count(&object)))
+            .await;
+        let stats = survey.note(&resource.plural, listed).map(|()| census.stats());
+        survey.spec.reconcilers.push(report::Reconciler {
+            api_version: resource.api_version(),
+            kind: resource.kind.clone(),
+            stats,
+        });
+    }
+    survey.spec.sync = survey.note("the root sync", read_sync(cluster, namespace, &kinds).await).flatten();
+    survey
+}
+
+impl Survey {
+    fn note<T>(&mut self, part: &str, result: Result<T, Error>) -> Option<T> {
+        result.inspect_err(|error| self.problems.push(format!("cannot read {part}: {error}"))).ok()
+    }
+}
+
+fn part_of_flux() -> Selector {
+    Selector::labels(format!("{}=flux", keys::PART_OF))
+}
+
+async fn read_cluster(cluster: &Cluster) -> Result<report::Cluster, Error> {
+    let (version, mut nodes) = (cluster.server_version().await?, 0);
+    cluster.collection(Resource::new("v1", "Node", "nodes"), "").each(&Selector::metadata(), |_| nodes += 1).await?;
+    let nodes = Some(nodes).filter(|nodes| *nodes > 0);
+    Ok(report::Cluster {
+        server_version: text(&version["gitVersion"]).into(),
+        platform: text(&version["platform"]).into(),
+        nodes,
+    })
+}
+
+async fn read_components(cluster: &Cluster, namespace: &str) -> Result<Vec<report::Component>, Error> {
+    let mut components = Vec::new();
+    let describe = |deployment: Object| {
+        let status = match health::of_deployment(&deployment, &[] as &[&Object]) {
+            Health::Ready => Ok(format!(
+                "Current Deployment is available. Replicas: {}",
+                deployment["status"]["replicas"].as_i64().unwrap_or(0)
+            )),
+            Health::Rolling => Err("InProgress New pods are replacing old ones".into()),
+            Health::Waiting(message) => Err(format!("InProgress {message}")),
+            Health::Failing { reason, message } => Err(format!("Failed {reason}: {message}")),
+        };
+        let image = manager(&deployment).map_or("", |container| text(&container["image"])).into();
+        components.push(report::Component {
+            name: deployment.name().into(),
+            ready: status.is_ok(),
+            status: status.unwrap_or_else(|text| text),
+            image,
+        });
+    };
+    cluster.collection(Resource::deployments(), namespace).each(&part_of_flux(), describe).await?;
+    Ok(components)
+}
+
+async fn read_distribution(
+    cluster: &Cluster,
+    mut distribution: report::Distribution,
+) -> Result<(report::Distribution, Vec<Resource>), Error> {
+    let mut kinds = Vec::new();
+    let inspect = |crd: Object| {
+        let resource = Resource::defined_by(&crd);
+        // Any of Flux's CRDs will do where source-controller is not installed.
+        if kinds.is_empty() || resource.kind == "GitRepository" {
+            distribution.version = crd.label(keys::VERSION).unwrap_or_default().into();
+            let by_bootstrap = crd.label("kustomize.toolkit.fluxcd.io/name").map(|_| "flux bootstrap");
+            distribution.managed_by = crd.label(keys::MANAGED_BY).or(by_bootstrap).unwrap_or_default().into();
+        }
+        kinds.extend((flux_operator_apply::crd::is_established(&crd) && !crd.is_terminating()).then_some(resource));
+    };
+    cluster.collection(Resource::crds(), "").each(&part_of_flux(), inspect).await?;
+    kinds.sort_by_key(|resource| (resource.api_version(), resource.kind.clone()));
+    distribution.status = if kinds.is_empty() { "Not Installed" } else { "Installed" }.into();
+    Ok((distribution, kinds))
+}
+
+async fn read_sync(cluster: &Cluster, namespace: &str, kinds: &[Resource]) -> Result<Option<report::Sync>, Error> {
+    let get = async |kind: &str, namespace: &str, name: &str| match kinds.iter().find(|resource| resource.kind == kind)
+    {
+        Some(resource) if !name.is_empty() => cluster.collection(resource.clone(), namespace).get(name).await,
+        _ => Ok(None),
+    };
+    // The inventory knows the root's name even where a patch has changed it. Bootstrap uses the namespace's.
+    let instance = cluster.collection(Resource::of::<FluxInstance>(), namespace).get(NAME).await?.unwrap_or_default();
+    let inventory = crate::inventory::Inventory::of(&instance).in_deletion_order();
+    let name = inventory.iter().find(|(id, _)| id.kind == "Kustomization").map_or(namespace, |(id, _)| &id.name);
+    let Some(root) = get("Kustomization", namespace, name).await? else { return Ok(None) };
+    let reference = &root["spec"]["sourceRef"];
+    let source =
+        get(text(&reference["kind"]), reference["namespace"].as_str().unwrap_or(namespace), text(&reference["name"]))
+            .await?;
+
+    let message = |object: &Object| {
+        object.condition("Ready").map_or("not initialized", |ready| text(&ready["message"])).to_owned()
+    };
+    let failing_source = source.as_ref().filter(|source| source.has_condition("Ready", "False"));
+    let mut status =
+        message(&root) + &failing_source.map(|source| format!("\n{}", message(source))).unwrap_or_default();
+    if root["spec"]["suspend"] == true {
+        status.insert_str(0, "Suspended ");
+    }
+    Ok(Some(report::Sync {
+        id: format!("kustomization/{name}"),
+        ready: root.has_condition("Ready", "True") && failing_source.is_none(),
+        status,
+        path: text(&root["spec"]["path"]).into(),
+        source: source.as_ref().map(address_of).unwrap_or_default(),
+    }))
+}

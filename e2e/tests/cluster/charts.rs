@@ -1,0 +1,172 @@
+//! The charts and the plain manifests against a real API server. `node` runs their pods.
+
+use flux_operator_e2e::api::INSTANCE;
+use flux_operator_e2e::process::{output, run};
+use flux_operator_manifest::yaml::{self, Dialect};
+
+use super::*;
+
+fn template(lab: &Lab, chart: &str, values: &str) -> Result<String, String> {
+    output(
+        lab.tool("helm")
+            .args(["template", "flux-operator", "-n", NAMESPACE, "-f", "-"])
+            .arg(repository(&format!("charts/{chart}"))),
+        values,
+    )
+}
+
+fn objects(lab: &Lab, chart: &str, values: &Value) -> Vec<Object> {
+    yaml::parse_objects(&template(lab, chart, &values.to_string()).unwrap(), Dialect::Kubectl).unwrap()
+}
+
+/// Warnings count as errors, so this also checks the restricted Pod Security level where it is on.
+fn dry_run(lab: &Lab, manifests: &str) -> Result<String, String> {
+    output(
+        lab.tool("kubectl").args([
+            "apply",
+            "--server-side",
+            "--force-conflicts",
+            "--dry-run=server",
+            "--warnings-as-errors",
+            "-f",
+            "-",
+        ]),
+        manifests,
+    )
+}
+
+fn add_service_monitors(lab: &Lab) {
+    lab.stand_in_crd("monitoring.coreos.com", "ServiceMonitor");
+}
+
+#[test]
+fn everything_on_is_valid_namespaced_and_restricted() {
+    let lab = Lab::new();
+    add_service_monitors(&lab);
+    lab.kubectl("label namespace flux-system pod-security.kubernetes.io/warn=restricted");
+    let operator = json!({
+        "replicas": 2, "serviceMonitor": {"create": true, "labels": {"release": "prometheus"}}, "apiPriority": {"enabled": true},
+        "commonLabels": {"team": "1", "app.kubernetes.io/name": "other"}, "commonAnnotations": {"note": "a: b"}, "unknown": {"key": 1},
+        "web": {"enabled": true, "ingress": {"enabled": true}, "httpRoute": {"enabled": true}}, "marketplace": {"type": "aws"},
+    });
+    let instance = json!({"healthcheck": {"enabled": true, "serviceAccount": {"create": true, "name": "check"}}});
+    let mut kinds = Vec::new();
+    for (chart, values) in [("flux-operator", &operator), ("flux-instance", &instance)] {
+        dry_run(&lab, &template(&lab, chart, &values.to_string()).unwrap()).unwrap();
+        for object in objects(&lab, chart, values) {
+            let is_cluster_wide =
+                ["CustomResourceDefinition", "ClusterRoleBinding", "FlowSchema"].contains(&object.kind());
+            assert_eq!(object.namespace(), if is_cluster_wide { "" } else { NAMESPACE }, "{}", object.id());
+            assert!(!object.to_string().contains("9080"));
+            assert_eq!(object.annotation("helm.sh/resource-policy"), object.id().is_crd().then_some("keep"));
+            if object.id().is_deployment() {
+                let selector =
+                    json!({"app.kubernetes.io/name": "flux-operator", "app.kubernetes.io/instance": "flux-operator"});
+                assert_eq!((object.name(), &object["spec"]["selector"]["matchLabels"]), ("flux-operator", &selector));
+            }
+            kinds.push(object.kind().to_owned());
+        }
+    }
+    assert!(["PodDisruptionBudget", "ServiceMonitor", "Job"].iter().all(|kind| kinds.contains(&kind.to_string())));
+    assert!(!kinds.iter().any(|kind| kind == "Ingress" || kind == "HTTPRoute"));
+    assert_mentions(&template(&lab, "flux-operator", "web: {serverOnly: true}").unwrap_err(), &["no web UI"]);
+
+    std::fs::write(lab.path("values.json"), operator.to_string()).unwrap();
+    let mut install = lab.tool("helm");
+    install.args(["install", "x", "--dry-run=client", "-f", "values.json"]).arg(repository("charts/flux-operator"));
+    assert_mentions(&run(&mut install), &["These values have no effect: web, marketplace."]);
+    dry_run(&lab, &run(lab.tool("kubectl").arg("kustomize").arg(repository("config")))).unwrap();
+    for sample in std::fs::read_dir(repository("config/samples")).unwrap() {
+        dry_run(&lab, &std::fs::read_to_string(sample.unwrap().path()).unwrap()).unwrap();
+    }
+}
+
+#[test]
+fn the_instance_chart_sets_every_field_and_renders_no_null() {
+    /// A value for every field of a schema.
+    fn example(schema: &Value) -> Value {
+        match text(&schema["type"]) {
+            _ if schema["enum"].is_array() => schema["enum"][0].clone(),
+            "object" if schema["properties"].is_object() => {
+                schema["properties"].as_object().unwrap().iter().map(|(name, field)| (name, example(field))).collect()
+            }
+            "object" => json!({"key": example(&schema["additionalProperties"])}),
+            "array" => json!([example(&schema["items"])]),
+            "boolean" => json!(false),
+            "integer" => json!(1024),
+            _ => json!(if text(&schema["pattern"]).contains("oci") { "oci://a" } else { "1s" }),
+        }
+    }
+    let lab = Lab::new();
+    let crd = lab.api.must_get(&api::crd("fluxinstances.fluxcd.controlplane.io"));
+    let spec = example(&crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"]);
+    assert_eq!(objects(&lab, "flux-instance", &json!({"instance": spec}))[0]["spec"], spec);
+
+    let empties = json!({"instance": {
+        "distribution": {"artifact": "", "variant": null}, "cluster": {"size": "", "networkPolicy": false, "tenantDefaultServiceAccount": null},
+        "commonMetadata": {"labels": {"empty": ""}, "annotations": {}}, "kustomize": {"patches": [{"patch": "[]", "target": null}]}, "rollback": null,
+    }});
+    let instance = objects(&lab, "flux-instance", &empties).remove(0);
+    assert!(!instance.to_string().contains("null"), "{}", *instance);
+    let spec = &lab.api.apply(&instance)["spec"];
+    assert_eq!(
+        (&spec["cluster"]["networkPolicy"], &spec["commonMetadata"]),
+        (&json!(false), &json!({"labels": {"empty": ""}}))
+    );
+}
+
+#[test]
+fn a_users_patches_survive_helm_upgrade() {
+    let lab = Lab::new();
+    lab.namespace("platform");
+    std::fs::create_dir_all(lab.path("umbrella/charts")).unwrap();
+    std::fs::write(lab.path("umbrella/Chart.yaml"), "{apiVersion: v2, name: umbrella, version: 1.0.0}").unwrap();
+    run(lab.tool("cp").arg("-r").arg(repository("charts/flux-instance")).arg("umbrella/charts"));
+    for helm in [level("HELM3_BIN"), "helm".into()] {
+        for (chart, namespace, prefix) in
+            [(repository("charts/flux-instance"), NAMESPACE, ""), (lab.path("umbrella"), "platform", "flux-instance.")]
+        {
+            let path = INSTANCE.replace(NAMESPACE, namespace);
+            let upgrade = |size: &str| {
+                run(lab
+                    .tool(&helm)
+                    .args([
+                        "upgrade",
+                        "--install",
+                        "other-name",
+                        "-n",
+                        namespace,
+                        "--set",
+                        &format!("{prefix}instance.cluster.size={size}"),
+                    ])
+                    .arg(&chart));
+                lab.api.must_get(&path)["spec"].clone()
+            };
+            assert!(upgrade("small").get("kustomize").is_none());
+            let mine = adding_argument("helm-controller", "--mine");
+            lab.api.patch("kubectl-patch", &path, &json!({"spec": mine}));
+            let spec = upgrade("large");
+            assert_eq!(
+                (&spec["kustomize"], text(&spec["cluster"]["size"])),
+                (&mine["kustomize"], "large"),
+                "{helm:?} {chart:?}"
+            );
+            run(lab.tool(&helm).args(["uninstall", "other-name", "-n", namespace]));
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs CHART_VALUES_DIR"]
+fn values_written_for_the_other_operators_charts_are_accepted() {
+    let lab = Lab::new();
+    add_service_monitors(&lab);
+    for chart in ["operator", "instance"] {
+        for file in std::fs::read_dir(level("CHART_VALUES_DIR").join(chart)).unwrap().map(|file| file.unwrap().path()) {
+            let values = std::fs::read_to_string(&file).unwrap();
+            let result =
+                template(&lab, &format!("flux-{chart}"), &values).and_then(|manifests| dry_run(&lab, &manifests));
+            assert_eq!(result.is_err(), values.contains("serverOnly: true"), "{file:?}: {result:?}");
+        }
+    }
+}
