@@ -3,6 +3,20 @@
 {{- end }}
 {{- $spec := pick (deepCopy .Values.instance) "distribution" "components" "cluster" "commonMetadata" "sharding" "storage" "kustomize" "sync" "wait" "migrateResources" "deletionPolicy" "rollback" }}
 {{- include "flux-instance.prune" $spec }}
+{{- /* Unknown keys are ignored, as ControlPlane's chart ignores them. Only `cluster` passes any on. */}}
+{{- $fields := dict
+  "distribution" (list "version" "registry" "variant" "imagePullSecret" "artifact" "artifactPullSecret" "insecure")
+  "commonMetadata" (list "labels" "annotations")
+  "sharding" (list "key" "shards" "storage")
+  "storage" (list "class" "size")
+  "kustomize" (list "patches")
+  "sync" (list "name" "kind" "url" "ref" "path" "interval" "pullSecret" "provider")
+}}
+{{- range $section, $known := $fields }}
+{{- range $field, $_ := get $spec $section | default dict }}
+{{- if not (has $field $known) }}{{ $_ := unset (get $spec $section) $field }}{{ end }}
+{{- end }}
+{{- end }}
 {{- /* These sections have defaults, and count only once the field that gives them a point is set. */}}
 {{- range $section, $field := dict "sharding" "shards" "storage" "size" "sync" "url" }}
 {{- if not (hasKey (get $spec $section | default dict) $field) }}{{ $_ := unset $spec $section }}{{ end }}

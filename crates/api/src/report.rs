@@ -110,7 +110,7 @@ pub struct Reconciler {
 pub struct Stats {
     /// Objects that are not suspended.
     pub running: usize,
-    /// Objects that are not ready, unless they only wait for a dependency.
+    /// Objects that are not ready, unless they are suspended or only wait for a dependency.
     pub failing: usize,
     /// Objects that are suspended.
     pub suspended: usize,

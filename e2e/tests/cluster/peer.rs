@@ -33,7 +33,8 @@ fn over_and_back_restarts_nothing_and_reports_the_same() {
             .env("WEB_SERVER_PORT", "0")
             .env("NOTIFICATIONS_DISABLED", "true")
             .env("TMPDIR", lab.folder.path());
-        peer.arg("--storage-path").arg(level("FLUX_RELEASES_DIR"));
+        // It can elect a leader only from inside a pod.
+        peer.arg("--enable-leader-election=false").arg("--storage-path").arg(level("FLUX_RELEASES_DIR"));
         Operator::start(peer, lab.path("peer.log"))
     };
     let stop = |mut operator: Operator| {
@@ -47,29 +48,41 @@ fn over_and_back_restarts_nothing_and_reports_the_same() {
         lab.api.list(api::DEPLOYMENTS).iter().all(|deployment| deployment["status"]["availableReplicas"] == 1)
     });
     populate(&lab);
-    let their_report = refresh_report(&lab, "theirs");
+    lab.api.patch(
+        "test",
+        api::REPORT,
+        &json!({"metadata": {"annotations": {"reconcile.fluxcd.io/requestedAt": "theirs"}}}),
+    );
+    let mut their_report = lab.api.wait_for(api::REPORT, |report| {
+        items(&report["spec"]["reconcilers"])
+            .iter()
+            .any(|kind| kind["kind"] == "Provider" && kind["stats"]["running"] == 1)
+    });
+    their_report["spec"]["reconcilers"]
+        .as_array_mut()
+        .unwrap()
+        .retain(|reconciler| !text(&reconciler["kind"]).starts_with("ResourceSet"));
     let (their_series, installed) = (series(&theirs), (lab.api.names(REPLICA_SETS), lab.content()));
     let inventory = |instance: &Object| {
         BTreeSet::from_iter(items(&instance["status"]["inventory"]["entries"]).iter().map(Value::to_string))
     };
     let their_inventory = inventory(&lab.api.must_get(INSTANCE));
 
-    // While they hold the Lease, we wait.
-    let ours = lab.operator_as("operator", &lab.api.server, &[]);
-    until("us to have tried", || !lab.control_plane.requests("operator").is_empty());
-    assert_eq!(ours.metric("flux_operator_leader"), 0.0);
     stop(theirs);
+    let ours = lab.operator();
     lab.condition("ControllersReady", "True", "Healthy");
     assert_eq!(inventory(&lab.ready()), their_inventory);
     assert!((lab.api.names(REPLICA_SETS), lab.content()) == installed);
     let our_report = refresh_report(&lab, "ours");
-    for section in ["cluster", "components", "reconcilers", "sync"] {
-        assert_eq!(our_report["spec"][section], their_report["spec"][section], "{section}");
-    }
+    let sections = |report: &Object| {
+        ["cluster", "components", "reconcilers", "sync"].map(|section| report["spec"][section].to_string())
+    };
     let our_series = series(&ours);
+    let only =
+        |one: &BTreeSet<Vec<String>>, other| one.difference(other).map(|labels| labels.join(" ")).collect::<Vec<_>>();
     assert_eq!(
-        our_series.difference(&their_series).collect::<Vec<_>>(),
-        their_series.difference(&our_series).collect::<Vec<_>>()
+        (only(&our_series, &their_series), sections(&our_report)),
+        (only(&their_series, &our_series), sections(&their_report))
     );
 
     stop(ours);

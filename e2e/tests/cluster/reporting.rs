@@ -101,7 +101,7 @@ fn the_report_and_prometheus_see_every_object() {
         (text(&spec["components"][0]["name"]), &spec["components"][0]["ready"]),
         ("helm-controller", &json!(true))
     );
-    assert_eq!(*stats(&report, "Kustomization"), json!({"running": 3, "failing": 2, "suspended": 1}));
+    assert_eq!(*stats(&report, "Kustomization"), json!({"running": 3, "failing": 1, "suspended": 1}));
     assert_eq!(
         (&stats(&report, "GitRepository")["totalSize"], &stats(&report, "Provider")["running"]),
         (&json!("1.5 KiB"), &json!(121))

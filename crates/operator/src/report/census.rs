@@ -20,13 +20,13 @@ impl Census {
         let is_static = matches!(object.kind(), "Alert" | "Provider")
             || (object.kind() == "HelmRepository" && spec["type"] == "oci");
         let (ready, reason) = match object.condition("Ready") {
-            _ if is_static => ("True", "Succeeded"),
+            _ if is_static => ("True", ""),
             Some(ready) => (text(&ready["status"]), text(&ready["reason"])),
-            None => ("Unknown", "Progressing"),
+            None => ("Unknown", ""),
         };
-        let is_suspended = spec["suspend"] == true;
+        let is_suspended = spec["suspend"] == true || flux_operator_api::instance::is_suspended(object);
         *if is_suspended { &mut self.stats.suspended } else { &mut self.stats.running } += 1;
-        self.stats.failing += usize::from(ready == "False" && reason != "DependencyNotReady");
+        self.stats.failing += usize::from(!is_suspended && ready == "False" && reason != "DependencyNotReady");
         self.bytes = self.bytes.saturating_add(status["artifact"]["size"].as_u64().unwrap_or(0));
 
         let first = |pointers: &[&str]| {
@@ -38,7 +38,7 @@ impl Census {
         };
         let revision = first(&["/status/artifact/revision", "/status/lastAttemptedRevision"]);
         let reference =
-            first(&["/spec/ref/name", "/spec/ref/branch", "/spec/ref/tag", "/spec/ref/semver", "/spec/bucketName"]);
+            first(&["/spec/ref/name", "/spec/ref/semver", "/spec/ref/tag", "/spec/ref/branch", "/spec/bucketName"]);
         let source = first(&[
             "/spec/sourceRef/name",
             "/spec/chartRef/name",

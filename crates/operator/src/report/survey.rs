@@ -29,11 +29,14 @@ pub async fn take(cluster: &Cluster, namespace: &str) -> Survey {
     let (distribution, kinds) =
         survey.note("the CRDs", read_distribution(cluster, unknown.clone()).await).unwrap_or((unknown, Vec::new()));
     survey.spec.distribution = distribution;
-    for resource in &kinds {
+    for resource in [&Resource::of::<FluxInstance>()].into_iter().chain(&kinds) {
         let mut census = Census::default();
         let listed = cluster
             .collection(resource.clone(), "")
-            .each(&Selector::default(), |object| survey.series.push(census.count(&object)))
+            .each(&Selector::default(), |object| {
+                // The instance has a metric of its own.
+                survey.series.extend(Some(census.count(&object)).filter(|_| !FluxInstance::describes(&object)));
+            })
             .await;
         let stats = survey.note(&resource.plural, listed).map(|()| census.stats());
         survey.spec.reconcilers.push(report::Reconciler {
