@@ -135,7 +135,7 @@ spec:
                       description: The counts, over all namespaces.
                       properties:
                         failing:
-                          description: Objects that are not ready, unless they only wait for a dependency.
+                          description: Objects that are not ready, unless they are suspended or only wait for a dependency.
                           minimum: 0
                           type: integer
                         running:

@@ -11,6 +11,7 @@ pub mod kubelet;
 mod lab;
 pub mod mini;
 pub mod operator;
+pub mod pki;
 pub mod process;
 pub mod proxy;
 pub mod registry;

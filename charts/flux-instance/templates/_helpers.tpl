@@ -13,7 +13,7 @@ In labels and annotations an empty string is a value, so there only nulls go.
 {{- $map := . }}
 {{- range $key, $value := . }}
   {{- if kindIs "map" $value }}
-    {{- if has $key (list "labels" "annotations" "nodeSelector" "matchLabels" "serviceAccountAnnotations") }}
+    {{- if has $key (list "labels" "annotations" "nodeSelector" "matchLabels" "podLabels" "serviceAccountAnnotations") }}
       {{- range $name, $text := $value }}{{ if kindIs "invalid" $text }}{{ $_ := unset $value $name }}{{ end }}{{ end }}
     {{- else }}
       {{- include "flux-instance.prune" $value }}
@@ -33,6 +33,20 @@ In labels and annotations an empty string is a value, so there only nulls go.
 {{- range $key, $value := . }}
   {{- if kindIs "invalid" $value }}{{ $_ := unset $map $key }}
   {{- else if kindIs "map" $value }}{{ include "flux-instance.dropNulls" $value }}
+  {{- end }}
+{{- end }}
+{{- end }}
+
+{{/*
+Takes a path, a map and its known keys, and drops the other keys, as ControlPlane's chart does.
+One that differs only in case is a slip, and may be the one that protects against deletion.
+*/}}
+{{- define "flux-instance.keepKnown" -}}
+{{- $path := index . 0 }}{{ $map := index . 1 }}{{ $known := index . 2 }}
+{{- range $key, $_ := $map }}
+  {{- if not (has $key $known) }}
+    {{- range $known }}{{ if eq (lower .) (lower $key) }}{{ fail (printf "%s.%s: write it as %s" $path $key .) }}{{ end }}{{ end }}
+    {{- $_ := unset $map $key }}
   {{- end }}
 {{- end }}
 {{- end }}

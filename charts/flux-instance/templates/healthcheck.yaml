@@ -3,6 +3,8 @@
 {{- $name := printf "%s-healthcheck" (.Release.Name | trunc 51 | trimSuffix "-") }}
 {{- $account := $check.serviceAccount.name | default $name }}
 {{- if $check.serviceAccount.create }}
+{{- /* The default name is the operator's own account. */}}
+{{- if eq $account "flux-operator" }}{{ $account = $name }}{{ end }}
 apiVersion: v1
 kind: ServiceAccount
 metadata:

@@ -1,22 +1,20 @@
 {{- if not (has (.Values.fullnameOverride | default "flux") (list "flux")) }}
 {{- fail "fullnameOverride: a FluxInstance must be named flux" }}
 {{- end }}
-{{- $spec := pick (deepCopy .Values.instance) "distribution" "components" "cluster" "commonMetadata" "sharding" "storage" "kustomize" "sync" "wait" "migrateResources" "deletionPolicy" "rollback" }}
-{{- include "flux-instance.prune" $spec }}
-{{- /* Unknown keys are ignored, as ControlPlane's chart ignores them. Only `cluster` passes any on. */}}
+{{- $spec := deepCopy .Values.instance }}
+{{- include "flux-instance.keepKnown" (list "instance" $spec (list "distribution" "components" "controllers" "cluster" "commonMetadata" "sharding" "storage" "kustomize" "sync" "wait" "migrateResources" "deletionPolicy" "rollback")) }}
 {{- $fields := dict
-  "distribution" (list "version" "registry" "variant" "imagePullSecret" "artifact" "artifactPullSecret" "insecure")
+  "distribution" (list "version" "registry" "variant" "imagePullSecret" "artifact" "artifactPullSecret" "insecure" "certSecretRef" "verify" "pinDigests")
   "commonMetadata" (list "labels" "annotations")
   "sharding" (list "key" "shards" "storage")
   "storage" (list "class" "size")
-  "kustomize" (list "patches")
+  "kustomize" (list "patches" "patchesFrom")
   "sync" (list "name" "kind" "url" "ref" "path" "interval" "pullSecret" "provider")
 }}
 {{- range $section, $known := $fields }}
-{{- range $field, $_ := get $spec $section | default dict }}
-{{- if not (has $field $known) }}{{ $_ := unset (get $spec $section) $field }}{{ end }}
+{{- include "flux-instance.keepKnown" (list (print "instance." $section) (get $spec $section | default dict) $known) }}
 {{- end }}
-{{- end }}
+{{- include "flux-instance.prune" $spec }}
 {{- /* These sections have defaults, and count only once the field that gives them a point is set. */}}
 {{- range $section, $field := dict "sharding" "shards" "storage" "size" "sync" "url" }}
 {{- if not (hasKey (get $spec $section | default dict) $field) }}{{ $_ := unset $spec $section }}{{ end }}

@@ -51,10 +51,75 @@ spec:
                   type: kubernetes
                 description: Facts about the cluster, and how tenants share it.
                 properties:
+                  allowFrom:
+                    description: Who may read artifacts, besides the controllers. It has no effect without networkPolicy.
+                    items:
+                      properties:
+                        namespace:
+                          description: The namespace whose pods may read artifacts.
+                          type: string
+                        podLabels:
+                          additionalProperties:
+                            type: string
+                          description: Only its pods with these labels. Empty means all.
+                          type: object
+                      required:
+                      - namespace
+                      type: object
+                    type: array
+                  apiServer:
+                    description: Where the controllers find the API server, in place of its Service.
+                    properties:
+                      host:
+                        description: A name or an address, such as 127.0.0.1 for Talos's KubePrism.
+                        type: string
+                      port:
+                        default: 6443
+                        description: Its port.
+                        maximum: 65535
+                        minimum: 1
+                        type: integer
+                    required:
+                    - host
+                    type: object
                   domain:
                     default: cluster.local
                     description: The cluster's DNS domain, which the controllers use to reach each other.
                     type: string
+                  hostNetwork:
+                    description: Running before, and without, a CNI.
+                    properties:
+                      basePort:
+                        default: 9760
+                        description: The first of the 35 ports that the controllers use.
+                        maximum: 65500
+                        minimum: 1024
+                        type: integer
+                      enabled:
+                        default: false
+                        description: Run the controllers on one node's own network, so that they need no CNI, kube-proxy or cluster DNS.
+                        type: boolean
+                      expose:
+                        description: The listeners to open on the node's address, each with a Service. The rest stay on loopback. Artifacts and events have no authentication.
+                        items:
+                          enum:
+                          - artifacts
+                          - events
+                          - webhooks
+                          - metrics
+                          type: string
+                        type: array
+                      nodeSelector:
+                        additionalProperties:
+                          type: string
+                        description: Labels that the node must have.
+                        type: object
+                      tolerate:
+                        description: The keys of further taints that the node may have.
+                        items:
+                          type: string
+                        type: array
+                    type: object
                   multitenant:
                     default: false
                     description: "Lock tenants down: no references across namespaces, no remote bases, and no use of the controllers' own permissions."
@@ -70,6 +135,27 @@ spec:
                   objectLevelWorkloadIdentity:
                     description: Let each Flux object name the ServiceAccount for its cloud identity. Needs Flux 2.6.
                     type: boolean
+                  proxy:
+                    description: A proxy for the controllers, and for the operator's pull of the artifact.
+                    properties:
+                      http:
+                        description: The proxy's URL for http:// addresses.
+                        type: string
+                      https:
+                        description: The proxy's URL for https:// addresses.
+                        type: string
+                      noProxy:
+                        description: Hosts, domains and CIDRs to reach directly. The API server and the cluster's own names are added.
+                        items:
+                          type: string
+                        type: array
+                    type: object
+                  serviceNames:
+                    description: How the controllers name each other. Full, the default, ends in the domain. Short is <service>.<namespace>.svc, for a cluster whose domain is not known.
+                    enum:
+                    - Full
+                    - Short
+                    type: string
                   size:
                     description: "Presets for concurrency, caches and resources: small for tens of apps, medium for hundreds, large for up to a thousand."
                     enum:
@@ -86,6 +172,21 @@ spec:
                   tenantDefaultServiceAccount:
                     description: The ServiceAccount that a tenant's objects use when they name none. Empty means default.
                     type: string
+                  trustBundle:
+                    description: Certificate authorities to trust beside the system's, for the same two.
+                    properties:
+                      configMapRef:
+                        description: A ConfigMap in this namespace whose values are PEM certificates. The controllers restart when it changes.
+                        properties:
+                          name:
+                            description: Its name, in the instance's namespace.
+                            type: string
+                        required:
+                        - name
+                        type: object
+                    required:
+                    - configMapRef
+                    type: object
                   type:
                     default: kubernetes
                     description: The kind of cluster. On openshift the pods leave their user and seccomp profile to the platform.
@@ -127,6 +228,50 @@ spec:
                   - source-watcher
                   type: string
                 type: array
+              controllers:
+                additionalProperties:
+                  properties:
+                    affinity:
+                      description: Affinity, as in a pod.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    args:
+                      description: Arguments such as --concurrent=20. Each replaces the same flag, and feature gates merge.
+                      items:
+                        type: string
+                      type: array
+                    env:
+                      description: Environment variables, as in a container. Each replaces one of the same name.
+                      items:
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      type: array
+                    nodeSelector:
+                      additionalProperties:
+                        type: string
+                      description: Labels that the node must have.
+                      type: object
+                    priorityClassName:
+                      description: The pod's PriorityClass.
+                      type: string
+                    resources:
+                      description: Requests and limits, as in a container. Those that are not named stay.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    serviceAccountAnnotations:
+                      additionalProperties:
+                        type: string
+                      description: Annotations for its ServiceAccount, such as a cloud identity.
+                      type: object
+                    tolerations:
+                      description: Tolerations, as in a pod.
+                      items:
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      type: array
+                  type: object
+                description: Settings for single controllers, by name. Their shards inherit them.
+                type: object
               deletionPolicy:
                 description: What deleting this instance removes. Uninstall, the default, removes the controllers, the CRDs and all Flux objects. KeepResources removes the controllers only. Orphan removes nothing. Deployed workloads always stay.
                 enum:
@@ -144,11 +289,23 @@ spec:
                   artifactPullSecret:
                     description: A kubernetes.io/dockerconfigjson Secret in this namespace with credentials for the artifact.
                     type: string
+                  certSecretRef:
+                    description: A Secret whose ca.crt is trusted for the artifact's registry.
+                    properties:
+                      name:
+                        description: Its name, in the instance's namespace.
+                        type: string
+                    required:
+                    - name
+                    type: object
                   imagePullSecret:
                     description: A Secret in this namespace with credentials for the controllers' images.
                     type: string
                   insecure:
                     description: Use plain HTTP to reach the artifact's registry.
+                    type: boolean
+                  pinDigests:
+                    description: Whether images are named by digest where one is known. Set it to false for side-loaded images, which have lost their digests.
                     type: boolean
                   registry:
                     description: Where the controllers' images are, such as ghcr.io/fluxcd.
@@ -161,6 +318,43 @@ spec:
                     - enterprise-distroless
                     - enterprise-distroless-fips
                     type: string
+                  verify:
+                    description: Whose cosign signature the artifact must have before anything is read from it.
+                    properties:
+                      matchOIDCIdentity:
+                        description: Identities that may sign without a key. Any one of them will do.
+                        items:
+                          properties:
+                            issuer:
+                              description: A regular expression for the OIDC issuer. Anchor it with ^ and $.
+                              type: string
+                            subject:
+                              description: A regular expression for the certificate's subject. Anchor it with ^ and $.
+                              type: string
+                          required:
+                          - issuer
+                          - subject
+                          type: object
+                        type: array
+                      secretRef:
+                        description: A Secret with public keys, each under a name that ends in .pub. Any one of them will do.
+                        properties:
+                          name:
+                            description: Its name, in the instance's namespace.
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      trustedRootSecretRef:
+                        description: A Secret with the trusted_root.json of a private Sigstore, in place of the public one.
+                        properties:
+                          name:
+                            description: Its name, in the instance's namespace.
+                            type: string
+                        required:
+                        - name
+                        type: object
+                    type: object
                   version:
                     description: "A Flux version or a range: 2.8.3 is exact, 2.8.x follows patches, 2.x follows minors. A range stays within the minors that this operator knows, unless it names a newer one."
                     type: string
@@ -205,6 +399,26 @@ spec:
                           type: object
                       required:
                       - patch
+                      type: object
+                    type: array
+                  patchesFrom:
+                    description: ConfigMaps with more patches, applied in order after those above. Whoever can write one has the operator's power over the cluster.
+                    items:
+                      properties:
+                        configMapRef:
+                          description: A ConfigMap whose values are each a list like patches. They are read in the order of their keys.
+                          properties:
+                            name:
+                              description: Its name, in the instance's namespace.
+                              type: string
+                          required:
+                          - name
+                          type: object
+                        optional:
+                          description: Whether it may be missing.
+                          type: boolean
+                      required:
+                      - configMapRef
                       type: object
                     type: array
                 type: object

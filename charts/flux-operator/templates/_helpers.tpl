@@ -10,7 +10,7 @@
 {{- end }}
 
 {{- define "flux-operator.account" -}}
-{{ .Values.serviceAccount.name | default (ternary (include "flux-operator.fullname" .) "default" .Values.serviceAccount.create) }}
+{{ .Values.serviceAccount.name | default (include "flux-operator.fullname" .) }}
 {{- end }}
 
 {{- define "flux-operator.selector" -}}

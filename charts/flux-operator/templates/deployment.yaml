@@ -4,7 +4,7 @@
 {{- $servesMetrics := include "flux-operator.servesMetrics" . }}
 {{- $tolerations := .Values.tolerations | default list }}
 {{- if .Values.hostNetwork }}
-{{- range list "node.kubernetes.io/not-ready" "node.kubernetes.io/network-unavailable" "node.cilium.io/agent-not-ready" "node.cloudprovider.kubernetes.io/uninitialized" }}
+{{- range list "node.kubernetes.io/not-ready" "node.kubernetes.io/network-unavailable" "node.cilium.io/agent-not-ready" "node.cloudprovider.kubernetes.io/uninitialized" "node-role.kubernetes.io/control-plane" }}
 {{- $tolerations = append $tolerations (dict "key" . "operator" "Exists") }}
 {{- end }}
 {{- end }}

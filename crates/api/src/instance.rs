@@ -4,14 +4,16 @@ mod cluster;
 mod component;
 mod distribution;
 mod kustomize;
+mod network;
 mod read;
 mod settings;
 mod sharding;
 mod status;
 mod sync;
+mod tuning;
 mod validate;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use kube::CustomResource;
 use schemars::JsonSchema;
@@ -19,13 +21,15 @@ use serde::{Deserialize, Serialize};
 
 pub use cluster::{Cluster, ClusterType, Size};
 pub use component::Component;
-pub use distribution::{Distribution, Variant};
-pub use kustomize::{Kustomize, Patch, PatchTarget};
+pub use distribution::{Distribution, Identity, Variant, Verify};
+pub use kustomize::{Kustomize, Patch, PatchSource, PatchTarget};
+pub use network::{ApiServer, HostNetwork, Listener, Peer, Proxy, ServiceNames, TrustBundle};
 pub use read::UnknownFields;
 pub use settings::{Settings, deletion_policy, is_suspended};
 pub use sharding::{ShardStorage, Sharding};
 pub use status::{ComponentImage, FluxInstanceStatus, Inventory, InventoryEntry, Snapshot};
 pub use sync::{Provider, SourceKind, Sync};
+pub use tuning::{PodField, Tuning};
 pub use validate::FieldError;
 
 /// The Flux installation that is wanted.
@@ -61,6 +65,10 @@ pub struct FluxInstanceSpec {
     /// Facts about the cluster, and how tenants share it.
     #[serde(default)]
     pub cluster: Cluster,
+
+    /// Settings for single controllers, by name. Their shards inherit them.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub controllers: BTreeMap<String, Tuning>,
 
     /// Labels and annotations for the top-level metadata of every object. They win over the
     /// operator's own.
@@ -140,6 +148,12 @@ pub struct Rollback {
     pub enabled: bool,
 }
 
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Reference {
+    /// Its name, in the instance's namespace.
+    pub name: String,
+}
+
 impl FluxInstanceSpec {
     /// The controllers to run, each once, in the order that Flux lists them.
     pub fn components(&self) -> Vec<Component> {
@@ -155,8 +169,19 @@ impl FluxInstanceSpec {
         self.kustomize.as_ref().map_or(&[], |kustomize| &kustomize.patches)
     }
 
-    pub fn rolls_back(&self) -> bool {
-        self.rollback.as_ref().is_some_and(|rollback| rollback.enabled)
+    pub fn patches_from(&self) -> &[PatchSource] {
+        self.kustomize.as_ref().map_or(&[], |kustomize| &kustomize.patches_from)
+    }
+
+    /// The names of the ConfigMaps that a render reads.
+    pub fn config_maps(&self) -> BTreeSet<&str> {
+        let bundle = self.cluster.trust_bundle.iter().map(|bundle| &bundle.config_map_ref);
+        self.patches_from()
+            .iter()
+            .map(|source| &source.config_map_ref)
+            .chain(bundle)
+            .map(|reference| reference.name.as_str())
+            .collect()
     }
 }
 

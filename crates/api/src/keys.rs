@@ -13,6 +13,8 @@ pub const PRUNE: &str = "fluxcd.controlplane.io/prune";
 pub const PROFILE: &str = "fluxcd.controlplane.io/profile";
 /// On events: the revision that they are about.
 pub const REVISION: &str = "fluxcd.controlplane.io/revision";
+/// On pods: a digest of the certificates that they were started with.
+pub const TRUST_BUNDLE: &str = "fluxcd.controlplane.io/trustBundle";
 pub const SHARD_ROLE: &str = "sharding.fluxcd.io/role";
 
 pub const RECONCILE: &str = "fluxcd.controlplane.io/reconcile";

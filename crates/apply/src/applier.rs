@@ -10,7 +10,7 @@ use serde_json::json;
 
 use crate::contest::Streak;
 use crate::live::fingerprint;
-use crate::plan::has_stale_managed_fields;
+use crate::plan::{has_stale_managed_fields, strategy_prelude};
 use crate::{Action, CONCURRENCY, Cause, Desired, DesiredSet, Error, Live, Planner, changes, crd, fields, takeover};
 
 const ESTABLISH_TIMEOUT: Duration = Duration::from_secs(60);
@@ -77,6 +77,12 @@ impl Applier {
         }
     }
 
+    pub fn spare_custom_objects(&mut self, spares: bool) {
+        if std::mem::replace(&mut self.planner.spares_custom_objects, spares) && !spares {
+            self.settled.retain(|id, _| !id.is_custom());
+        }
+    }
+
     /// Dry-runs what would change if `set` replaced the present one.
     pub async fn rehearse(&self, set: &DesiredSet) -> Result<Vec<crate::Step>, Error> {
         self.planner.plan(set, |desired| !self.is_settled(desired)).await
@@ -96,8 +102,9 @@ impl Applier {
     }
 
     /// Applies each object that is new, changed or has drifted. One that failed is left alone
-    /// until [`Self::forget_failures`]. A failure holds back changes in later stages, but no repair.
-    pub async fn converge(&mut self, set: &DesiredSet) -> Vec<Applied> {
+    /// until [`Self::forget_failures`]. Until the set `is_rolled_out`, a failure holds back changes
+    /// in later stages; it never holds back a repair.
+    pub async fn converge(&mut self, set: &DesiredSet, is_rolled_out: bool) -> Vec<Applied> {
         let mut applied = Vec::new();
         for stage in set.chunk_by(|one, next| one.id.apply_rank() == next.id.apply_rank()) {
             let rank = stage[0].id.apply_rank();
@@ -105,7 +112,7 @@ impl Applier {
             if due.iter().any(|desired| desired.id.is_deployment() || set.definition_of(&desired.id).is_some()) {
                 self.await_definitions(set).await;
             }
-            if self.failures.keys().any(|id| id.apply_rank() < rank) {
+            if !is_rolled_out && self.failures.keys().any(|id| id.apply_rank() < rank) {
                 due.retain(|desired| self.was_applied(desired));
             }
             for batch in due.chunks(4 * CONCURRENCY) {
@@ -184,7 +191,13 @@ impl Applier {
         let after = match &before {
             None => objects.patch(&desired.id.name, Patch::Apply(&desired.json)).await?,
             Some(live) => match self.planner.body_over(desired, live)? {
-                Some(body) => self.overwrite(&objects, live, &body).await?,
+                Some(body) => match strategy_prelude(desired, live) {
+                    Some(prelude) => {
+                        self.overwrite(&objects, &objects.patch(live.name(), Patch::Merge(prelude)).await?, &body)
+                            .await?
+                    }
+                    None => self.overwrite(&objects, live, &body).await?,
+                },
                 None => live.clone(),
             },
         };

@@ -1,7 +1,7 @@
 //! What the cluster holds, as far as watches and our own writes tell. It decides when to look;
 //! no write rests on it without a precondition or a fresh read.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use flux_operator_cluster::{Cluster, Event, Resource, Selector};
@@ -13,12 +13,21 @@ use tokio::task::JoinHandle;
 
 use crate::fields;
 
+const REMEMBERED_DELETIONS: usize = 64;
+
 /// The objects that one watch covers.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Scope {
     pub resource: Resource,
     pub namespace: String,
     pub selector: Selector,
+}
+
+impl Scope {
+    fn covers(&self, id: &ObjectId) -> bool {
+        self.resource.holds(id)
+            && (self.selector.fields.is_empty() || self.selector.fields == Selector::name(&id.name).fields)
+    }
 }
 
 pub struct Live {
@@ -31,6 +40,8 @@ pub struct Live {
 struct Store {
     objects: Arc<Mutex<BTreeMap<ObjectId, Seen>>>,
     listed: Arc<Mutex<BTreeSet<Scope>>>,
+    /// The latest deletions. The answer to a write may be recorded after its object has gone.
+    deleted: Arc<Mutex<VecDeque<Object>>>,
     changed: Arc<Notify>,
 }
 
@@ -52,18 +63,16 @@ impl Live {
     pub fn new(cluster: Cluster, changed: Arc<Notify>) -> Self {
         Self {
             cluster,
-            store: Store { objects: Arc::default(), listed: Arc::default(), changed },
+            store: Store { objects: Arc::default(), listed: Arc::default(), deleted: Arc::default(), changed },
             watches: BTreeMap::new(),
         }
     }
 
-    /// Starts and stops watches so that exactly these run. Two must not share a kind.
+    /// Starts and stops watches so that exactly these run. Two may share a kind only by name.
     pub fn watch(&mut self, scopes: BTreeSet<Scope>) {
         for (ended, _) in self.watches.extract_if(.., |scope, _| !scopes.contains(scope)) {
             lock(&self.store.listed).remove(&ended);
-            if !scopes.iter().any(|scope| scope.resource.kind == ended.resource.kind) {
-                lock(&self.store.objects).retain(|id, _| !ended.resource.holds(id));
-            }
+            lock(&self.store.objects).retain(|id, _| !ended.covers(id) || scopes.iter().any(|scope| scope.covers(id)));
         }
         for scope in scopes {
             let start =
@@ -115,7 +124,7 @@ impl Store {
                     let known = lock(&self.objects);
                     unconfirmed = known
                         .iter()
-                        .filter(|(id, _)| scope.resource.holds(id))
+                        .filter(|(id, _)| scope.covers(id))
                         .map(|(id, seen)| (id.clone(), seen.object.clone()))
                         .collect();
                     false
@@ -132,6 +141,7 @@ impl Store {
                 Event::Apply(object) => self.put(object),
                 Event::Delete(object) => {
                     self.remove(&object);
+                    self.note_deletion(&object);
                     true
                 }
             };
@@ -146,11 +156,20 @@ impl Store {
         let is_known = |seen: &Seen| {
             seen.object.resource_version() == object.resource_version() || is_newer(&seen.object, &object)
         };
-        if objects.get(&id).is_some_and(is_known) {
+        let is_gone = |deleted: &Object| deleted.uid() == object.uid() && is_newer(deleted, &object);
+        if objects.get(&id).is_some_and(is_known) || lock(&self.deleted).iter().any(is_gone) {
             return false;
         }
         objects.insert(id, Seen { fingerprint: fingerprint(&object), object: Arc::new(slim(object)) });
         true
+    }
+
+    fn note_deletion(&self, object: &Object) {
+        let mut deleted = lock(&self.deleted);
+        deleted.truncate(REMEMBERED_DELETIONS - 1);
+        deleted.push_front(Object(
+            serde_json::json!({"metadata": {"uid": object.uid(), "resourceVersion": object.resource_version()}}),
+        ));
     }
 
     fn remove(&self, object: &Object) {
@@ -208,6 +227,11 @@ fn slim(mut object: Object) -> Object {
         }
         "Deployment" => drop(tree::remove(&mut object, "/spec", "template")),
         "Pod" => tree::map_at(&mut object, &["spec"]).retain(|key, _| key == "nodeName"),
+        "Node" => {
+            tree::remove(&mut object, "/metadata", "annotations");
+            tree::map_at(&mut object, &["status"]).retain(|key, _| matches!(key.as_str(), "conditions" | "addresses"));
+            tree::list_at(&mut object, &["status"], "conditions").retain(|condition| condition["type"] == "Ready");
+        }
         "ClusterRole" => drop(tree::remove(&mut object, "", "rules")),
         // A root Kustomization lists all that it deployed.
         "Kustomization" => drop(tree::remove(&mut object, "/status", "inventory")),

@@ -54,6 +54,11 @@ impl Migrator {
         self.job = None;
     }
 
+    /// Checks every object's managedFields again, as is due after an upgrade.
+    pub fn recheck(&mut self) {
+        self.checked.clear();
+    }
+
     /// A CRD that we have just created has no objects to check.
     pub fn skip_new(&mut self, crd: &Object) {
         self.checked.insert(crd.id(), crd.generation());

@@ -1,9 +1,10 @@
 //! What applying a set would do, found by a dry run. Nothing here changes the cluster.
 
 use flux_operator_cluster::{Cluster, Collection, Error as ClusterError, Patch, Resource};
-use flux_operator_manifest::{Object, ObjectId};
+use flux_operator_manifest::{Object, ObjectId, tree};
 use futures::{StreamExt, stream};
 use serde::Serialize;
+use serde_json::{Value, json};
 
 use crate::changes::{self, Change};
 use crate::crd::{self, KeepNewer};
@@ -11,11 +12,14 @@ use crate::{CONCURRENCY, Cause, Desired, DesiredSet, Error, fields, takeover};
 
 /// How objects are applied. The planner and the applier share it, so that they agree.
 #[derive(Clone)]
+#[non_exhaustive]
 pub struct Planner {
     pub cluster: Cluster,
     /// Managers whose fields are always taken over.
     pub override_managers: Vec<String>,
     pub keep_newer: KeepNewer,
+    /// Custom objects that exist are read, but not written.
+    pub spares_custom_objects: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -44,6 +48,10 @@ impl Step {
 }
 
 impl Planner {
+    pub fn new(cluster: Cluster, override_managers: Vec<String>) -> Self {
+        Self { cluster, override_managers, keep_newer: KeepNewer::default(), spares_custom_objects: false }
+    }
+
     /// Dry-runs the objects of `set` that `is_open` picks, and stops at the first refusal. An
     /// object cannot be checked if the same change brings its namespace, its CRD or its API version.
     pub async fn plan(&self, set: &DesiredSet, is_open: impl Fn(&Desired) -> bool) -> Result<Vec<Step>, Error> {
@@ -106,7 +114,20 @@ impl Planner {
         live: &Object,
     ) -> Result<Option<Vec<Change>>, Cause> {
         let Some(body) = self.body_over(desired, live)? else { return Ok(None) };
-        let result = objects.patch(&desired.id.name, Patch::Apply(&body)).await?;
+        let prelude = strategy_prelude(desired, live);
+        let body = match prelude {
+            // The dry run cannot have the prelude, so it keeps the old strategy.
+            Some(_) => {
+                let mut rolling = desired.object();
+                tree::set(&mut rolling, &["spec"], "strategy", live["spec"]["strategy"].clone());
+                rolling.to_string()
+            }
+            None => body,
+        };
+        let mut result = objects.patch(&desired.id.name, Patch::Apply(&body)).await?;
+        if prelude.is_some() {
+            tree::set(&mut result, &["spec"], "strategy", json!({"type": "Recreate"}));
+        }
         let changes = changes::between(live, &result);
         let ours = |object| {
             fields::entries(object).iter().find(|entry| fields::is_ours(entry)).map(|entry| &entry["fieldsV1"])
@@ -120,7 +141,7 @@ impl Planner {
     /// What to apply over an object that exists, or `None` if it must be left as it is.
     pub(crate) fn body_over(&self, desired: &Desired, live: &Object) -> Result<Option<String>, Cause> {
         // A write could, for one, turn pruning back on in a root Kustomization that is on its way out.
-        if live.is_terminating() {
+        if live.is_terminating() || (self.spares_custom_objects && desired.id.is_custom()) {
             return Ok(None);
         }
         if !desired.id.is_crd() {
@@ -128,6 +149,14 @@ impl Planner {
         }
         Ok(crd::next_step(live, desired.object(), self.keep_newer)?.map(|crd| crd.to_string()))
     }
+}
+
+/// A merge patch that must come before the apply. `Recreate` forbids the `rollingUpdate` that the
+/// API server has defaulted, and an apply cannot remove a field that nobody owns.
+pub(crate) fn strategy_prelude(desired: &Desired, live: &Object) -> Option<Value> {
+    let is_rolling = desired.id.is_deployment() && !live["spec"]["strategy"]["rollingUpdate"].is_null();
+    (is_rolling && desired.object()["spec"]["strategy"]["type"] == "Recreate")
+        .then(|| json!({"spec": {"strategy": {"type": "Recreate", "rollingUpdate": null}}}))
 }
 
 /// Whether the refusal comes from the old CRD, and not from an admission policy.

@@ -66,7 +66,8 @@ fn spared_paths(
         matches!(manager, "kubectl" | "kubectl-client-side-apply" | "kubectl-create" | "kubectl-last-applied");
     let is_installer = is_adoption && (INSTALLERS.contains(&manager) || applies_files);
     let is_replaced = is_installer || override_managers.iter().any(|name| name == manager);
-    if !is_replaced && !is_hand_edit(manager) {
+    // What we have set by a plain patch must go like the rest, once the render drops it.
+    if !is_replaced && !is_hand_edit(manager) && manager != FIELD_MANAGER {
         return None;
     }
     let mut spared = vec![SUSPEND];

@@ -1,16 +1,16 @@
 //! `build instance`, and the rendering that other verbs share.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use clap::{Args, Subcommand};
 use flux_operator_api::FluxInstance;
-use flux_operator_controller::{blame, build};
+use flux_operator_controller::{blame, build, referenced};
 use flux_operator_distribution::oci::Artifact;
 use flux_operator_distribution::{Distribution, VersionRange};
-use flux_operator_manifest::yaml;
-use flux_operator_render::Rendered;
+use flux_operator_manifest::{Object, yaml};
 use flux_operator_render::versions::NEWEST_KNOWN;
+use flux_operator_render::{Environment, Rendered};
 
 use crate::{input, registry, terminal};
 
@@ -22,7 +22,7 @@ pub enum Verb {
   flux-operator build instance -f flux.yaml --distribution-dir ./distribution
   kubectl -n flux-system get fluxinstance flux -o yaml | flux-operator build instance -f -")]
     Instance {
-        /// A file with a FluxInstance, or - for standard input
+        /// A file with a FluxInstance and the ConfigMaps and Secrets that it names, or - for standard input
         #[arg(short, long, visible_alias = "filename")]
         file: PathBuf,
         #[command(flatten)]
@@ -50,23 +50,26 @@ pub struct Source {
 impl Verb {
     pub async fn run(self) -> anyhow::Result<()> {
         let Self::Instance { file, source } = self;
-        let instance = input::instance(&file, &input::objects(&file)?)?;
-        let rendered = source.render(&instance).await?;
+        let rendered = source.render_file(&file).await?;
         Ok(terminal::print(&yaml::print_all(&rendered.objects)?)?)
     }
 }
 
 impl Source {
-    /// Renders, and prints the warnings.
-    pub async fn render(&self, instance: &FluxInstance) -> anyhow::Result<Rendered> {
-        let (distribution, origin) = self.open(instance).await?;
-        let rendered = build(instance, &distribution, &origin)?;
+    /// Renders the instance of a file with the ConfigMaps and Secrets beside it, and prints the warnings.
+    pub async fn render_file(&self, file: &Path) -> anyhow::Result<Rendered> {
+        let mut objects = input::objects(file)?;
+        let instance = input::instance(file, &objects)?;
+        objects.retain(|object| object.namespace().is_empty() || object.namespace() == instance.namespace());
+        let (distribution, origin) = self.open(&instance, &objects).await?;
+        let rendered =
+            build(&instance, &Environment::with_config_maps(&instance.spec, &objects), &distribution, &origin)?;
         rendered.warnings.iter().for_each(|warning| terminal::warning(&warning.message));
         Ok(rendered)
     }
 
     /// The distribution, and what to call it in an error.
-    pub async fn open(&self, instance: &FluxInstance) -> anyhow::Result<(Distribution, String)> {
+    pub async fn open(&self, instance: &FluxInstance, referenced: &[Object]) -> anyhow::Result<(Distribution, String)> {
         let spec = &instance.spec.distribution;
         let range: VersionRange = spec.version.parse().map_err(|error| blame(&error, ""))?;
         let (name, url) = match (&self.distribution_dir, &self.distribution_artifact, &spec.artifact) {
@@ -77,7 +80,8 @@ impl Source {
         };
         let mut artifact: Artifact = url.parse().context(name)?;
         let origin = format!("{name}: {url}");
-        let access = registry::access(&artifact, self.insecure || spec.insecure)?;
+        let access =
+            registry::sign_in(referenced::access(&instance.spec, &artifact, referenced)?, &artifact, self.insecure)?;
         if self.distribution_artifact.is_none() && spec.artifact.is_none() {
             let newest =
                 artifact.version_tags(&access).await.and_then(|versions| range.select(&versions, NEWEST_KNOWN));

@@ -1,5 +1,6 @@
-//! `distribution import` and `distribution push`.
+//! The `distribution` verbs.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use anyhow::Context;
@@ -7,8 +8,10 @@ use clap::Subcommand;
 use flux_operator_distribution::oci::Artifact;
 use flux_operator_distribution::{Distribution, import, write_release};
 use flux_operator_manifest::parse_version;
+use flux_operator_manifest::tree::{items, text};
 use semver::Version;
 
+use crate::build::Source;
 use crate::{input, registry, terminal};
 
 #[derive(Subcommand)]
@@ -28,6 +31,17 @@ pub enum Verb {
         /// The distribution folder; it is made if it is missing
         #[arg(long, visible_alias = "distribution-dir")]
         dir: PathBuf,
+    },
+    /// List the images that an instance runs, which a mirror must have
+    #[command(
+        after_help = "Example:\n  flux-operator distribution images -f flux.yaml --distribution-dir ./distribution"
+    )]
+    Images {
+        /// A file with a FluxInstance, or - for standard input
+        #[arg(short, long)]
+        file: PathBuf,
+        #[command(flatten)]
+        source: Source,
     },
     /// Publish a distribution folder as an OCI artifact, and print its address with the digest
     #[command(after_help = "Example:
@@ -50,14 +64,32 @@ impl Verb {
         match self {
             Self::Import { file, version, dir } => {
                 let release = import(&input::bytes(&file)?, version).with_context(|| input::name(&file))?;
+                if Distribution::Folder(dir.clone())
+                    .versions()
+                    .is_ok_and(|versions| versions.contains(&release.version))
+                {
+                    terminal::warning(&format!(
+                        "the folder had Flux v{} already; its files are replaced",
+                        release.version
+                    ));
+                }
                 write_release(&dir, &release)?;
                 terminal::done(&format!("Flux v{} is in {}", release.version, dir.display()));
+            }
+            Self::Images { file, source } => {
+                let objects = source.render_file(&file).await?.objects;
+                let pods = objects.iter().map(|object| &object["spec"]["template"]["spec"]);
+                let containers =
+                    pods.flat_map(|pod| items(&pod["initContainers"]).iter().chain(items(&pod["containers"])));
+                let images: BTreeSet<String> =
+                    containers.map(|container| format!("{}\n", text(&container["image"]))).collect();
+                terminal::print(&String::from_iter(images))?;
             }
             Self::Push { artifact, dir, insecure } => {
                 let (artifact, distribution): (Artifact, _) = (artifact.parse()?, Distribution::Folder(dir));
                 distribution.versions().context("--dir")?;
                 let digest = artifact
-                    .push(&registry::access(&artifact, insecure)?, &distribution)
+                    .push(&registry::sign_in(Default::default(), &artifact, insecure)?, &distribution)
                     .await
                     .with_context(|| artifact.to_string())?;
                 terminal::print(&format!("{artifact}@{digest}\n"))?;

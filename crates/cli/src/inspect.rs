@@ -78,7 +78,12 @@ impl Get {
         let namespace = if all_namespaces.unwrap_or(target.namespace.is_none()) { "" } else { &session.namespace };
         let mut instances = list(&session, Resource::of::<FluxInstance>(), namespace).await?;
         instances.retain(|instance| name.as_ref().is_none_or(|name| name == instance.name()));
-        ensure!(!instances.is_empty() || (name.is_none() && output.is_some()), "no FluxInstance was found");
+        ensure!(
+            !instances.is_empty() || (name.is_none() && output.is_some()),
+            "there is no FluxInstance {}in {}",
+            name.map(|name| name + " ").unwrap_or_default(),
+            if namespace.is_empty() { "any namespace" } else { namespace }
+        );
         match (output, instances.as_slice()) {
             (Some(format), [instance]) if name.is_some() => format.print(instance),
             (Some(format), _) => format.print(&json!({"apiVersion": "v1", "kind": "List", "items": instances})),

@@ -5,11 +5,12 @@ use std::time::Duration;
 use anyhow::{Context, bail, ensure};
 use clap::{ArgAction, Args};
 use flux_operator_api::instance::{UnknownFields, deletion_policy};
-use flux_operator_api::{FluxInstance, NAME, crd, keys};
+use flux_operator_api::{DEFAULT_NAMESPACE, FluxInstance, NAME, crd, keys};
 use flux_operator_cluster::{Collection, Deletion, Error, Patch, Resource, Selector};
 use flux_operator_manifest::yaml::{self, Dialect};
 use flux_operator_manifest::{Object, tree};
-use flux_operator_render::workload::manager_mut;
+use flux_operator_render::workload::{manager_mut, set_argument};
+use flux_operator_render::{admit_host_network, move_to_host, set_api_server};
 use serde_json::json;
 
 use crate::instance::{consequence, delete, wait_until_ready};
@@ -30,6 +31,9 @@ pub struct Install {
     /// The operator's image [default: that of this version]
     #[arg(long)]
     image: Option<String>,
+    /// Print the objects, and touch no cluster
+    #[arg(long)]
+    export: bool,
     /// Do not ask before an existing instance is changed
     #[arg(short, long)]
     yes: bool,
@@ -66,16 +70,23 @@ impl Install {
             !self.auto_update,
             "--auto-update: this operator does not update itself; run install again, or use its Helm chart"
         );
-        ensure!(!self.verify, "--verify: install downloads nothing, so there is no signature to check");
-        let (mut instance, secret) = self.setup.objects()?;
-        let mut session = target.open_for(TIMEOUT).await?;
-        match (instance.namespace(), &target.namespace) {
-            ("", _) => instance.set_namespace(&session.namespace),
+        ensure!(
+            !self.verify,
+            "--verify: install downloads nothing, so there is no signature to check; spec.distribution.verify checks the artifact"
+        );
+        let (instance, secret) = self.setup.objects()?;
+        let namespace = match (instance.namespace(), target.namespace.as_deref()) {
+            ("", given) => given.unwrap_or(DEFAULT_NAMESPACE),
             (own, Some(given)) if own != given => bail!("the instance is in {own}, but -n says {given}"),
-            (own, _) => session.namespace = own.into(),
+            (own, _) => own,
         }
-        FluxInstance::read(&instance, UnknownFields::Refuse)?;
-        let mut objects = operator_objects(&session.namespace)?;
+        .to_owned();
+        let objects = self.manifests(&namespace, instance, secret)?;
+        if self.export {
+            return Ok(terminal::print(&yaml::print_all(&objects)?)?);
+        }
+        let mut session = target.open_for(TIMEOUT).await?;
+        session.namespace = namespace;
         refuse_other_installation(&session, &objects).await?;
         if session.find_instance(NAME).await?.is_some() {
             terminal::confirm(
@@ -83,17 +94,7 @@ impl Install {
                 self.yes,
             )?;
         }
-
-        if let Some((image, container)) = self.image.zip(objects.iter_mut().find_map(manager_mut)) {
-            tree::set(container, &[], "image", image);
-        }
-        let namespace =
-            Object(json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": session.namespace}}));
-        let secret = secret.map(|mut secret| {
-            secret.set_namespace(&session.namespace);
-            secret
-        });
-        for object in [namespace].into_iter().chain(crd::all()).chain(objects).chain(secret).chain([instance]) {
+        for object in objects {
             let apply = async || match async {
                 collection(&session, &object).await?.patch(object.name(), Patch::Apply(&object.to_string())).await
             }
@@ -106,6 +107,36 @@ impl Install {
             terminal::progress(&format!("{} applied", object.id()));
         }
         wait_until_ready(&session, NAME).await
+    }
+
+    /// Everything to apply, in order. The operator gets the network that the instance asks for Flux.
+    fn manifests(
+        &self,
+        namespace: &str,
+        mut instance: Object,
+        mut secret: Option<Object>,
+    ) -> anyhow::Result<Vec<Object>> {
+        secret.iter_mut().chain([&mut instance]).for_each(|object| object.set_namespace(namespace));
+        let cluster = FluxInstance::read(&instance, UnknownFields::Refuse)?.spec.cluster;
+        let mut home = Object(json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}}));
+        let mut operator = operator_objects(namespace)?;
+        if let Some(host) = cluster.host_network() {
+            admit_host_network(&mut home);
+            operator.retain(|object| object.kind() != "Service");
+            for deployment in operator.iter_mut().filter(|object| object.id().is_deployment()) {
+                move_to_host(deployment, host);
+                tree::remove(deployment, "/spec/template/metadata", "annotations");
+            }
+        }
+        if let Some(container) = operator.iter_mut().find_map(manager_mut) {
+            self.image.iter().for_each(|image| tree::set(container, &[], "image", image.as_str()));
+            cluster.api_server.iter().for_each(|server| set_api_server(container, server));
+            if cluster.host_network().is_some() {
+                set_argument(container, "--metrics-addr=127.0.0.1:8080");
+                set_argument(container, "--health-addr=127.0.0.1:8081");
+            }
+        }
+        Ok([home].into_iter().chain(crd::all()).chain(operator).chain(secret).chain([instance]).collect())
     }
 }
 

@@ -6,6 +6,7 @@ use std::time::Duration;
 use anyhow::{anyhow, ensure};
 use clap::Args;
 use flux_operator_api::DEFAULT_NAMESPACE;
+use flux_operator_api::instance::ApiServer;
 use flux_operator_controller::{Notifications, Options};
 use flux_operator_manifest::names::is_dns_label;
 use flux_operator_runtime::{Flags, parse_duration_flag};
@@ -82,6 +83,9 @@ impl Arguments {
             .override_managers
             .extend(variable("OVERRIDE_MANAGERS").unwrap_or_default().split(',').map(|name| name.trim().to_owned()));
         options.override_managers.retain(|name| !name.is_empty());
+        let own_server = variable("KUBERNETES_SERVICE_HOST")
+            .zip(variable("KUBERNETES_SERVICE_PORT").and_then(|port| port.parse().ok()));
+        options.api_server = own_server.map(|(host, port)| ApiServer { host, port });
         options.notifications = match (variable("NOTIFICATION_CONTROLLER_ADDRESS"), variable("NOTIFICATIONS_DISABLED"))
         {
             (Some(address), _) => Notifications::To(address),

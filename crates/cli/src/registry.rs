@@ -7,12 +7,13 @@ use docker_credential::DockerCredential;
 use flux_operator_distribution::oci::{Access, Artifact, Credentials};
 
 /// Signs in with the user's Docker config, or with the helper program that it names.
-pub fn access(artifact: &Artifact, insecure: bool) -> anyhow::Result<Access> {
-    let mut access = Access::default();
-    access.insecure = insecure;
+pub fn sign_in(mut access: Access, artifact: &Artifact, insecure: bool) -> anyhow::Result<Access> {
+    access.insecure |= insecure;
     let folder =
         std::env::var_os("DOCKER_CONFIG").map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(".docker")));
-    if let Some(path) = folder.map(|folder| folder.join("config.json")).filter(|path| path.exists()) {
+    if let Some(path) =
+        folder.map(|folder| folder.join("config.json")).filter(|path| access.credentials.is_none() && path.exists())
+    {
         let config = crate::input::bytes(&path)?;
         if !config.trim_ascii().is_empty() {
             let stored =

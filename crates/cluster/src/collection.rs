@@ -63,6 +63,8 @@ pub enum Deletion {
     SameVersion,
     /// The same object, which then stays until its pods are gone.
     AfterDependents,
+    /// The same pod, with no wait for its kubelet.
+    WithoutGrace,
 }
 
 impl Cluster {
@@ -187,6 +189,7 @@ impl Collection<'_> {
         let options = json!({
             "propagationPolicy": if deletion == Deletion::AfterDependents { "Foreground" } else { "Background" },
             "preconditions": {"uid": object.uid(), "resourceVersion": version},
+            "gracePeriodSeconds": (deletion == Deletion::WithoutGrace).then_some(0),
             "dryRun": self.is_dry_run.then_some(["All"]),
         });
         let request = Request {

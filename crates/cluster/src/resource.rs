@@ -46,6 +46,14 @@ impl Resource {
         Self::new("v1", "Pod", "pods")
     }
 
+    pub fn nodes() -> Self {
+        Self::new("v1", "Node", "nodes")
+    }
+
+    pub fn config_maps() -> Self {
+        Self::new("v1", "ConfigMap", "configmaps")
+    }
+
     pub fn secrets() -> Self {
         Self::new("v1", "Secret", "secrets")
     }

@@ -1,7 +1,7 @@
 //! A list and then a watch, for as long as the stream is read.
 
 use std::fmt::Debug;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use flux_operator_manifest::Object;
 use futures::StreamExt;
@@ -53,10 +53,17 @@ impl Collection<'_> {
             })
         });
         let plural = served.plural;
+        let mut last_error: Option<Instant> = None;
         let resumed = events.filter_map(move |event| {
-            let event = event.inspect_err(|error| tracing::warn!(%error, resource = plural, "watch interrupted")).ok();
+            // A watch that has merely expired is resumed at once.
+            let is_failing = event.is_err()
+                && last_error.replace(Instant::now()).is_some_and(|last| last.elapsed() < 10 * PAUSE_AFTER_ERROR);
+            if let Some(error) = event.as_ref().err().filter(|_| is_failing) {
+                tracing::warn!(%error, resource = plural, "cannot watch");
+            }
+            let event = event.ok();
             async move {
-                if event.is_none() {
+                if is_failing {
                     tokio::time::sleep(PAUSE_AFTER_ERROR).await;
                 }
                 event

@@ -18,6 +18,8 @@ pub enum Error {
     Content(String),
     #[error("{0}")]
     Registry(String),
+    #[error("{0}")]
+    Signature(String),
     #[error("the Docker config {0}")]
     Credentials(String),
 }

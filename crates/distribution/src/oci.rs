@@ -1,7 +1,10 @@
 //! Distributions in OCI registries.
 
+mod access;
 mod credentials;
 mod session;
+mod signatures;
+mod signer;
 
 use std::time::Duration;
 
@@ -13,8 +16,10 @@ use oci_client::errors::OciDistributionError;
 use oci_client::manifest::{OciDescriptor, OciImageManifest};
 use semver::Version;
 
+pub use access::{Access, Proxy};
 pub use credentials::Credentials;
 use session::{Session, registry_error};
+pub use signer::Signer;
 
 use crate::{Distribution, Error};
 
@@ -23,23 +28,6 @@ const MAX_LAYER: u64 = 32 << 20;
 const MAX_TAG_PAGES: usize = 50;
 const CONFIG_TYPE: &str = "application/vnd.cncf.flux.config.v1+json";
 const LAYER_TYPE: &str = "application/vnd.cncf.flux.content.v1.tar+gzip";
-
-/// How to reach a registry.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Access {
-    /// Plain HTTP.
-    pub insecure: bool,
-    pub credentials: Option<Credentials>,
-    /// For one whole pull or push.
-    pub timeout: Duration,
-}
-
-impl Default for Access {
-    fn default() -> Self {
-        Self { insecure: false, credentials: None, timeout: Duration::from_secs(60) }
-    }
-}
 
 /// The address of an artifact.
 #[derive(Clone, Debug)]
@@ -80,7 +68,7 @@ impl Artifact {
         Self(Reference::with_tag(self.0.registry().into(), self.0.repository().into(), tag.into()))
     }
 
-    /// Downloads the artifact, unless its digest is still `known`.
+    /// Downloads the artifact, unless its digest is still `known`. A signature is checked first.
     pub async fn pull(&self, access: &Access, known: Option<&str>) -> Result<Option<Pulled>, Error> {
         if known.is_some() && self.0.digest() == known {
             return Ok(None);
@@ -94,6 +82,9 @@ impl Artifact {
             let (manifest, digest) = session.manifest(name).await?;
             if known == Some(&digest) {
                 return Ok(None);
+            }
+            if let Some(signer) = &access.signer {
+                signatures::verify(&mut session, signer, &digest).await?;
             }
             let distribution = Distribution::Archive(self.download(&mut session, &first_layer(&manifest)?).await?);
             distribution.versions()?;

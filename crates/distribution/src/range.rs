@@ -5,7 +5,6 @@ use std::cmp::Ordering;
 use std::str::FromStr;
 
 use flux_operator_manifest::Minor;
-use flux_operator_manifest::text::some_of;
 use semver::{Prerelease, Version};
 
 use crate::Error;
@@ -161,7 +160,19 @@ impl VersionRange {
         matching().filter(is_allowed).max().cloned().ok_or_else(|| {
             let hint = match matching().max().map(Minor::from) {
                 Some(minor) => format!("{minor} is newer than this operator knows, so name it, as in {minor}.x"),
-                None => format!("the distribution has {}", some_of(available.iter().rev())),
+                None => {
+                    let is_newest_patch = |version: &Version| {
+                        !available.iter().any(|other| other > version && Minor::from(other) == Minor::from(version))
+                    };
+                    let near = available
+                        .iter()
+                        .rev()
+                        .filter(|version| self.names(Minor::from(*version)) || is_newest_patch(version));
+                    format!(
+                        "the nearest in the distribution are {}",
+                        near.take(30).map(Version::to_string).collect::<Vec<_>>().join(", ")
+                    )
+                }
             };
             Error::NoMatch { range: self.text.clone(), hint }
         })

@@ -76,7 +76,11 @@ enum Slot<'a> {
 impl<'a> Slot<'a> {
     fn find(document: &'a mut Value, pointer: &str) -> Result<Self, String> {
         let (parents, last) = pointer.rsplit_once('/').ok_or("the path must start with /")?;
-        let missing = || format!("{parents} does not exist, or is not a map or a list; add it first");
+        let missing = || {
+            format!(
+                "{parents} does not exist, or is not a map or a list; add it first, and write a / inside a key as ~1"
+            )
+        };
         let mut parent = document;
         // Kustomize ignores whatever stands before the first slash.
         for step in parents.split('/').skip(1) {

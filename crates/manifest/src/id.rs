@@ -49,6 +49,11 @@ impl ObjectId {
         self.is("", "Namespace")
     }
 
+    /// Whether a CRD defines its kind.
+    pub fn is_custom(&self) -> bool {
+        self.group.contains('.') && !self.group.ends_with(".k8s.io")
+    }
+
     /// Sorts objects so that each comes after what it needs. Custom resources are last.
     pub fn apply_rank(&self) -> u8 {
         match self.kind.as_str() {
@@ -56,7 +61,7 @@ impl ObjectId {
             "CustomResourceDefinition" => 1,
             "ClusterRole" => 2,
             "Deployment" => 4,
-            _ if self.group.contains('.') && !self.group.ends_with(".k8s.io") => 5,
+            _ if self.is_custom() => 5,
             _ => 3,
         }
     }

@@ -41,8 +41,11 @@ pub fn parse(text: &str, dialect: Dialect) -> Result<Vec<Value>, Error> {
     if text.len() > MAX_BYTES {
         return Err(Error::TooLarge);
     }
-    let mut documents: Vec<Value> = serde_saphyr::from_str_multiple_with_options(text, options(dialect))
-        .map_err(|error| Error::Syntax(error.to_string()))?;
+    let mut documents: Vec<Value> =
+        serde_saphyr::from_str_multiple_with_options(text, options(dialect)).map_err(|error| {
+            // The parser's own advice is for its callers.
+            Error::Syntax(error.to_string().replace("set DuplicateKeyPolicy in Options if acceptable", "remove one"))
+        })?;
     documents.retain(|document| !document.is_null());
     documents.iter_mut().for_each(whole_floats_to_integers);
     Ok(documents)

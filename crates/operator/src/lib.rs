@@ -5,9 +5,11 @@ mod downgrade;
 mod failure;
 mod inventory;
 mod metrics;
+mod placement;
 mod prune;
 mod readiness;
 mod reconcile;
+pub mod referenced;
 mod removal;
 mod report;
 mod serve;
@@ -19,6 +21,7 @@ mod uninstall;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use flux_operator_api::instance::ApiServer;
 use flux_operator_cluster::Connection;
 use flux_operator_runtime::{Error, Flags};
 use prometheus_client::registry::Registry;
@@ -42,6 +45,8 @@ pub struct Options {
     pub notifications: Notifications,
     /// Between refreshes of the FluxReport.
     pub reporting_interval: Duration,
+    /// How the operator itself reaches the API server; passed on to controllers on the host network.
+    pub api_server: Option<ApiServer>,
 }
 
 /// Where events go besides Kubernetes.
@@ -63,6 +68,7 @@ impl Options {
             override_managers: Vec::new(),
             notifications: Notifications::default(),
             reporting_interval: Duration::from_mins(5),
+            api_server: None,
         }
     }
 }

@@ -7,6 +7,7 @@
 mod change;
 mod deletion;
 mod report;
+mod surroundings;
 mod upkeep;
 
 use std::sync::Arc;
@@ -45,6 +46,8 @@ pub struct Installation {
     objects: DesiredSet,
     inventory: Inventory,
     source: Source,
+    /// The ConfigMaps and nodes that the spec needs.
+    surroundings: Live,
     changes: change::Changes,
     applier: Applier,
     pruner: Pruner,
@@ -90,10 +93,11 @@ impl Installation {
             Err(failure) => Err(failure),
         };
 
+        self.note_handled(&goal);
+
         // Apply, prune, judge health, and migrate or roll back: always for the applied render.
         let upkeep = self.maintain(instances).await;
 
-        self.note_handled(&goal);
         match (goal, upkeep) {
             (Err(failure), _) => Verdict::Failed(failure),
             (Ok(Goal::Applied | Goal::Checking), Some(verdict)) => verdict,
@@ -152,11 +156,7 @@ impl Installation {
 
     pub fn new(shared: Shared, instance: Arc<Object>) -> Self {
         let backoff = shared.options.flags.backoff();
-        let planner = Planner {
-            cluster: shared.cluster.clone(),
-            override_managers: shared.options.override_managers.clone(),
-            keep_newer: Default::default(),
-        };
+        let planner = Planner::new(shared.cluster.clone(), shared.options.override_managers.clone());
         Self {
             valid: None,
             settings: Settings::default(),
@@ -165,6 +165,7 @@ impl Installation {
             objects: DesiredSet::default(),
             inventory: Inventory::of(&instance),
             source: Source::new(backoff),
+            surroundings: Live::new(shared.cluster.clone(), shared.wake.clone()),
             changes: change::Changes::new(backoff, &instance),
             applier: Applier::new(planner, Live::new(shared.cluster.clone(), shared.wake.clone())),
             pruner: Pruner::default(),

@@ -4,17 +4,18 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use base64::Engine;
 use flux_operator_api::condition::{Finding, Truth};
+use flux_operator_api::instance::Verify;
 use flux_operator_api::{FieldError, FluxInstance};
 use flux_operator_cluster::Resource;
 use flux_operator_distribution::Distribution;
-use flux_operator_distribution::oci::{Access, Artifact, Credentials, Pulled};
+use flux_operator_distribution::oci::{Access, Artifact, Pulled};
 use flux_operator_runtime::Backoff;
 use tokio::sync::oneshot;
 use tokio::task::JoinHandle;
 
 use crate::failure::{Failure, Reason, Retry};
+use crate::referenced;
 use crate::serve::Shared;
 
 const FIELD: &str = "spec.distribution.artifact";
@@ -24,6 +25,8 @@ const PATIENCE: Duration = Duration::from_secs(5);
 pub struct Source {
     /// The artifact that the rest is about.
     url: String,
+    /// A copy that was checked under other rules, or not at all, does not count.
+    verify: Option<Verify>,
     copy: Option<Arc<Pulled>>,
     poll: Option<Poll>,
     last: Option<Polled>,
@@ -57,7 +60,7 @@ pub enum Supply {
 
 impl Source {
     pub fn new(backoff: Backoff) -> Self {
-        Self { url: String::new(), copy: None, poll: None, last: None, backoff }
+        Self { url: String::new(), verify: None, copy: None, poll: None, last: None, backoff }
     }
 
     /// Starts a poll if one is due or `is_requested`, and says what there is to render from.
@@ -69,8 +72,12 @@ impl Source {
         is_requested: bool,
     ) -> Result<Supply, FieldError> {
         let url = instance.spec.distribution.artifact.clone().unwrap_or_default();
-        if url != self.url {
-            *self = Self { url, ..Self::new(shared.options.flags.backoff()) };
+        if url != self.url || instance.spec.distribution.verify != self.verify {
+            *self = Self {
+                url,
+                verify: instance.spec.distribution.verify.clone(),
+                ..Self::new(shared.options.flags.backoff())
+            };
         }
         if self.url.is_empty() {
             let pulled = Pulled {
@@ -164,27 +171,17 @@ impl Source {
 }
 
 async fn access(shared: &Shared, instance: &FluxInstance, artifact: &Artifact) -> Result<Access, FieldError> {
-    let distribution = &instance.spec.distribution;
-    let mut access = Access::default();
-    access.insecure = distribution.insecure;
-    let name = &distribution.artifact_pull_secret;
-    if !name.is_empty() {
-        let refuse = |problem: &dyn std::fmt::Display| {
-            FieldError::new("spec.distribution.artifactPullSecret", format!("Secret {name}: {problem}"))
-        };
-        let secret = shared
+    let mut objects = Vec::new();
+    for (field, kind, name) in referenced::needed(&instance.spec) {
+        let refuse = |problem: &dyn std::fmt::Display| FieldError::new(field, format!("{kind} {name}: {problem}"));
+        let resource = if kind == "Secret" { Resource::secrets() } else { Resource::config_maps() };
+        let object = shared
             .cluster
-            .collection(Resource::secrets(), instance.namespace())
+            .collection(resource, instance.namespace())
             .get(name)
             .await
             .map_err(|error| refuse(&error))?;
-        let secret = secret.ok_or_else(|| refuse(&"it does not exist in the instance's namespace"))?;
-        let config = [".dockerconfigjson", ".dockercfg"].iter().find_map(|key| secret["data"][key].as_str());
-        let config = config.and_then(|config| base64::engine::general_purpose::STANDARD.decode(config).ok());
-        let config = config.ok_or_else(|| {
-            refuse(&"it has no key .dockerconfigjson; make it with `kubectl create secret docker-registry`")
-        })?;
-        access.credentials = Credentials::from_docker_config(&config, artifact).map_err(|error| refuse(&error))?;
+        objects.push(object.ok_or_else(|| refuse(&"it does not exist in the instance's namespace"))?);
     }
-    Ok(access)
+    referenced::access(&instance.spec, artifact, &objects)
 }

@@ -12,7 +12,7 @@ use flux_operator_apply::{Desired, DesiredSet};
 use flux_operator_cluster::{Cluster, Error, Patch, Resource};
 use flux_operator_manifest::tree::{items, text};
 use flux_operator_manifest::{Object, digest};
-use flux_operator_render::{Rendered, Warning};
+use flux_operator_render::{Node, Rendered, Warning};
 use jiff::Timestamp;
 use semver::Version;
 use serde::{Deserialize, Serialize};
@@ -25,10 +25,12 @@ const MAX_UNPACKED: u64 = 32 << 20;
 /// What a render was made from.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Inputs {
-    /// A digest of the spec.
+    /// A digest of the spec, and of the ConfigMaps that it names.
     pub spec: String,
     /// The artifact's digest; empty for the operator's own distribution.
     pub artifact: String,
+    /// On the host network: where the controllers are pinned.
+    pub node: Option<Node>,
 }
 
 /// One render.

@@ -52,6 +52,8 @@ pub fn warnings(warnings: &[Warning]) -> Vec<Finding> {
         let (condition, reason) = match kind {
             WarningKind::PatchMatchedNothing => ("PatchesMatched", "NoMatch"),
             WarningKind::ImagesNotPinned => ("ImagesPinned", "NoDigest"),
+            WarningKind::ArtifactsExposed => ("ArtifactsPrivate", "ExposedOnNode"),
+            WarningKind::SuspectSync => ("SyncWellFormed", "LikelyMistake"),
             _ => ("VersionSupported", "UnknownMinor"),
         };
         match findings.iter_mut().find(|finding| finding.kind == condition) {

@@ -1,22 +1,17 @@
 //! One controller's objects: the main copy, and one for each shard.
 
 use flux_operator_api::instance::{Component, Storage};
-use flux_operator_api::{FieldError, FluxInstance, keys};
+use flux_operator_api::{FieldError, keys};
 use flux_operator_kustomize::Resource;
 use flux_operator_manifest::Object;
 use flux_operator_manifest::tree::{self, items_mut, text};
 use serde_json::{Value, json};
 
 use crate::workload::{POD, POD_ANNOTATIONS, POD_LABELS, manager_mut, push_arguments, replace_argument};
-use crate::{Context, profile, versions};
+use crate::{Context, host_network, network, profile, tuning, versions};
 
 /// The kinds that an Alert or a Receiver may name besides Flux's own.
 const OPERATOR_KINDS: [&str; 3] = ["FluxInstance", "ResourceSet", "ResourceSetInputProvider"];
-
-/// Where the instance's notification-controller takes events.
-pub fn events_address(instance: &FluxInstance) -> String {
-    format!("http://{}.{}.svc.{}./", Component::Notification, instance.namespace(), instance.spec.cluster.domain())
-}
 
 pub(crate) fn with_shards(context: Context<'_>, component: Component) -> Result<Vec<Resource>, FieldError> {
     let stock = context.objects(&component.name())?;
@@ -55,12 +50,20 @@ struct Controller<'a> {
 impl Controller<'_> {
     fn configure(self, mut objects: Vec<Object>) -> Vec<Object> {
         objects.extend(self.storage().map(|storage| self.volume_claim(storage)));
+        if let Some(host) = self.context.spec.cluster.host_network() {
+            objects.retain(|object| {
+                object.kind() != "Service" || host_network::keeps_service(host, self.component, object)
+            });
+        }
         for object in &mut objects {
             match object.kind() {
                 "Deployment" => self.configure_deployment(object),
                 "Service" if self.shard.is_some() => tree::set(object, &["spec", "selector"], "app", self.name()),
                 "CustomResourceDefinition" if self.component == Component::Notification => admit_operator_kinds(object),
                 _ => {}
+            }
+            if let Some(settings) = self.context.spec.controllers.get(&self.component.name()) {
+                tuning::apply(settings, object);
             }
             if self.shard.is_some() {
                 object.set_annotation(keys::SHARD_ROLE, "shard");
@@ -98,18 +101,26 @@ impl Controller<'_> {
             self.mount_volume(deployment);
         }
         profile::apply(self.context, self.component, deployment);
+        if let Some(host) = self.context.spec.cluster.host_network() {
+            host_network::configure(self.context, host, self.component, deployment);
+        }
+        network::configure(self.context, deployment);
     }
 
     fn set_addresses(self, container: &mut Value) {
         let Context { instance, spec, .. } = self.context;
-        let domain = spec.cluster.domain();
         // On notification-controller the same flag is the address to listen on.
         if self.component != Component::Notification {
-            let url = events_address(instance);
-            let url = if spec.has(Component::Notification) { url.as_str() } else { "" };
+            let url = if spec.has(Component::Notification) { network::events_url(instance) } else { String::new() };
             replace_argument(container, &format!("--events-addr={url}"));
         }
-        let advertise = |service: String| format!("--storage-adv-addr={service}.$(RUNTIME_NAMESPACE).svc.{domain}.");
+        let advertise = |service: String| {
+            let address = match spec.cluster.host_network() {
+                Some(host) => host_network::artifact_address(self.context, host, self.component),
+                None => network::service_host(&spec.cluster, &service, "$(RUNTIME_NAMESPACE)"),
+            };
+            format!("--storage-adv-addr={address}")
+        };
         if replace_argument(container, &advertise(self.component.name())) && self.shard.is_some() {
             // The last of a repeated flag wins.
             push_arguments(container, [advertise(self.name())]);

@@ -3,10 +3,10 @@
 use flux_operator_api::FieldError;
 use flux_operator_api::instance::{Component, ComponentImage, word};
 use flux_operator_kustomize::Resource;
-use flux_operator_manifest::Object;
 use flux_operator_manifest::text::some_of;
 use flux_operator_manifest::tree::{self, items, items_mut, text};
 use flux_operator_manifest::yaml::{self, Dialect};
+use flux_operator_manifest::{Minor, Object, parse_version};
 use serde_json::Value;
 
 use crate::workload::Image;
@@ -22,14 +22,18 @@ pub(crate) fn choose(
     resources: &[Resource],
     warnings: &mut Vec<Warning>,
 ) -> Result<Vec<ComponentImage>, FieldError> {
-    let list = digest_list(context);
+    let mut list = digest_list(context);
     let listed = list.as_ref().map(|list| items(&list["images"])).unwrap_or_default();
-    let images: Vec<ComponentImage> = context
+    let mut images: Vec<ComponentImage> = context
         .spec
         .components()
         .into_iter()
         .map(|component| choose_one(context, component, resources, listed))
         .collect::<Result<_, _>>()?;
+    if context.spec.distribution.pin_digests == Some(false) {
+        images.iter_mut().for_each(|image| image.digest.clear());
+        list = Err("pinDigests is false".into());
+    }
     let unpinned: Vec<&str> =
         images.iter().filter(|image| image.digest.is_empty()).map(|image| image.name.as_str()).collect();
     if !unpinned.is_empty() {
@@ -64,7 +68,16 @@ fn choose_one(
         .find(|image| image.repository == stock_repository(&name));
     let stock =
         stock.ok_or_else(|| context.broken(&name, &format!("has no Deployment of {}", stock_repository(&name))))?;
-    let entry = listed.iter().find(|entry| Image::parse(text(&entry["name"])).name() == name).unwrap_or(&Value::Null);
+    // An image of another minor would not fit these manifests.
+    let minor = |tag: &str| parse_version(tag).as_ref().map(Minor::from);
+    let fits = |entry: &&Value| {
+        minor(text(&entry["newTag"])).is_none_or(|listed| minor(stock.tag).is_none_or(|own| own == listed))
+    };
+    let entry = listed
+        .iter()
+        .filter(fits)
+        .find(|entry| Image::parse(text(&entry["name"])).name() == name)
+        .unwrap_or(&Value::Null);
     Ok(ComponentImage {
         repository: format!("{}/{name}", context.spec.distribution.registry()),
         tag: entry["newTag"].as_str().unwrap_or(stock.tag).to_owned(),

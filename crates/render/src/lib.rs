@@ -4,13 +4,17 @@
 //! So the order of the steps, and of the arguments that each adds, is part of the API.
 
 mod controller;
+mod environment;
+mod host_network;
 mod images;
 mod metadata;
+mod network;
 mod patches;
 mod profile;
 mod release;
 mod roles;
 mod sync;
+mod tuning;
 pub mod versions;
 mod warning;
 pub mod workload;
@@ -21,7 +25,10 @@ use flux_operator_kustomize::Resource;
 use flux_operator_manifest::{Minor, Object, Release, digest};
 use semver::Version;
 
-pub use controller::events_address;
+pub use environment::{Environment, Node};
+pub use host_network::move_to_host;
+pub use metadata::admit_host_network;
+pub use network::{events_address, proxy_exceptions, set_api_server};
 pub use warning::{Warning, WarningKind};
 
 /// The objects of one Flux installation.
@@ -43,6 +50,7 @@ struct Context<'a> {
     spec: &'a FluxInstanceSpec,
     namespace: &'a str,
     release: &'a Release,
+    environment: &'a Environment,
 }
 
 impl Context<'_> {
@@ -54,8 +62,17 @@ impl Context<'_> {
 /// Renders an instance. Choosing the release that `spec.distribution.version` asks for is the
 /// caller's part.
 pub fn render(instance: &FluxInstance, release: &Release) -> Result<Rendered, FieldError> {
+    render_in(&Environment::default(), instance, release)
+}
+
+/// As [`render`], for an instance that has `patchesFrom`, a trust bundle or the host network.
+pub fn render_in(
+    environment: &Environment,
+    instance: &FluxInstance,
+    release: &Release,
+) -> Result<Rendered, FieldError> {
     instance.validate()?;
-    let context = Context { instance, spec: &instance.spec, namespace: instance.namespace(), release };
+    let context = Context { instance, spec: &instance.spec, namespace: instance.namespace(), release, environment };
     let mut warnings = Vec::from_iter(versions::check(context)?);
 
     let mut resources = vec![Resource::from(metadata::namespace(context))];
@@ -63,10 +80,16 @@ pub fn render(instance: &FluxInstance, release: &Release) -> Result<Rendered, Fi
     for component in context.spec.components() {
         resources.extend(controller::with_shards(context, component)?);
     }
+    resources.extend(network::artifact_policy(context, &resources).map(Resource::from));
+    if let Some(host) = context.spec.cluster.host_network() {
+        resources.extend(host_network::metrics_service(host).map(Resource::from));
+        warnings.extend(host_network::warning(host));
+    }
     resources.extend(sync::root_objects(context)?.into_iter().map(Resource::from));
 
     let images = images::choose(context, &resources, &mut warnings)?;
     let mut objects = patches::apply(context, resources, &mut warnings)?;
+    warnings.extend(objects.iter().filter_map(sync::warning));
     for object in &mut objects {
         images::set(object, &images);
         metadata::add_standard(context, object);

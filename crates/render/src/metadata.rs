@@ -13,12 +13,19 @@ pub(crate) fn namespace(context: Context<'_>) -> Object {
         "kind": "Namespace",
         "metadata": {"name": context.namespace, "labels": {}, "annotations": {keys::PRUNE: "disabled"}},
     }));
-    // OpenShift manages these labels itself.
-    if context.spec.cluster.kind != ClusterType::Openshift {
+    if context.spec.cluster.host_network().is_some() {
+        admit_host_network(&mut namespace);
+    } else if context.spec.cluster.kind != ClusterType::Openshift {
+        // OpenShift manages these labels itself.
         namespace.set_label("pod-security.kubernetes.io/warn", "restricted");
         namespace.set_label("pod-security.kubernetes.io/warn-version", "latest");
     }
     namespace
+}
+
+/// No stricter level of Pod Security allows the host network.
+pub fn admit_host_network(namespace: &mut Object) {
+    namespace.set_label("pod-security.kubernetes.io/enforce", "privileged");
 }
 
 pub(crate) fn add_standard(context: Context<'_>, object: &mut Object) {

@@ -1,7 +1,7 @@
-//! The user's patches.
+//! The user's patches: those in the spec, and then those in ConfigMaps.
 
 use flux_operator_api::FieldError;
-use flux_operator_api::instance::PatchTarget;
+use flux_operator_api::instance::{Patch, PatchSource, PatchTarget};
 use flux_operator_kustomize::{Outcome, Resource, Target, apply_patch, finish};
 use flux_operator_manifest::Object;
 
@@ -12,8 +12,18 @@ pub(crate) fn apply(
     mut resources: Vec<Resource>,
     warnings: &mut Vec<Warning>,
 ) -> Result<Vec<Object>, FieldError> {
-    for (index, patch) in context.spec.patches().iter().enumerate() {
-        let field = format!("spec.kustomize.patches[{index}]");
+    let own = context
+        .spec
+        .patches()
+        .iter()
+        .enumerate()
+        .map(|(index, patch)| (format!("spec.kustomize.patches[{index}]"), patch.clone()));
+    let mut patches: Vec<(String, Patch)> = own.collect();
+    for (index, source) in context.spec.patches_from().iter().enumerate() {
+        patches.extend(from_config_map(context, index, source)?);
+    }
+    Patch::check_count("spec.kustomize.patchesFrom", patches.len())?;
+    for (field, patch) in patches {
         let target = patch.target.as_ref().map(borrow_target);
         let with_target = target.map(|target| format!("with target {target}, ")).unwrap_or_default();
         match apply_patch(&mut resources, &patch.patch, target) {
@@ -26,6 +36,31 @@ pub(crate) fn apply(
         }
     }
     finish(resources, context.namespace).map_err(|error| FieldError::new("spec.kustomize.patches", error))
+}
+
+/// The patches under each key, in the order of the keys, each with what to call it.
+fn from_config_map(
+    context: Context<'_>,
+    index: usize,
+    source: &PatchSource,
+) -> Result<Vec<(String, Patch)>, FieldError> {
+    let name = &source.config_map_ref.name;
+    let field = format!("spec.kustomize.patchesFrom[{index}]: ConfigMap {name}");
+    let Some(data) = context.environment.config_maps.get(name) else {
+        return FieldError::unless(source.optional, &field, "it was not found; create it, or set optional: true")
+            .map(|()| Vec::new());
+    };
+    let mut patches = Vec::new();
+    for (key, text) in data {
+        let field = format!("{field}: {key}");
+        patches.extend(
+            Patch::read_list(&field, text)?
+                .into_iter()
+                .enumerate()
+                .map(|(index, patch)| (format!("{field}[{index}]"), patch)),
+        );
+    }
+    Ok(patches)
 }
 
 fn borrow_target(target: &PatchTarget) -> Target<'_> {

@@ -9,7 +9,9 @@ use crate::Context;
 impl Context<'_> {
     /// The objects of `<stem>.yaml`.
     pub(crate) fn objects(&self, stem: &str) -> Result<Vec<Object>, FieldError> {
-        let text = self.release.manifests.get(stem).ok_or_else(|| self.broken(stem, "is missing"))?;
+        let text = self.release.manifests.get(stem).ok_or_else(|| {
+            self.broken(stem, "is missing; import the release again with it, or turn that part off in the spec")
+        })?;
         yaml::parse_objects(text, Dialect::Kustomize).map_err(|error| self.broken(stem, &format!("is broken: {error}")))
     }
 

@@ -5,7 +5,7 @@ use flux_operator_api::{FieldError, duration};
 use flux_operator_manifest::{Object, tree};
 use serde_json::json;
 
-use crate::{Context, versions};
+use crate::{Context, Warning, WarningKind, versions};
 
 pub(crate) fn root_objects(context: Context<'_>) -> Result<Vec<Object>, FieldError> {
     let Some(sync) = &context.spec.sync else { return Ok(Vec::new()) };
@@ -49,4 +49,25 @@ pub(crate) fn root_objects(context: Context<'_>) -> Result<Vec<Object>, FieldErr
         tree::set(&mut kustomization, &["spec"], "serviceAccountName", Component::Kustomize.name());
     }
     Ok(vec![Object(source), Object(kustomization)])
+}
+
+/// Slips that Flux would refuse or misread. It looks at the patched source, as a patch may mend them.
+pub(crate) fn warning(source: &Object) -> Option<Warning> {
+    let (url, reference) = (tree::text(&source["spec"]["url"]), &source["spec"]["ref"]);
+    let problem = match source.kind() {
+        "GitRepository" if !["http://", "https://", "ssh://"].iter().any(|scheme| url.starts_with(scheme)) => {
+            "url: Flux needs https://host/path or ssh://git@host/path"
+        }
+        "GitRepository"
+            if reference["name"].as_str().is_some_and(|name| name != "HEAD" && !name.starts_with("refs/")) =>
+        {
+            "ref: Flux needs a full reference, such as refs/heads/main"
+        }
+        "OCIRepository" if !url.starts_with("oci://") => "url: Flux needs oci://registry/repository",
+        "OCIRepository" if tree::text(&reference["tag"]).contains(':') => {
+            "ref: this is a tag; set a digest with a patch of /spec/ref"
+        }
+        _ => return None,
+    };
+    Some(Warning { kind: WarningKind::SuspectSync, message: format!("spec.sync.{problem}") })
 }

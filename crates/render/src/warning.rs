@@ -15,4 +15,6 @@ pub enum WarningKind {
     PatchMatchedNothing,
     ImagesNotPinned,
     UnknownMinor,
+    ArtifactsExposed,
+    SuspectSync,
 }

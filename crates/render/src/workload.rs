@@ -36,6 +36,22 @@ pub(crate) fn replace_argument(container: &mut Value, argument: &str) -> bool {
     same_flag.map(|old| *old = argument.into()).count() > 0
 }
 
+/// Puts `argument` in place of its flag, or at the end.
+pub fn set_argument(container: &mut Value, argument: &str) {
+    if !replace_argument(container, argument) {
+        push_arguments(container, [argument]);
+    }
+}
+
+/// Puts an environment variable in place of its namesake, or at the end.
+pub(crate) fn set_variable(container: &mut Value, variable: Value) {
+    let variables = tree::list_at(container, &[], "env");
+    match variables.iter_mut().find(|old| old["name"] == variable["name"]) {
+        Some(old) => *old = variable,
+        None => variables.push(variable),
+    }
+}
+
 /// An image reference in its parts.
 #[derive(Debug, PartialEq)]
 pub struct Image<'a> {

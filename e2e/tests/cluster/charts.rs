@@ -102,6 +102,11 @@ fn the_instance_chart_sets_every_field_and_renders_no_null() {
     let spec = example(&crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"]);
     assert_eq!(objects(&lab, "flux-instance", &json!({"instance": spec}))[0]["spec"], spec);
 
+    assert_mentions(
+        &template(&lab, "flux-instance", "instance: {deletionpolicy: Orphan}").unwrap_err(),
+        &["write it as deletionPolicy"],
+    );
+
     let empties = json!({"instance": {
         "distribution": {"artifact": "", "variant": null}, "cluster": {"size": "", "networkPolicy": false, "tenantDefaultServiceAccount": null},
         "commonMetadata": {"labels": {"empty": ""}, "annotations": {}}, "kustomize": {"patches": [{"patch": "[]", "target": null}]}, "rollback": null,

@@ -128,3 +128,36 @@ fn a_fight_backs_off_and_is_reported() {
     assert!(started.elapsed().as_secs() >= 1 + 2 + 4, "the repairs did not slow down");
     lab.api.wait_for(&path, |deployment| deployment["spec"]["replicas"] == 1);
 }
+
+#[test]
+fn resuming_never_sets_the_root_back_to_an_older_spec() {
+    let lab = Lab::with_mini_flux();
+    let _operator = lab.operator();
+    lab.converge(&with_sync());
+    lab.annotate("reconcile", "disabled");
+    lab.condition("Ready", "True", "ReconciliationDisabled");
+    let edited = lab.api.patch("kubectl-edit", ROOT, &json!({"spec": {"path": "./moved"}}));
+    // The spec has the new path too, but cannot be rendered yet. With the old path, Flux would prune.
+    let moved = merged(with_sync(), &json!({"sync": {"path": "./moved"}}));
+    lab.set_spec(&merged(moved.clone(), &json!({"distribution": {"artifact": "oci://127.0.0.1:1/flux"}})));
+    lab.annotate("reconcile", Value::Null);
+    lab.condition("Ready", "False", "ArtifactFailed");
+    lab.converge(&moved);
+    assert_eq!(lab.api.must_get(ROOT).generation(), edited.generation());
+}
+
+#[test]
+fn one_refused_object_stops_no_other_repair_after_a_restart() {
+    let lab = Lab::with_mini_flux();
+    let operator = lab.operator();
+    lab.converge(&json!({}));
+    drop(operator);
+    let role = "/apis/rbac.authorization.k8s.io/v1/clusterroles/crd-controller-flux-system";
+    forbid(&lab, json!({"apiGroups": ["rbac.authorization.k8s.io"], "resources": ["clusterroles"]}), "false", || {
+        is_refused(&lab, role, json!({}))
+    });
+    lab.api.delete(&api::deployment("helm-controller"));
+    let _operator = lab.operator();
+    lab.condition("Ready", "False", "ReconciliationFailed");
+    lab.api.wait_for(&api::deployment("helm-controller"), |_| true);
+}

@@ -12,6 +12,7 @@ mod install;
 mod leadership;
 mod patches;
 mod peer;
+mod platforms;
 mod pruning;
 mod real_controllers;
 mod releases;

@@ -74,3 +74,18 @@ fn without_rollback_a_failed_upgrade_stays_until_the_user_goes_back() {
     assert_eq!(applied_version(&lab.converge(&spec("2.7.0", "registry.test", false))), "v2.7.0");
     assert_eq!(api_versions(&lab, HELM_RELEASES).0, ["v2", "v2beta1"]);
 }
+
+#[test]
+fn a_change_that_moved_the_root_sync_is_not_undone() {
+    let lab = Lab::with_mini_flux();
+    let _operator = lab.operator();
+    lab.converge(&merged(with_sync(), &spec("2.7.0", "registry.test", true)));
+    lab.condition("ControllersReady", "True", "Healthy");
+    lab.annotate("reconcileTimeout", "1s");
+    lab.set_spec(&merged(
+        merged(with_sync(), &spec("2.8.0", "missing.test", true)),
+        &json!({"sync": {"path": "./moved"}}),
+    ));
+    assert_mentions(&lab.condition("RolledBack", "False", "RollbackUnsafe"), &["root sync", "would prune"]);
+    assert_eq!(lab.api.must_get(api::ROOT)["spec"]["path"], "./moved");
+}

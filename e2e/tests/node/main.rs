@@ -3,8 +3,10 @@
 //! Flux's images are stand-ins that answer probes, or the real controllers if
 //! `FLUX_CONTROLLERS_DIR` is set.
 
+mod air_gap;
 mod charts;
 mod images;
+mod no_cni;
 
 use std::process::Command;
 

@@ -2,14 +2,14 @@
 
 use super::*;
 
-fn find<'a>(objects: &'a [Object], kind: &str, name: &str) -> &'a Object {
+pub fn find<'a>(objects: &'a [Object], kind: &str, name: &str) -> &'a Object {
     objects
         .iter()
         .find(|object| object.kind() == kind && object.name() == name)
         .unwrap_or_else(|| panic!("no {kind}/{name}"))
 }
 
-fn arguments<'a>(objects: &'a [Object], name: &str) -> Vec<&'a str> {
+pub fn arguments<'a>(objects: &'a [Object], name: &str) -> Vec<&'a str> {
     items(&find(objects, "Deployment", name)["spec"]["template"]["spec"]["containers"][0]["args"])
         .iter()
         .map(text)
@@ -122,6 +122,20 @@ fn a_patch_that_matches_nothing_is_a_warning_with_its_likely_cause() {
             )
             .unwrap();
         assert_mentions(&warnings, &["warning: spec.kustomize.patches[1]", cause]);
+    }
+}
+
+#[test]
+fn a_sync_that_flux_would_misread_is_a_warning() {
+    let desk = Desk::new();
+    for (url, reference, field) in
+        [("git@git.test:a/b.git", "refs/heads/main", "spec.sync.url"), ("https://git.test/a", "main", "spec.sync.ref")]
+    {
+        let spec = json!({"sync": {"kind": "GitRepository", "url": url, "ref": reference, "path": "./"}});
+        assert_mentions(
+            &desk.run("build instance -f - --distribution-dir mini", &Lab::manifest(&spec).to_string()).unwrap().1,
+            &[field],
+        );
     }
 }
 

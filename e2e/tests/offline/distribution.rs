@@ -10,7 +10,7 @@ fn export(desk: &Desk, flags: &[&str]) -> String {
     process::run(process::command("flux", desk.0.path()).args(["install", "--export", EXTRA]).args(flags))
 }
 
-fn everything() -> Value {
+pub fn everything() -> Value {
     let areas = ["source", "kustomize", "helm", "notification", "image-reflector", "image-automation"];
     let components: Vec<String> =
         areas.iter().map(|area| format!("{area}-controller")).chain(["source-watcher".into()]).collect();

@@ -2,6 +2,8 @@
 
 mod build;
 mod distribution;
+mod platforms;
+mod signatures;
 
 use std::path::PathBuf;
 

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{is_false, or_default};
+use super::{ApiServer, HostNetwork, Peer, Proxy, ServiceNames, TrustBundle, is_false, or_default};
 
 const DEFAULT_DOMAIN: &str = "cluster.local";
 
@@ -29,6 +29,31 @@ pub struct Cluster {
 
     /// Whether network policies shield the controllers from other namespaces.
     pub network_policy: bool,
+
+    /// How the controllers name each other. Full, the default, ends in the domain. Short is
+    /// <service>.<namespace>.svc, for a cluster whose domain is not known.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub service_names: Option<ServiceNames>,
+
+    /// Who may read artifacts, besides the controllers. It has no effect without networkPolicy.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub allow_from: Vec<Peer>,
+
+    /// Where the controllers find the API server, in place of its Service.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub api_server: Option<ApiServer>,
+
+    /// Running before, and without, a CNI.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub host_network: Option<HostNetwork>,
+
+    /// A proxy for the controllers, and for the operator's pull of the artifact.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub proxy: Option<Proxy>,
+
+    /// Certificate authorities to trust beside the system's, for the same two.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub trust_bundle: Option<TrustBundle>,
 
     /// Lock tenants down: no references across namespaces, no remote bases, and no use of the
     /// controllers' own permissions.
@@ -65,6 +90,12 @@ impl Default for Cluster {
             size: None,
             domain: DEFAULT_DOMAIN.into(),
             network_policy: true,
+            service_names: None,
+            allow_from: Vec::new(),
+            api_server: None,
+            host_network: None,
+            proxy: None,
+            trust_bundle: None,
             multitenant: false,
             tenant_default_service_account: String::new(),
             object_level_workload_identity: false,
@@ -97,6 +128,11 @@ impl Cluster {
     /// The domain without a trailing dot.
     pub fn domain(&self) -> &str {
         or_default(self.domain.strip_suffix('.').unwrap_or(&self.domain), DEFAULT_DOMAIN)
+    }
+
+    /// The host network's settings, if it is on.
+    pub fn host_network(&self) -> Option<&HostNetwork> {
+        self.host_network.as_ref().filter(|host| host.enabled)
     }
 
     pub fn tenant_account(&self) -> &str {

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::is_false;
+use super::{Reference, is_false};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -36,6 +36,43 @@ pub struct Distribution {
     /// Use plain HTTP to reach the artifact's registry.
     #[serde(default, skip_serializing_if = "is_false")]
     pub insecure: bool,
+
+    /// A Secret whose ca.crt is trusted for the artifact's registry.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cert_secret_ref: Option<Reference>,
+
+    /// Whose cosign signature the artifact must have before anything is read from it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub verify: Option<Verify>,
+
+    /// Whether images are named by digest where one is known. Set it to false for side-loaded
+    /// images, which have lost their digests.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pin_digests: Option<bool>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Verify {
+    /// A Secret with public keys, each under a name that ends in .pub. Any one of them will do.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub secret_ref: Option<Reference>,
+
+    /// Identities that may sign without a key. Any one of them will do.
+    #[serde(rename = "matchOIDCIdentity", default, skip_serializing_if = "Vec::is_empty")]
+    pub match_oidc_identity: Vec<Identity>,
+
+    /// A Secret with the trusted_root.json of a private Sigstore, in place of the public one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub trusted_root_secret_ref: Option<Reference>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Identity {
+    /// A regular expression for the OIDC issuer. Anchor it with ^ and $.
+    pub issuer: String,
+    /// A regular expression for the certificate's subject. Anchor it with ^ and $.
+    pub subject: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -4,11 +4,26 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct Kustomize {
     /// Kustomize patches, applied in order. They run before the namespace, the operator's labels
     /// and the images are set.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub patches: Vec<Patch>,
+    /// ConfigMaps with more patches, applied in order after those above. Whoever can write one has
+    /// the operator's power over the cluster.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub patches_from: Vec<PatchSource>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct PatchSource {
+    /// A ConfigMap whose values are each a list like patches. They are read in the order of their keys.
+    pub config_map_ref: super::Reference,
+    /// Whether it may be missing.
+    #[serde(default, skip_serializing_if = "super::is_false")]
+    pub optional: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -1,10 +1,11 @@
 //! From an untyped object to a valid FluxInstance.
 
+use flux_operator_manifest::yaml::{self, Dialect};
 use flux_operator_manifest::{Object, tree};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::{FieldError, FluxInstance, Settings, deletion_policy};
+use super::{FieldError, FluxInstance, Patch, Settings, deletion_policy};
 use crate::GROUP;
 
 /// What to do with a field that this version does not know.
@@ -46,10 +47,24 @@ impl FluxInstance {
 }
 
 fn read_section<T: DeserializeOwned>(object: &Object, section: &str, unknown: UnknownFields) -> Result<T, FieldError> {
-    let mut value: Value = object[section].clone();
-    if !value.is_object() {
-        return Err(FieldError::new(section, "is required, and must be a map"));
+    FieldError::unless(object[section].is_object(), section, "is required, and must be a map")?;
+    read_value(object[section].clone(), section, unknown)
+}
+
+impl Patch {
+    /// Reads a YAML list like `spec.kustomize.patches`, or a map with that list under `patches`.
+    pub fn read_list(field: &str, text: &str) -> Result<Vec<Self>, FieldError> {
+        let mut patches = Vec::new();
+        for document in yaml::parse(text, Dialect::Kubectl).map_err(|error| FieldError::new(field, error))? {
+            let list = document.get("patches").cloned().unwrap_or(document);
+            FieldError::unless(list.is_array(), field, "must be a list of entries with a patch and a target")?;
+            patches.extend(read_value::<Vec<Self>>(list, field, UnknownFields::Refuse)?);
+        }
+        Ok(patches)
     }
+}
+
+fn read_value<T: DeserializeOwned>(mut value: Value, section: &str, unknown: UnknownFields) -> Result<T, FieldError> {
     tree::drop_nulls(&mut value);
     let mut stray = None;
     let mut note = |path: serde_ignored::Path<'_>| {
@@ -61,7 +76,7 @@ fn read_section<T: DeserializeOwned>(object: &Object, section: &str, unknown: Un
         return Err(unknown_field(&path));
     }
     result.map_err(|error| {
-        let path = format!("{section}.{}", error.path());
+        let path = format!("{section}.{}", error.path()).replace(".[", "[");
         let problem = error.inner().to_string();
         let hint = if problem.ends_with("expected a string") { "; put the value in quotes" } else { "" };
         FieldError::new(path.trim_end_matches('.'), format!("{problem}{hint}"))

@@ -55,6 +55,13 @@ pub fn deletion_policy(instance: &Object) -> Result<DeletionPolicy, FieldError> 
     if is_suspended(instance) {
         return Ok(DeletionPolicy::Orphan);
     }
+    // Whoever wrote `false` believes that the instance is suspended.
+    if instance
+        .annotation(keys::RECONCILE)
+        .is_some_and(|value| !value.is_empty() && !value.eq_ignore_ascii_case("enabled"))
+    {
+        return Err(in_annotation(keys::RECONCILE, "must be enabled or disabled"));
+    }
     let read = Option::<DeletionPolicy>::deserialize;
     let annotation: &Value = &instance["metadata"]["annotations"][keys::DELETION_POLICY];
     let annotated = read(annotation).map_err(|error| in_annotation(keys::DELETION_POLICY, error))?;
@@ -98,6 +105,7 @@ mod tests {
         }
         assert_eq!(deletion_policy(&annotated(keys::RECONCILE, "Disabled")), Ok(DeletionPolicy::Orphan));
         assert_eq!(deletion_policy(&annotated("other", "")), Ok(DeletionPolicy::Uninstall));
+        assert!(deletion_policy(&annotated(keys::RECONCILE, "false")).is_err());
         assert!(deletion_policy(&annotated(keys::DELETION_POLICY, "orphan")).is_err());
     }
 }

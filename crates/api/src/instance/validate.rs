@@ -3,6 +3,10 @@
 //! Some are the CRD's, repeated for files that never meet an API server. The rest are not in the
 //! CRD, because a stricter CRD would lock users out of instances that are already stored.
 
+mod platform;
+
+use std::collections::BTreeMap;
+
 use flux_operator_manifest::names::{is_dns_label, is_dns_subdomain, is_label_key, is_label_value};
 
 use super::{
@@ -46,7 +50,15 @@ impl FluxInstance {
         spec.sharding.iter().try_for_each(|section| sharding(section, spec))?;
         spec.storage.iter().try_for_each(storage)?;
         spec.sync.iter().try_for_each(sync)?;
-        at_most("spec.kustomize.patches", spec.patches().len(), MAX_PATCHES)
+        platform::check(spec)?;
+        super::Patch::check_count("spec.kustomize.patches", spec.patches().len())
+    }
+}
+
+impl super::Patch {
+    /// The limit counts the patches of the spec and of its ConfigMaps together.
+    pub fn check_count(field: &str, count: usize) -> Checked {
+        at_most(field, count, MAX_PATCHES)
     }
 }
 
@@ -56,7 +68,7 @@ fn distribution(distribution: &Distribution) -> Checked {
     FieldError::unless(
         !registry.is_empty() && is_plain && !registry.contains("://"),
         "spec.distribution.registry",
-        format!("{registry:?} is not a registry; write it without a scheme, as in ghcr.io/fluxcd"),
+        format!("{registry:?} is not a registry; write it with no scheme, spaces or tag, as in ghcr.io/fluxcd"),
     )?;
     let has_scheme = distribution.artifact.as_ref().is_none_or(|artifact| artifact.starts_with("oci://"));
     FieldError::unless(has_scheme, "spec.distribution.artifact", "must start with oci://, or be left out")?;
@@ -83,18 +95,34 @@ fn cluster(cluster: &Cluster) -> Checked {
 }
 
 fn common_metadata(metadata: &CommonMetadata, namespace: &str) -> Checked {
-    for (key, value) in &metadata.labels {
+    labels("spec.commonMetadata.labels", &metadata.labels)?;
+    for (key, own) in [(keys::OWNER_NAME, NAME), (keys::OWNER_NAMESPACE, namespace)] {
         let field = format!("spec.commonMetadata.labels[{key}]");
-        label_key(&field, key)?;
-        let rule = "a label's value is at most 63 letters, digits and inner '-', '_' and '.'";
-        FieldError::unless(is_label_value(value), &field, rule)?;
-        let disowns =
-            (key == keys::OWNER_NAME && value != NAME) || (key == keys::OWNER_NAMESPACE && value != namespace);
-        FieldError::unless(!disowns, &field, "the operator finds its objects by this label; leave it out")?;
+        FieldError::unless(
+            metadata.labels.get(key).is_none_or(|value| value == own),
+            &field,
+            "the operator finds its objects by this label; leave it out",
+        )?;
     }
-    let annotation =
-        |key: &String| label_key(&format!("spec.commonMetadata.annotations[{key}]"), &key.to_ascii_lowercase());
-    metadata.annotations.keys().try_for_each(annotation)
+    let field = format!("spec.commonMetadata.labels[{}]", keys::VERSION);
+    FieldError::unless(
+        !metadata.labels.contains_key(keys::VERSION),
+        &field,
+        "the operator prevents downgrades by this label; leave it out",
+    )?;
+    platform::annotation_keys("spec.commonMetadata.annotations", &metadata.annotations)
+}
+
+fn labels(field: &str, labels: &BTreeMap<String, String>) -> Checked {
+    labels.iter().try_for_each(|(key, value)| {
+        let field = format!("{field}[{key}]");
+        label_key(&field, key)?;
+        FieldError::unless(
+            is_label_value(value),
+            &field,
+            "a label's value is at most 63 letters, digits and inner '-', '_' and '.'",
+        )
+    })
 }
 
 fn sharding(sharding: &Sharding, spec: &FluxInstanceSpec) -> Checked {

@@ -6,7 +6,6 @@
 use flux_operator_manifest::digest::sha256;
 use flux_operator_manifest::tree::items;
 use oci_client::Reference;
-use oci_client::client::{ClientConfig, ClientProtocol};
 use oci_client::manifest::{IMAGE_MANIFEST_MEDIA_TYPE, OCI_IMAGE_INDEX_MEDIA_TYPE, OCI_IMAGE_MEDIA_TYPE};
 use oci_client::secrets::RegistryAuth;
 use reqwest::header::{ACCEPT, WWW_AUTHENTICATE};
@@ -18,7 +17,6 @@ use crate::Error;
 
 /// The OCI distribution specification's limit for a manifest.
 const MAX_DOCUMENT: usize = 4 << 20;
-const USER_AGENT: &str = concat!("flux-operator/", env!("CARGO_PKG_VERSION"));
 
 pub(super) struct Session<'a> {
     reference: &'a Reference,
@@ -39,7 +37,7 @@ impl<'a> Session<'a> {
     }
 
     async fn open_for(reference: &'a Reference, access: &'a Access, actions: &'static str) -> Result<Self, Error> {
-        let http = reqwest::Client::builder().user_agent(USER_AGENT).build().map_err(registry_error)?;
+        let http = access.http_client()?;
         let mut session =
             Self { reference, access, actions, http, is_plain: access.insecure, auth: RegistryAuth::Anonymous };
         let greeting = match session.request(Method::GET, "").send().await {
@@ -62,10 +60,7 @@ impl<'a> Session<'a> {
 
     /// An oci-client that is signed in as this session is.
     pub async fn client(&self) -> Result<oci_client::Client, Error> {
-        let protocol = if self.is_plain { ClientProtocol::Http } else { ClientProtocol::Https };
-        let config =
-            ClientConfig { protocol, user_agent: USER_AGENT, use_monolithic_push: true, ..ClientConfig::default() };
-        let client = oci_client::Client::try_from(config).map_err(registry_error)?;
+        let client = self.access.oci_client(self.is_plain)?;
         client.store_auth_if_needed(self.reference.resolve_registry(), &self.auth).await;
         Ok(client)
     }
@@ -91,10 +86,32 @@ impl<'a> Session<'a> {
 
     /// Fails if the registry would refuse the blob.
     pub async fn check_blob(&mut self, digest: &str) -> Result<(), Error> {
-        if !digest.chars().all(|c| c.is_ascii_alphanumeric() || c == ':') {
-            return Err(Error::Content("its layer has a malformed digest".into()));
+        self.send(Method::HEAD, &digest_path("blobs", digest)?).await.map(drop)
+    }
+
+    /// A small one of the repository's `blobs` or `manifests`, checked against its digest.
+    pub async fn by_digest(&mut self, section: &str, digest: &str) -> Result<Vec<u8>, Error> {
+        let bytes = read_document(self.send(Method::GET, &digest_path(section, digest)?).await?).await?;
+        if sha256(&bytes) == digest {
+            Ok(bytes)
+        } else {
+            Err(Error::Content(format!("what the registry sent for {digest} has another digest")))
         }
-        self.send(Method::HEAD, &format!("blobs/{digest}")).await.map(drop)
+    }
+
+    /// Null if it is not JSON.
+    pub async fn json_by_digest(&mut self, section: &str, digest: &str) -> Result<Value, Error> {
+        Ok(serde_json::from_slice(&self.by_digest(section, digest).await?).unwrap_or_default())
+    }
+
+    /// Null if the registry does not have it, or does not know the path.
+    pub async fn optional_json(&mut self, path: &str) -> Result<Value, Error> {
+        let response = self.try_send(Method::GET, path).await?;
+        if matches!(response.status().as_u16(), 400 | 404 | 405 | 406) {
+            Ok(Value::Null)
+        } else {
+            read_json(self.accept(response)?).await
+        }
     }
 
     /// One page of the repository's tags.
@@ -117,6 +134,11 @@ impl<'a> Session<'a> {
     }
 
     async fn send(&mut self, method: Method, path: &str) -> Result<Response, Error> {
+        let response = self.try_send(method, path).await?;
+        self.accept(response)
+    }
+
+    async fn try_send(&mut self, method: Method, path: &str) -> Result<Response, Error> {
         let path = format!("{}/{path}", self.reference.repository());
         let mut response = self.request(method.clone(), &path).send().await.map_err(registry_error)?;
         // Some registries ask for credentials only at a repository.
@@ -124,7 +146,7 @@ impl<'a> Session<'a> {
             self.sign_in(&response).await?;
             response = self.request(method, &path).send().await.map_err(registry_error)?;
         }
-        self.accept(response)
+        Ok(response)
     }
 
     async fn sign_in(&mut self, refusal: &Response) -> Result<(), Error> {
@@ -182,6 +204,14 @@ impl<'a> Session<'a> {
     }
 }
 
+/// A digest comes from the registry, and must not steer the URL.
+fn digest_path(section: &str, digest: &str) -> Result<String, Error> {
+    match digest.chars().all(|c| c.is_ascii_alphanumeric() || c == ':') {
+        true => Ok(format!("{section}/{digest}")),
+        false => Err(Error::Content("it names a malformed digest".into())),
+    }
+}
+
 async fn read_document(mut response: Response) -> Result<Vec<u8>, Error> {
     let mut bytes = Vec::new();
     while let Some(chunk) = response.chunk().await.map_err(registry_error)? {
@@ -229,6 +259,12 @@ pub(super) fn registry_error(error: impl std::error::Error + 'static) -> Error {
         .split(' ')
         .map(|word| if word.contains("://") { word.split('?').next().unwrap_or(word) } else { word })
         .collect();
-    let hint = if cause.contains("InvalidContentType") { "; if the registry has no TLS, set insecure" } else { "" };
+    let hint = match &cause {
+        cause if cause.contains("InvalidContentType") => "; if the registry has no TLS, set insecure",
+        cause if cause.contains("UnknownIssuer") || cause.contains("BadSignature") => {
+            "; name its certificate authority in certSecretRef"
+        }
+        _ => "",
+    };
     Error::Registry(flux_operator_manifest::text::truncate(&words.join(" "), 500) + hint)
 }

@@ -2,6 +2,7 @@
 
 use std::time::Instant;
 
+use flux_operator_api::condition::READY;
 use flux_operator_api::{FluxInstance, keys};
 use flux_operator_apply::crd::KeepNewer;
 use flux_operator_apply::{DesiredSet, Live, Step};
@@ -18,7 +19,7 @@ use crate::failure::{Failure, Reason, Retry, Setback};
 use crate::prune::Pruner;
 use crate::source::Supply;
 use crate::state::{self, Inputs, Render, State};
-use crate::status::{PROGRESSING, Verdict};
+use crate::status::{PROGRESSING, SUCCEEDED};
 
 /// Where the spec stands.
 #[derive(Clone, Copy, PartialEq)]
@@ -47,6 +48,9 @@ pub struct Changes {
     /// The inputs of the last try.
     tried: Option<Inputs>,
     is_failing: bool,
+    /// Whether the spec has been the applied render's since the start or the resume. Until then
+    /// the root sync may be as its owner wants it, and setting it back could make Flux prune.
+    pub has_caught_up: bool,
     setback: Setback,
     /// The version of the object that blocked that try.
     blocker_version: Option<String>,
@@ -64,6 +68,7 @@ impl Changes {
             next_routine: None,
             tried: None,
             is_failing: false,
+            has_caught_up: false,
             setback: Setback::new(backoff),
             blocker_version: None,
             inherited,
@@ -72,7 +77,7 @@ impl Changes {
 
     /// Makes the next pass a request.
     pub fn start_over(&mut self) {
-        self.seen = None;
+        (self.seen, self.has_caught_up) = (None, false);
     }
 
     /// Makes the next pass render again.
@@ -100,6 +105,8 @@ impl Installation {
 
     /// Tells whoever annotated the instance that their request has been seen through.
     pub(super) fn note_handled(&mut self, goal: &Result<Goal, Failure>) {
+        self.changes.has_caught_up |=
+            matches!(goal, Ok(Goal::Applied | Goal::Checking) | Err(Failure { reason: Reason::RolledBack, .. }));
         self.reporter.is_polling = matches!(goal, Ok(Goal::Checking | Goal::Fetching));
         if let Some(requested) = self.instance.annotation(keys::REQUESTED_AT).filter(|_| !self.reporter.is_polling) {
             self.reporter.status.last_handled_reconcile_at = requested.into();
@@ -117,8 +124,17 @@ impl Installation {
         trigger: Trigger,
         instances: &Live,
     ) -> Result<Goal, Failure> {
-        let spec = digest::sha256(serde_json::json!(instance.spec).to_string());
-        let (pulled, origin) = match self.fetch(instance, &spec, trigger)? {
+        let supply = self.fetch(instance, trigger)?;
+        let Some(environment) = self.environment(instance)? else {
+            // After a restart, an instance that was ready is still so.
+            let was_ready = self.reporter.condition(READY).is_some_and(|ready| {
+                ready.reason == SUCCEEDED && ready.observed_generation == self.instance.generation()
+            });
+            return Ok(if was_ready { Goal::Checking } else { Goal::Fetching });
+        };
+        let spec = digest::sha256(serde_json::json!([instance.spec, environment]).to_string());
+        self.note_source(matches!(supply, Supply::Available { .. }) || self.stand_by(&spec).is_some());
+        let (pulled, origin) = match supply {
             Supply::Available { pulled, origin } => (pulled, origin),
             Supply::Pending => {
                 return self.stand_by(&spec).map_or(Ok(Goal::Fetching), |standing| standing.map(|()| Goal::Checking));
@@ -127,7 +143,7 @@ impl Installation {
                 return self.stand_by(&spec).unwrap_or(Err(failure)).map(|()| Goal::Applied);
             }
         };
-        let inputs = Inputs { spec, artifact: pulled.digest.clone() };
+        let inputs = Inputs { spec, artifact: pulled.digest.clone(), node: environment.node.clone() };
         self.reporter.status.last_artifact_revision.clone_from(&inputs.artifact);
         // A folder has no digest to tell that it changed.
         let is_new =
@@ -140,7 +156,7 @@ impl Installation {
         self.changes.setback.hold()?;
         if self.changes.tried.is_none() || self.changes.is_failing {
             self.reporter.begin();
-            let result = match crate::build(instance, &pulled.distribution, &origin) {
+            let result = match crate::build(instance, &environment, &pulled.distribution, &origin) {
                 Ok(rendered) => self.adopt(Render::new(rendered, inputs.clone()), instances).await,
                 Err(error) => Err(error.into()),
             };
@@ -153,30 +169,29 @@ impl Installation {
         Ok(Goal::Applied)
     }
 
-    fn fetch(&mut self, instance: &FluxInstance, spec: &str, trigger: Trigger) -> Result<Supply, Failure> {
-        let (every, old_error) = (self.settings.artifact_interval, self.source.error().map(str::to_owned));
+    fn fetch(&mut self, instance: &FluxInstance, trigger: Trigger) -> Result<Supply, Failure> {
+        let every = self.settings.artifact_interval;
         let supply = self.source.supply(&self.shared, instance, every, trigger == Trigger::Request)?;
-        let is_serving = matches!(supply, Supply::Available { .. }) || self.stand_by(spec).is_some();
-        self.findings.extend(self.source.finding(is_serving));
-        if let Some(error) = self.source.error().filter(|_| is_serving && old_error.is_none()) {
-            self.record_event(Severity::Error, &Reason::ArtifactFailed.name(), error.to_owned());
-        }
         self.wake_at(self.source.next_wake(every));
         Ok(supply)
     }
 
+    fn note_source(&mut self, is_serving: bool) {
+        let Some(finding) = self.source.finding(is_serving) else { return };
+        let was_failing = self.reporter.condition(finding.kind).is_some_and(|old| old.status == finding.status);
+        if let Some(error) = self.source.error().filter(|_| is_serving && !was_failing) {
+            self.record_event(Severity::Error, &Reason::ArtifactFailed.name(), error.to_owned());
+        }
+        self.findings.push(finding);
+    }
+
     /// The outcome of this spec, if the stored state already knows it.
     fn stand_by(&self, spec: &str) -> Option<Result<(), Failure>> {
-        if self.changes.tried.as_ref().is_some_and(|tried| tried.spec == spec)
-            && let Some(failure) = self.changes.setback.failure()
-        {
-            // It may be a new artifact that helps, so the poll is waited for.
-            return (failure.reason == Reason::RolledBack).then(|| Err(failure.clone()));
-        }
         let state = self.state.as_ref()?;
+        let has_failed = self.changes.is_failing && self.changes.tried.as_ref().is_some_and(|tried| tried.spec == spec);
         match &state.rejected {
             Some(rejected) => (rejected.inputs.spec == spec).then(|| Err(rolled_back(&rejected.message))),
-            None => (state.applied.inputs.spec == spec).then_some(Ok(())),
+            None => (state.applied.inputs.spec == spec && !has_failed).then_some(Ok(())),
         }
     }
 
@@ -214,9 +229,10 @@ impl Installation {
             );
         }
         let message = format!("Applying Flux {}", render.revision);
-        self.record_event(Severity::Info, PROGRESSING, message.clone());
         let state = State::starting(render, self.state.as_ref(), Timestamp::now());
-        self.commit(state, objects, plan, &Verdict::Progressing(message), instances).await
+        self.commit(state, objects, plan, instances).await?;
+        self.record_event(Severity::Info, PROGRESSING, message);
+        Ok(())
     }
 
     /// Checks a whole change before any of it is made.
@@ -228,6 +244,7 @@ impl Installation {
     ) -> Result<Vec<Step>, Failure> {
         self.refuse_downgrade(objects, version).await?;
         self.applier.keep_newer_crds(crds);
+        self.applier.spare_custom_objects(false);
         self.applier.rehearse(objects).await.map_err(|error| {
             let is_immutable =
                 ["immutable", "cannot change", "can not be less"].iter().any(|words| error.to_string().contains(words));
@@ -274,13 +291,14 @@ impl Installation {
         state: State,
         objects: DesiredSet,
         plan: Vec<Step>,
-        verdict: &Verdict,
+
         instances: &Live,
     ) -> Result<(), Failure> {
         self.inventory.add(&objects);
-        self.write_status(verdict.findings(), instances).await?;
+        self.write_status(instances).await?;
         self.store(state).await?;
         self.applier.expect(&objects, plan);
+        self.migrator.recheck();
         self.objects = objects;
         self.pruner = Pruner::default();
         self.upkeep.begin_rollout();

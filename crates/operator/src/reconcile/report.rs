@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Instant;
 
-use flux_operator_api::condition::{self, Condition, Finding, READY, RECONCILING, STALLED, Truth};
+use flux_operator_api::condition::{self, Condition, Finding, READY, Truth};
 use flux_operator_api::instance::Component;
 use flux_operator_api::{FluxInstanceStatus, keys};
 use flux_operator_apply::Live;
@@ -132,28 +132,22 @@ impl Installation {
         }
     }
 
-    async fn publish(&mut self, summary: Vec<Finding>, instances: &Live) {
-        if self.reporter.setback.hold().is_err() {
-            self.stamp(summary);
-        } else if let Err(failure) = self.write_status(summary, instances).await {
-            tracing::warn!(error = %failure, "cannot write status");
+    async fn publish(&mut self, mut findings: Vec<Finding>, instances: &Live) {
+        findings.append(&mut self.findings);
+        let (status, generation) = (&mut self.reporter.status, self.instance.generation());
+        status.conditions = condition::stamp(&findings, &status.conditions, generation, Timestamp::now());
+        status.observed_generation = generation;
+        if self.reporter.setback.hold().is_ok()
+            && let Err(failure) = self.write_status(instances).await
+        {
+            tracing::warn!(error = %failure, "the status is out of date");
         }
         self.wake_at(self.reporter.setback.retry_at());
     }
 
-    fn stamp(&mut self, mut findings: Vec<Finding>) {
-        findings.extend(
-            self.findings.iter().filter(|finding| ![READY, RECONCILING, STALLED].contains(&finding.kind)).cloned(),
-        );
-        let (status, generation) = (&mut self.reporter.status, self.instance.generation());
-        status.conditions = condition::stamp(&findings, &status.conditions, generation, Timestamp::now());
-        status.observed_generation = generation;
-        status.inventory = self.inventory.to_status();
-    }
-
     /// Sends the status, unless the API server has it already.
-    pub(super) async fn write_status(&mut self, summary: Vec<Finding>, instances: &Live) -> Result<(), Failure> {
-        self.stamp(summary);
+    pub(super) async fn write_status(&mut self, instances: &Live) -> Result<(), Failure> {
+        self.reporter.status.inventory = self.inventory.to_status();
         let stored = instances.get(&self.instance.id());
         let is_stored = |(sent, answer): &(FluxInstanceStatus, Value)| {
             *sent == self.reporter.status && stored.as_ref().is_some_and(|stored| stored["status"] == *answer)
@@ -204,6 +198,12 @@ impl Installation {
 fn is_warning(finding: &Finding) -> bool {
     matches!(
         finding.kind,
-        "PatchesMatched" | "VersionSupported" | "CRDsRetained" | "DriftContested" | "ResourceSetsIgnored"
+        "PatchesMatched"
+            | "SyncWellFormed"
+            | "ArtifactsPrivate"
+            | "VersionSupported"
+            | "CRDsRetained"
+            | "DriftContested"
+            | "ResourceSetsIgnored"
     )
 }

@@ -61,7 +61,7 @@ fn part_of_flux() -> Selector {
 
 async fn read_cluster(cluster: &Cluster) -> Result<report::Cluster, Error> {
     let (version, mut nodes) = (cluster.server_version().await?, 0);
-    cluster.collection(Resource::new("v1", "Node", "nodes"), "").each(&Selector::metadata(), |_| nodes += 1).await?;
+    cluster.collection(Resource::nodes(), "").each(&Selector::metadata(), |_| nodes += 1).await?;
     let nodes = Some(nodes).filter(|nodes| *nodes > 0);
     Ok(report::Cluster {
         server_version: text(&version["gitVersion"]).into(),

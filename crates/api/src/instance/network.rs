@@ -1,0 +1,118 @@
+//! The parts of `spec.cluster` that say how the controllers reach things, and are reached.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::Reference;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub enum ServiceNames {
+    Full,
+    Short,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Peer {
+    /// The namespace whose pods may read artifacts.
+    pub namespace: String,
+    /// Only its pods with these labels. Empty means all.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub pod_labels: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ApiServer {
+    /// A name or an address, such as 127.0.0.1 for Talos's KubePrism.
+    pub host: String,
+    /// Its port.
+    #[serde(default = "default_api_port")]
+    #[schemars(range(min = 1))]
+    pub port: u16,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct HostNetwork {
+    /// Run the controllers on one node's own network, so that they need no CNI, kube-proxy or
+    /// cluster DNS.
+    #[serde(default)]
+    pub enabled: bool,
+    /// The listeners to open on the node's address, each with a Service. The rest stay on
+    /// loopback. Artifacts and events have no authentication.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub expose: Vec<Listener>,
+    /// The first of the 35 ports that the controllers use.
+    #[serde(default = "default_base_port")]
+    #[schemars(range(min = 1024, max = 65500))]
+    pub base_port: u16,
+    /// Labels that the node must have.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub node_selector: BTreeMap<String, String>,
+    /// The keys of further taints that the node may have.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tolerate: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Listener {
+    Artifacts,
+    Events,
+    Webhooks,
+    Metrics,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Proxy {
+    /// The proxy's URL for http:// addresses.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub http: String,
+    /// The proxy's URL for https:// addresses.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub https: String,
+    /// Hosts, domains and CIDRs to reach directly. The API server and the cluster's own names are
+    /// added.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub no_proxy: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct TrustBundle {
+    /// A ConfigMap in this namespace whose values are PEM certificates. The controllers restart
+    /// when it changes.
+    pub config_map_ref: Reference,
+}
+
+impl HostNetwork {
+    /// Every node has one of these until a CNI or a cloud provider runs, and at first there may
+    /// be only control-plane nodes.
+    pub const BOOTSTRAP_TAINTS: [&str; 5] = [
+        "node.kubernetes.io/not-ready",
+        "node.kubernetes.io/network-unavailable",
+        "node.cilium.io/agent-not-ready",
+        "node.cloudprovider.kubernetes.io/uninitialized",
+        "node-role.kubernetes.io/control-plane",
+    ];
+
+    pub fn tolerated_taints(&self) -> impl Iterator<Item = &str> {
+        Self::BOOTSTRAP_TAINTS.into_iter().chain(self.tolerate.iter().map(String::as_str))
+    }
+
+    pub fn exposes(&self, listener: Listener) -> bool {
+        self.expose.contains(&listener)
+    }
+}
+
+fn default_api_port() -> u16 {
+    6443
+}
+
+/// Below node ports and ephemeral ports.
+fn default_base_port() -> u16 {
+    9760
+}

@@ -1,0 +1,118 @@
+//! From the Secrets and the ConfigMap that a spec names to the settings of a pull. The operator
+//! finds those objects in the cluster, and the command line in its input.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use flux_operator_api::instance::{Reference, Verify};
+use flux_operator_api::{FieldError, FluxInstanceSpec};
+use flux_operator_distribution::oci::{Access, Artifact, Credentials, Proxy, Signer};
+use flux_operator_manifest::Object;
+use flux_operator_manifest::tree::text;
+
+const PULL_SECRET: &str = "spec.distribution.artifactPullSecret";
+const CERTIFICATES: &str = "spec.distribution.certSecretRef";
+const BUNDLE: &str = "spec.cluster.trustBundle";
+const KEYS: &str = "spec.distribution.verify.secretRef";
+const ROOT: &str = "spec.distribution.verify.trustedRootSecretRef";
+
+/// The field, the kind and the name of each object that a pull needs.
+pub fn needed(spec: &FluxInstanceSpec) -> Vec<(&'static str, &'static str, &str)> {
+    fn name(reference: Option<&Reference>) -> &str {
+        reference.map_or("", |reference| &reference.name)
+    }
+    let (distribution, verify) = (&spec.distribution, spec.distribution.verify.as_ref());
+    let all = [
+        (PULL_SECRET, "Secret", distribution.artifact_pull_secret.as_str()),
+        (CERTIFICATES, "Secret", name(distribution.cert_secret_ref.as_ref())),
+        (BUNDLE, "ConfigMap", name(spec.cluster.trust_bundle.as_ref().map(|bundle| &bundle.config_map_ref))),
+        (KEYS, "Secret", name(verify.and_then(|verify| verify.secret_ref.as_ref()))),
+        (ROOT, "Secret", name(verify.and_then(|verify| verify.trusted_root_secret_ref.as_ref()))),
+    ];
+    all.into_iter().filter(|(_, _, name)| !name.is_empty()).collect()
+}
+
+/// Credentials and certificates that are not among `objects` are done without. A key or a trust
+/// root never is.
+pub fn access(spec: &FluxInstanceSpec, artifact: &Artifact, objects: &[Object]) -> Result<Access, FieldError> {
+    let found = Found { needed: needed(spec), objects };
+    let mut access = Access::default();
+    access.insecure = spec.distribution.insecure;
+    access.proxy = spec.cluster.proxy.as_ref().map(|proxy| Proxy {
+        http: proxy.http.clone(),
+        https: proxy.https.clone(),
+        exceptions: flux_operator_render::proxy_exceptions(&spec.cluster).join(","),
+    });
+    if let Some(configs) =
+        found.values(PULL_SECRET, "is .dockerconfigjson", |key| matches!(key, ".dockerconfigjson" | ".dockercfg"))?
+    {
+        access.credentials =
+            Credentials::from_docker_config(&configs[0], artifact).map_err(|error| found.refuse(PULL_SECRET, error))?;
+    }
+    for (field, described, is_wanted) in [
+        (CERTIFICATES, "is ca.crt", (|key| key == "ca.crt") as fn(&str) -> bool),
+        (BUNDLE, "holds a certificate", |_| true),
+    ] {
+        for pem in found.values(field, described, is_wanted)?.unwrap_or_default() {
+            access.trust(&pem).map_err(|error| found.refuse(field, error))?;
+        }
+    }
+    access.signer = spec.distribution.verify.as_ref().map(|verify| signer(verify, &found)).transpose()?;
+    Ok(access)
+}
+
+fn signer(verify: &Verify, found: &Found<'_>) -> Result<Signer, FieldError> {
+    let required = |field, described, is_wanted| {
+        found.values(field, described, is_wanted)?.ok_or_else(|| found.refuse(field, "it was not found"))
+    };
+    if verify.secret_ref.is_some() {
+        return Signer::keys(&required(KEYS, "ends in .pub", |key: &str| key.ends_with(".pub"))?)
+            .map_err(|error| found.refuse(KEYS, error));
+    }
+    let root = verify
+        .trusted_root_secret_ref
+        .as_ref()
+        .map(|_| required(ROOT, "is trusted_root.json", |key| key == "trusted_root.json"))
+        .transpose()?;
+    let identities =
+        verify.match_oidc_identity.iter().map(|identity| (identity.issuer.as_str(), identity.subject.as_str()));
+    Signer::identities(identities, root.as_ref().map(|root| root[0].as_slice()))
+        .map_err(|error| FieldError::new("spec.distribution.verify", error))
+}
+
+struct Found<'a> {
+    needed: Vec<(&'static str, &'static str, &'a str)>,
+    objects: &'a [Object],
+}
+
+impl Found<'_> {
+    fn named_by(&self, field: &str) -> Option<(&str, &str)> {
+        self.needed.iter().find(|(own, ..)| *own == field).map(|(_, kind, name)| (*kind, *name))
+    }
+
+    /// The values of the wanted keys, at least one; `None` if the object is not there.
+    fn values(
+        &self,
+        field: &str,
+        described: &str,
+        is_wanted: fn(&str) -> bool,
+    ) -> Result<Option<Vec<Vec<u8>>>, FieldError> {
+        let object = self.objects.iter().find(|object| self.named_by(field) == Some((object.kind(), object.name())));
+        let Some(object) = object else { return Ok(None) };
+        let mut values = Vec::new();
+        for (section, is_encoded) in [("stringData", false), ("data", object.kind() == "Secret")] {
+            for (_, value) in object[section].as_object().into_iter().flatten().filter(|(key, _)| is_wanted(key)) {
+                values.extend(if is_encoded { STANDARD.decode(text(value)).ok() } else { Some(text(value).into()) });
+            }
+        }
+        if values.is_empty() {
+            Err(self.refuse(field, format!("it needs a key that {described}")))
+        } else {
+            Ok(Some(values))
+        }
+    }
+
+    fn refuse(&self, field: &str, problem: impl std::fmt::Display) -> FieldError {
+        let (kind, name) = self.named_by(field).unwrap_or_default();
+        FieldError::new(field, format!("{kind} {name}: {problem}"))
+    }
+}

@@ -1,0 +1,44 @@
+//! What a render needs besides the instance and the release.
+
+use std::collections::BTreeMap;
+
+use flux_operator_api::FluxInstanceSpec;
+use flux_operator_api::instance::ApiServer;
+use flux_operator_manifest::Object;
+use serde::{Deserialize, Serialize};
+
+/// The default is enough for an instance with no `patchesFrom` and no host network.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Environment {
+    /// The data of the ConfigMaps that the spec names, by name.
+    pub config_maps: BTreeMap<String, BTreeMap<String, String>>,
+    /// On the host network: where the controllers run. Without it they are not pinned.
+    pub node: Option<Node>,
+    /// On the host network: how to reach the API server, if the spec does not say.
+    pub api_server: Option<ApiServer>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Node {
+    pub name: String,
+    /// Its address then needs brackets in a URL.
+    pub is_ipv6: bool,
+}
+
+impl Environment {
+    /// Takes the ConfigMaps that the spec names from among `objects`.
+    pub fn with_config_maps<'a>(spec: &FluxInstanceSpec, objects: impl IntoIterator<Item = &'a Object>) -> Self {
+        let named = objects
+            .into_iter()
+            .filter(|object| object.id().is("", "ConfigMap") && spec.config_maps().contains(object.name()));
+        let data = |object: &Object| {
+            let entries = object["data"].as_object().into_iter().flatten();
+            entries
+                .map(|(key, value)| (key.clone(), value.as_str().map_or_else(|| value.to_string(), str::to_owned)))
+                .collect()
+        };
+        Self { config_maps: named.map(|object| (object.name().to_owned(), data(object))).collect(), ..Self::default() }
+    }
+}

@@ -1,0 +1,74 @@
+//! `spec.controllers.<name>`, applied over the presets and before the patches.
+
+use flux_operator_api::instance::Tuning;
+use flux_operator_manifest::Object;
+use flux_operator_manifest::tree::{self, items_mut, text};
+use serde_json::{Value, json};
+
+use crate::workload::{POD, flag_of, manager_mut, push_arguments, set_argument, set_variable};
+
+const GATES: &str = "--feature-gates=";
+
+pub(crate) fn apply(tuning: &Tuning, object: &mut Object) {
+    match object.kind() {
+        "ServiceAccount" => {
+            tuning.service_account_annotations.iter().for_each(|(key, value)| object.set_annotation(key, value))
+        }
+        "Deployment" => {
+            place(tuning, object);
+            manager_mut(object).into_iter().for_each(|container| tune(tuning, container));
+        }
+        _ => {}
+    }
+}
+
+fn place(tuning: &Tuning, deployment: &mut Object) {
+    for (key, value) in &tuning.node_selector {
+        tree::set(deployment, &["spec", "template", "spec", "nodeSelector"], key, value.as_str());
+    }
+    for toleration in &tuning.tolerations {
+        tree::list_at(deployment, POD, "tolerations").push(json!(toleration));
+    }
+    if let Some(affinity) = &tuning.affinity {
+        tree::set(deployment, POD, "affinity", json!(affinity));
+    }
+    if !tuning.priority_class_name.is_empty() {
+        tree::set(deployment, POD, "priorityClassName", tuning.priority_class_name.as_str());
+    }
+}
+
+fn tune(tuning: &Tuning, container: &mut Value) {
+    for (index, argument) in tuning.args.iter().enumerate() {
+        let is_repeat = tuning.args[..index].iter().any(|earlier| flag_of(earlier) == flag_of(argument));
+        match argument.strip_prefix(GATES) {
+            Some(gates) => merge_gates(container, gates),
+            // Some flags take a list by being given again.
+            None if is_repeat => push_arguments(container, [argument.as_str()]),
+            None => set_argument(container, argument),
+        }
+    }
+    tuning.env.iter().for_each(|variable| set_variable(container, json!(variable)));
+    for (section, amounts) in tuning.resources.iter().flat_map(|resources| &resources.0) {
+        match amounts.as_object() {
+            Some(amounts) => tree::map_at(container, &["resources", section]).extend(amounts.clone()),
+            None => tree::set(container, &["resources"], section, amounts.clone()),
+        }
+    }
+}
+
+/// A gate that is set already changes where it stands, so no argument moves. The rest are added.
+fn merge_gates(container: &mut Value, gates: &str) {
+    let mut new: Vec<&str> = gates.split(',').filter(|gate| !gate.is_empty()).collect();
+    for argument in items_mut(container, "/args") {
+        if let Some(old) = text(argument).strip_prefix(GATES) {
+            let replace = |old: &str| {
+                new.iter()
+                    .position(|gate| flag_of(gate) == flag_of(old))
+                    .map_or(old, |index| new.remove(index))
+                    .to_owned()
+            };
+            *argument = format!("{GATES}{}", old.split(',').map(replace).collect::<Vec<_>>().join(",")).into();
+        }
+    }
+    push_arguments(container, (!new.is_empty()).then(|| format!("{GATES}{}", new.join(","))));
+}
