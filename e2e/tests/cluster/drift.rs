@@ -1,6 +1,7 @@
 //! What is set back, what is left alone, and what is said about it.
 
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+use std::time::{Duration, Instant};
 
 use flux_operator_e2e::api::{REPLICA_SETS, ROOT};
 
@@ -50,6 +51,30 @@ fn hand_edits_are_reverted_and_named() {
     lab.ready();
     assert_eq!(lab.events("DriftCorrected").len(), 9);
     assert_eq!(operator.metric(r#"flux_operator_drift_repairs_total{kind="Deployment"}"#), 4.0);
+}
+
+#[test]
+fn a_repair_takes_under_a_second() {
+    let lab = Lab::with_real_flux();
+    let _operator = lab.operator();
+    lab.converge(&json!({}));
+    let path = api::deployment("kustomize-controller");
+    let mut waits: Vec<Duration> = (0..50)
+        .map(|round| {
+            let start = Instant::now();
+            if round % 2 == 0 {
+                lab.api.patch("kubectl-edit", &path, &json!({"spec": {"replicas": 0}}));
+            } else {
+                lab.api.delete(&path);
+            }
+            lab.api.wait_for(&path, |deployment| deployment["spec"]["replicas"] == 1);
+            start.elapsed()
+        })
+        .collect();
+    waits.sort();
+    println!("drift to repair: median {:?}, 95th percentile {:?}, worst {:?}", waits[24], waits[47], waits[49]);
+    // The median, because other tests share the machine.
+    assert!(waits[24] < Duration::from_secs(1), "{waits:?}");
 }
 
 #[test]
