@@ -86,6 +86,10 @@ impl Live {
         lock(&self.store.listed).len() == self.watches.len()
     }
 
+    pub fn has_listed(&self, resource: &Resource) -> bool {
+        lock(&self.store.listed).iter().any(|scope| scope.resource == *resource)
+    }
+
     /// The object without its bulk: no managedFields, schemas or pod specs.
     pub fn get(&self, id: &ObjectId) -> Option<Arc<Object>> {
         lock(&self.store.objects).get(id).map(|seen| seen.object.clone())

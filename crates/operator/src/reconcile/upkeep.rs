@@ -70,6 +70,8 @@ impl Installation {
         let obstacle = applied.as_ref().err().filter(|failure| !failure.blocker.as_deref().is_some_and(is_flux_object));
         let finished = match obstacle {
             None if controllers.status == Truth::True => self.finish_rollout().await,
+            // Just after a restart, the reason to give for a rollback is not known yet.
+            None if !self.applier.live.has_listed(&Resource::pods()) => Ok(None),
             None => self.roll_back_if_late(&controllers.message, instances).await.map(|()| None),
             Some(Failure { retry: Retry::Soon, .. } | Failure { reason: Reason::DowngradeRefused, .. }) => Ok(None),
             Some(failure) => self.roll_back_if_late(&failure.message, instances).await.map(|()| None),
