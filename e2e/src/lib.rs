@@ -25,7 +25,7 @@ pub use lab::{Lab, real_flux};
 pub use serde_json::{Value, json};
 
 pub const NAMESPACE: &str = "flux-system";
-/// Generous, for a busy machine. No test judges a time.
+/// Generous, for a busy machine.
 const PATIENCE: Duration = Duration::from_secs(180);
 
 /// Waits until `check` gives something.

@@ -35,7 +35,7 @@ pub struct Wanted<'a> {
 }
 
 impl Pruner {
-    /// Returns what it deleted. An object leaves the inventory only once it is dealt with.
+    /// Adds what it deleted to `deleted`, also when it fails. An object leaves the inventory only once it is dealt with.
     pub async fn prune(
         &mut self,
         applier: &Applier,

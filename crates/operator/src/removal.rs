@@ -1,7 +1,7 @@
 //! Deleting one object without taking anything else with it. Pruning and uninstalling share this.
 
 use flux_operator_api::{NAME, keys};
-use flux_operator_cluster::{Cluster, Collection, Deletion, Error, Patch};
+use flux_operator_cluster::{Cluster, Collection, Deletion, Error, Patch, Selector};
 use flux_operator_manifest::{Object, ObjectId};
 use serde_json::json;
 
@@ -21,6 +21,11 @@ pub fn may_delete(object: &Object, namespace: &str) -> bool {
 
 pub fn is_flux_object(id: &ObjectId) -> bool {
     id.group.ends_with(".toolkit.fluxcd.io")
+}
+
+/// Flux's CRDs, Deployments and pods, whoever installed them.
+pub fn part_of_flux() -> Selector {
+    Selector::labels(format!("{}=flux", keys::PART_OF))
 }
 
 /// An object that exists and is ours to delete.

@@ -17,7 +17,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 
 use crate::failure::{Failure, Reason, Retry};
 use crate::inventory::Inventory;
-use crate::removal::{Doomed, is_flux_object, may_delete};
+use crate::removal::{Doomed, is_flux_object, may_delete, part_of_flux};
 
 const PAGE_SIZE: usize = 200;
 
@@ -42,7 +42,8 @@ impl<'a> Uninstall<'a> {
         }
         let controllers = self.find(ObjectId::is_deployment).await?;
         delete_all(&controllers, Deletion::AfterDependents).await?;
-        let pods = self.controller_pods(deletes_data).await.map_err(failed("cannot list pods"))?;
+        let pods =
+            if deletes_data { self.controller_pods().await.map_err(failed("cannot list pods"))? } else { Vec::new() };
         if !pods.is_empty() || !controllers.is_empty() {
             let remaining =
                 if pods.is_empty() { controllers.iter().map(|doomed| doomed.object.id()).collect() } else { pods };
@@ -89,9 +90,7 @@ impl<'a> Uninstall<'a> {
                 others.insert(deployment.id());
             }
         };
-        for (namespace, selector) in
-            [(self.namespace, Selector::default()), ("", Selector::labels(format!("{}=flux", keys::PART_OF)))]
-        {
+        for (namespace, selector) in [(self.namespace, Selector::default()), ("", part_of_flux())] {
             self.cluster
                 .collection(Resource::deployments(), namespace)
                 .each(&selector, &mut inspect)
@@ -110,18 +109,16 @@ impl<'a> Uninstall<'a> {
 
     /// Before Flux's objects go, a pod of any Flux controller counts, such as one whose Deployment
     /// an earlier edit pruned.
-    async fn controller_pods(&self, any_flux_pod: bool) -> Result<Vec<ObjectId>, Error> {
+    async fn controller_pods(&self) -> Result<Vec<ObjectId>, Error> {
         let mut pods = Vec::new();
-        if any_flux_pod {
-            let inspect = |pod: Object| {
-                let is_flux =
-                    runs_flux(&pod["spec"]) || pod.label(keys::COMPONENT).and_then(Component::from_name).is_some();
-                if is_flux && !matches!(text(&pod["status"]["phase"]), "Succeeded" | "Failed") {
-                    pods.push(pod.id());
-                }
-            };
-            self.cluster.collection(Resource::pods(), self.namespace).each(&Selector::default(), inspect).await?;
-        }
+        let inspect = |pod: Object| {
+            let is_flux =
+                runs_flux(&pod["spec"]) || pod.label(keys::COMPONENT).and_then(Component::from_name).is_some();
+            if is_flux && !matches!(text(&pod["status"]["phase"]), "Succeeded" | "Failed") {
+                pods.push(pod.id());
+            }
+        };
+        self.cluster.collection(Resource::pods(), self.namespace).each(&Selector::default(), inspect).await?;
         Ok(pods)
     }
 

@@ -18,8 +18,8 @@ use jiff::Timestamp;
 use super::Installation;
 use crate::failure::{Failure, Reason, Retry, Setback};
 use crate::prune::Wanted;
-use crate::readiness::{self};
-use crate::removal::is_flux_object;
+use crate::readiness;
+use crate::removal::{is_flux_object, part_of_flux};
 use crate::status::Verdict;
 
 pub struct Upkeep {
@@ -173,11 +173,7 @@ impl Installation {
             .into_iter()
             .map(|(resource, namespace)| Scope { resource, namespace, selector: ours.clone() })
             .collect();
-        scopes.insert(Scope {
-            resource: Resource::pods(),
-            namespace: namespace.into(),
-            selector: Selector::labels(format!("{}=flux", keys::PART_OF)),
-        });
+        scopes.insert(Scope { resource: Resource::pods(), namespace: namespace.into(), selector: part_of_flux() });
         scopes.extend(self.pruner.scopes());
         self.applier.live.watch(scopes);
     }

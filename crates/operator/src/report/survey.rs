@@ -10,6 +10,7 @@ use flux_operator_render::workload::manager;
 
 use super::census::{Census, address_of};
 use crate::metrics::Series;
+use crate::removal::part_of_flux;
 
 #[derive(Default)]
 pub struct Survey {
@@ -53,10 +54,6 @@ impl Survey {
     fn note<T>(&mut self, part: &str, result: Result<T, Error>) -> Option<T> {
         result.inspect_err(|error| self.problems.push(format!("cannot read {part}: {error}"))).ok()
     }
-}
-
-fn part_of_flux() -> Selector {
-    Selector::labels(format!("{}=flux", keys::PART_OF))
 }
 
 async fn read_cluster(cluster: &Cluster) -> Result<report::Cluster, Error> {

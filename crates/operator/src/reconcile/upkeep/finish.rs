@@ -9,7 +9,7 @@ use flux_operator_manifest::text::some_of;
 use jiff::Timestamp;
 
 use crate::failure::{Failure, Reason};
-use crate::readiness::{self};
+use crate::readiness;
 use crate::reconcile::Installation;
 
 const MIGRATED: &str = "Migrated";
