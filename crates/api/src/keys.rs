@@ -22,6 +22,8 @@ pub const RECONCILE_EVERY: &str = "fluxcd.controlplane.io/reconcileEvery";
 pub const RECONCILE_ARTIFACT_EVERY: &str = "fluxcd.controlplane.io/reconcileArtifactEvery";
 pub const RECONCILE_TIMEOUT: &str = "fluxcd.controlplane.io/reconcileTimeout";
 pub const DELETION_POLICY: &str = "fluxcd.controlplane.io/deletionPolicy";
+/// Lets an adoption go ahead. Its value names the very losses that are accepted.
+pub const ACCEPT_LOSSES: &str = "fluxcd.controlplane.io/acceptLosses";
 pub const REQUESTED_AT: &str = "reconcile.fluxcd.io/requestedAt";
 pub const FORCE_AT: &str = "reconcile.fluxcd.io/forceAt";
 

@@ -18,6 +18,13 @@ pub struct Change {
     pub after: Value,
 }
 
+impl Change {
+    /// Whether it is to a pod template, which replaces the pods.
+    pub fn is_to_pods(&self) -> bool {
+        self.path.starts_with(".spec.template.")
+    }
+}
+
 pub fn between(before: &Object, after: &Object) -> Vec<Change> {
     let mut changes = Vec::new();
     compare(before, after, "", &mut changes);

@@ -12,7 +12,36 @@ pub(crate) fn entries(object: &Object) -> &[Value] {
 
 /// The entry of our server-side applies.
 pub(crate) fn is_ours(entry: &Value) -> bool {
-    entry["manager"] == FIELD_MANAGER && entry["operation"] == "Apply" && entry["subresource"].is_null()
+    is_apply_by(entry, FIELD_MANAGER)
+}
+
+pub(crate) fn is_apply_by(entry: &Value, manager: &str) -> bool {
+    entry["manager"] == manager && entry["operation"] == "Apply" && entry["subresource"].is_null()
+}
+
+/// Removes the fields in `abandoned` that are not in `held`, as an apply does. A field goes whole,
+/// with its defaults, once nobody holds any part of it.
+pub(crate) fn remove_abandoned(value: &mut Value, abandoned: &Value, held: &Value) {
+    let stays = |child: &mut Value, key: &str| {
+        remove_abandoned(child, &abandoned[key], &held[key]);
+        abandoned.get(key).is_none() || held.get(key).is_some()
+    };
+    let Some(keys) = abandoned.as_object() else { return };
+    match value {
+        Value::Object(map) => map.retain(|name, child| stays(child, &format!("f:{name}"))),
+        Value::Array(list) => {
+            list.retain_mut(|item| keys.keys().find(|key| names_item(key, item)).is_none_or(|key| stays(item, key)))
+        }
+        _ => {}
+    }
+}
+
+fn names_item(key: &str, item: &Value) -> bool {
+    let read = |prefix| serde_json::from_str::<Value>(key.strip_prefix(prefix)?).ok();
+    match read("k:") {
+        Some(Value::Object(keys)) => keys.iter().all(|(name, value)| item[name] == *value),
+        _ => read("v:").is_some_and(|value| value == *item),
+    }
 }
 
 pub(crate) fn union(into: &mut Value, from: &Value) {
@@ -72,6 +101,15 @@ pub(crate) fn overruled(before: &Object, after: &Object) -> Vec<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_what_nobody_holds_is_removed() {
+        let mut value = json!({"env": [{"name": "a", "value": "1"}, {"name": "b"}], "probe": {"path": "/", "default": 1}, "unowned": 1});
+        let (a, b) = (r#"k:{"name":"a"}"#, r#"k:{"name":"b"}"#);
+        let abandoned = json!({"f:env": {a: {".": {}, "f:value": {}}, b: {".": {}}}, "f:probe": {"f:path": {}}});
+        remove_abandoned(&mut value, &abandoned, &json!({"f:env": {a: {"f:name": {}}}}));
+        assert_eq!(value, json!({"env": [{"name": "a"}], "unowned": 1}));
+    }
 
     #[test]
     fn entries_that_differ_only_in_version_are_joined() {

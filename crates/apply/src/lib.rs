@@ -8,6 +8,7 @@ pub mod crd;
 mod desired;
 mod error;
 mod fields;
+mod forecast;
 pub mod health;
 mod live;
 mod migrate;
@@ -17,9 +18,10 @@ mod takeover;
 pub use applier::{Applied, Applier, Effect};
 pub use desired::{Desired, DesiredSet};
 pub use error::{Cause, Error};
+pub use forecast::Owners;
 pub use live::{Live, Scope};
 pub use migrate::{Migrator, Progress};
-pub use plan::{Action, Planner, Step};
+pub use plan::{Action, Comparison, Planner, Step};
 
 /// How many objects are worked on at once.
 const CONCURRENCY: usize = 8;

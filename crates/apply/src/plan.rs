@@ -1,6 +1,6 @@
 //! What applying a set would do, found by a dry run. Nothing here changes the cluster.
 
-use flux_operator_cluster::{Cluster, Collection, Error as ClusterError, Patch, Resource};
+use flux_operator_cluster::{Cluster, Collection, Error as ClusterError, FIELD_MANAGER, Patch, Resource};
 use flux_operator_manifest::{Object, ObjectId, tree};
 use futures::{StreamExt, stream};
 use serde::Serialize;
@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use crate::changes::{self, Change};
 use crate::crd::{self, KeepNewer};
+use crate::forecast::{self, Owners};
 use crate::{CONCURRENCY, Cause, Desired, DesiredSet, Error, fields, takeover};
 
 /// How objects are applied. The planner and the applier share it, so that they agree.
@@ -37,13 +38,32 @@ pub struct Step {
     pub id: ObjectId,
     pub action: Action,
     pub changes: Vec<Change>,
+    /// For an object that exists and would be written.
+    pub comparison: Option<Box<Comparison>>,
     /// For an unchanged object: where it is served, and what it is.
     pub(crate) as_found: Option<(Resource, Object)>,
 }
 
+/// An object now and after the write, without managedFields. Of a CRD, only the metadata.
+#[derive(Debug)]
+pub struct Comparison {
+    pub before: Object,
+    pub after: Object,
+}
+
 impl Step {
     fn unchecked(desired: &Desired, action: Action) -> Self {
-        Self { id: desired.id.clone(), action, changes: Vec::new(), as_found: None }
+        Self { id: desired.id.clone(), action, changes: Vec::new(), comparison: None, as_found: None }
+    }
+
+    fn writing(desired: &Desired, mut before: Object, mut after: Object) -> Self {
+        let action = if fields::entries(&before).iter().any(fields::is_ours) { Action::Update } else { Action::Adopt };
+        let changes = changes::between(&before, &after);
+        for object in [&mut before, &mut after] {
+            tree::remove(object, "/metadata", "managedFields");
+            tree::map_at(object, &[]).retain(|key, _| key != "status" && (key != "spec" || !desired.id.is_crd()));
+        }
+        Self { changes, comparison: Some(Box::new(Comparison { before, after })), ..Self::unchecked(desired, action) }
     }
 }
 
@@ -77,16 +97,16 @@ impl Planner {
         }
         let schema_changes =
             definition.is_some_and(|step| step.changes.iter().any(|change| change.path.starts_with(".spec")));
-        match self.dry_run(set, desired).await {
-            Err(Cause::Cluster(error)) if schema_changes && is_about_schema(&error) => {
-                Ok(Step::unchecked(desired, Action::Update))
+        let step = match self.dry_run(set, desired).await {
+            // Applying mends stale managedFields first.
+            Err(Cause::Cluster(error))
+                if (schema_changes && is_about_schema(&error)) || has_stale_managed_fields(&error) =>
+            {
+                self.estimate(desired).await.map_err(Cause::from)
             }
-            // Applying mends this first.
-            Err(Cause::Cluster(error)) if has_stale_managed_fields(&error) => {
-                Ok(Step::unchecked(desired, Action::Update))
-            }
-            other => other.map_err(Error::on(&desired.id)),
-        }
+            other => other,
+        };
+        step.map_err(Error::on(&desired.id))
     }
 
     async fn dry_run(&self, set: &DesiredSet, desired: &Desired) -> Result<Step, Cause> {
@@ -96,46 +116,54 @@ impl Planner {
             objects.patch(&desired.id.name, Patch::Apply(&desired.json)).await?;
             return Ok(Step::unchecked(desired, Action::Create));
         };
-        let changes = self.predict(&objects, desired, &live).await?;
-        let action = match changes.is_none() {
-            true => Action::Unchanged,
-            false if fields::entries(&live).iter().any(fields::is_ours) => Action::Update,
-            false => Action::Adopt,
-        };
-        let as_found = (action == Action::Unchanged).then_some((resource, live));
-        Ok(Step { id: desired.id.clone(), action, changes: changes.unwrap_or_default(), as_found })
+        Ok(match self.predict(&objects, desired, &live).await? {
+            Some(result) => Step::writing(desired, live, result),
+            None => Step { as_found: Some((resource, live)), ..Step::unchecked(desired, Action::Unchanged) },
+        })
     }
 
-    /// The fields that would change, or `None` if no write is needed at all.
+    /// For an object that the API server cannot dry-run yet. What it would lose must still be known.
+    async fn estimate(&self, desired: &Desired) -> Result<Step, ClusterError> {
+        let live = match self.cluster.any_version(&desired.id.group, &desired.id.kind).await? {
+            Some(served) => self.cluster.collection(served, &desired.id.namespace).get(&desired.id.name).await?,
+            None => None,
+        };
+        let Some(live) = live else { return Ok(Step::unchecked(desired, Action::Create)) };
+        let result = self.owners(&live).estimate(&live, &desired.object());
+        Ok(Step::writing(desired, live, result))
+    }
+
+    fn owners(&self, live: &Object) -> Owners {
+        let claimed = takeover::claim(live, &self.override_managers);
+        Owners::new(FIELD_MANAGER, claimed.as_deref().unwrap_or(fields::entries(live)), fields::is_ours)
+    }
+
+    /// What the object would become, or `None` if no write is needed at all.
     async fn predict(
         &self,
         objects: &Collection<'_>,
         desired: &Desired,
         live: &Object,
-    ) -> Result<Option<Vec<Change>>, Cause> {
+    ) -> Result<Option<Object>, Cause> {
         let Some(body) = self.body_over(desired, live)? else { return Ok(None) };
-        let prelude = strategy_prelude(desired, live);
-        let body = match prelude {
-            // The dry run cannot have the prelude, so it keeps the old strategy.
-            Some(_) => {
-                let mut rolling = desired.object();
-                tree::set(&mut rolling, &["spec"], "strategy", live["spec"]["strategy"].clone());
-                rolling.to_string()
+        let is_claimed = takeover::claim(live, &self.override_managers).is_some();
+        let merged = match objects.patch(&desired.id.name, Patch::Apply(&body)).await {
+            // Ours may clash with fields that go before the real apply.
+            Err(error) if error.has_code(422) && (is_claimed || strategy_prelude(desired, live).is_some()) => {
+                let mut result = self.owners(live).estimate(live, &serde_json::from_str(&body).unwrap_or_default());
+                strategy_prelude(desired, live).iter().for_each(|prelude| json_patch::merge(&mut result, prelude));
+                return Ok(Some(forecast::admit(objects, live, result).await?));
             }
-            None => body,
+            other => other?,
         };
-        let mut result = objects.patch(&desired.id.name, Patch::Apply(&body)).await?;
-        if prelude.is_some() {
-            tree::set(&mut result, &["spec"], "strategy", json!({"type": "Recreate"}));
+        if is_claimed {
+            return Ok(Some(self.owners(live).correct(objects, live, merged).await?));
         }
-        let changes = changes::between(live, &result);
         let ours = |object| {
             fields::entries(object).iter().find(|entry| fields::is_ours(entry)).map(|entry| &entry["fieldsV1"])
         };
-        let needs_write = !changes.is_empty()
-            || ours(live) != ours(&result)
-            || takeover::claim(live, &self.override_managers).is_some();
-        Ok(needs_write.then_some(changes))
+        let needs_write = ours(live) != ours(&merged) || !changes::between(live, &merged).is_empty();
+        Ok(needs_write.then_some(merged))
     }
 
     /// What to apply over an object that exists, or `None` if it must be left as it is.

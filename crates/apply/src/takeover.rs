@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::fields::{self, entries, is_empty, is_ours, split_off, union};
 
 /// The tools that install Flux.
-const INSTALLERS: [&str; 4] = ["flux", "helm", "kustomize-controller", "before-first-apply"];
+const INSTALLERS: [&str; 5] = ["flux", "helm", "helm-controller", "kustomize-controller", "before-first-apply"];
 
 const LABELS_AND_ANNOTATIONS: [&[&str]; 4] = [
     &["f:metadata", "f:labels"],

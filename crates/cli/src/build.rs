@@ -4,13 +4,15 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use clap::{Args, Subcommand};
-use flux_operator_api::FluxInstance;
+use flux_operator_api::{FluxInstance, NAME};
 use flux_operator_controller::{blame, build, referenced};
 use flux_operator_distribution::oci::Artifact;
 use flux_operator_distribution::{Distribution, VersionRange};
 use flux_operator_manifest::{Object, yaml};
 use flux_operator_render::versions::NEWEST_KNOWN;
 use flux_operator_render::{Environment, Rendered};
+use semver::Version;
+use serde_json::{Value, json};
 
 use crate::{input, registry, terminal};
 
@@ -66,6 +68,18 @@ impl Source {
             build(&instance, &Environment::with_config_maps(&instance.spec, &objects), &distribution, &origin)?;
         rendered.warnings.iter().for_each(|warning| terminal::warning(&warning.message));
         Ok(rendered)
+    }
+
+    /// What an instance needs to use `--distribution-artifact` too.
+    pub fn artifact_fields(&self) -> Option<Vec<(String, Value)>> {
+        let artifact = ("artifact".to_owned(), self.distribution_artifact.clone()?.into());
+        Some([artifact].into_iter().chain(self.insecure.then(|| ("insecure".into(), true.into()))).collect())
+    }
+
+    /// As [`Self::open`], with no instance.
+    pub async fn open_for_version(&self, version: Option<&Version>) -> anyhow::Result<(Distribution, String)> {
+        let distribution = json!({"version": version.map_or("2.x".into(), Version::to_string), "registry": ""});
+        self.open(&FluxInstance::new(NAME, serde_json::from_value(json!({"distribution": distribution}))?), &[]).await
     }
 
     /// The distribution, and what to call it in an error.

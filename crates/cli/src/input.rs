@@ -1,13 +1,15 @@
 //! Reading the user's files.
 
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
 use flux_operator_api::FluxInstance;
 use flux_operator_api::instance::UnknownFields;
 use flux_operator_manifest::yaml::{self, Dialect, MAX_BYTES};
 use flux_operator_manifest::{Object, text};
+
+const MAX_FOLDER_DEPTH: usize = 32;
 
 /// How a path is called in a message.
 pub fn name(path: &Path) -> String {
@@ -31,6 +33,42 @@ pub fn bytes(path: &Path) -> anyhow::Result<Vec<u8>> {
 pub fn objects(path: &Path) -> anyhow::Result<Vec<Object>> {
     let text = text::decode(&bytes(path)?).with_context(|| name(path))?;
     Ok(yaml::flatten_lists(yaml::parse(&text, Dialect::Kubectl).with_context(|| name(path))?))
+}
+
+/// The objects of a file, or of the YAML files in and below a folder, as Flux finds them.
+pub fn manifests(path: &Path) -> anyhow::Result<Vec<Object>> {
+    let mut found = Vec::new();
+    for file in manifest_files(path, MAX_FOLDER_DEPTH)? {
+        let text = text::decode(&bytes(&file)?).with_context(|| name(&file))?;
+        found.extend(yaml::parse_objects(&text, Dialect::Kubectl).with_context(|| name(&file))?);
+    }
+    ensure!(!found.is_empty(), "{} holds no object", name(path));
+    Ok(found)
+}
+
+fn manifest_files(path: &Path, depth_left: usize) -> anyhow::Result<Vec<PathBuf>> {
+    let is_kustomization = path.file_name().is_some_and(|file| {
+        ["kustomization.yaml", "kustomization.yml", "Kustomization"].iter().any(|own| file == *own)
+    });
+    let folder = path.parent().filter(|folder| *folder != "").unwrap_or(".".as_ref()).display();
+    ensure!(
+        !is_kustomization,
+        "{} needs building: kustomize build {folder} | flux-operator adopt check -f -",
+        name(path)
+    );
+    if !path.is_dir() {
+        return Ok(vec![path.into()]);
+    }
+    ensure!(depth_left > 0, "{} is more than {MAX_FOLDER_DEPTH} folders deep", name(path));
+    let entries = std::fs::read_dir(path).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+    let mut children: Vec<PathBuf> = entries.with_context(|| name(path))?;
+    children.retain(|child| {
+        let file = child.file_name().unwrap_or_default().to_string_lossy();
+        !file.starts_with('.')
+            && (child.is_dir() || [".yaml", ".yml", "Kustomization"].iter().any(|end| file.ends_with(end)))
+    });
+    children.sort();
+    Ok(children.iter().map(|child| manifest_files(child, depth_left - 1)).collect::<anyhow::Result<Vec<_>>>()?.concat())
 }
 
 /// The one FluxInstance among the objects of a file, validated.

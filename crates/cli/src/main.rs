@@ -1,6 +1,8 @@
 //! `flux-operator`: the operator when run with no verb, and its command line otherwise.
 
+mod adopt;
 mod build;
+mod diff;
 mod distribution;
 mod input;
 mod inspect;
@@ -57,6 +59,15 @@ enum Verb {
     /// Delete the instance, and what its deletion policy says
     #[command(subcommand, after_help = "Example:\n  flux-operator delete instance flux --with-suspend")]
     Delete(Noun<instance::Delete>),
+    /// Show what the operator would do with a FluxInstance; it writes nothing
+    #[command(
+        subcommand,
+        after_help = "Example:\n  flux-operator diff instance -f flux.yaml\n\nIt exits with 0 if nothing would change, with 1 if something would, and with 2 on an error."
+    )]
+    Diff(Noun<diff::Diff>),
+    /// Bring a running Flux, Helm release or application under management
+    #[command(subcommand)]
+    Adopt(adopt::Verb),
     /// Render objects without a cluster
     #[command(subcommand)]
     Build(build::Verb),
@@ -72,6 +83,8 @@ enum Verb {
 
 fn main() -> ExitCode {
     let cli = Cli::parse();
+    // For these, 1 is an answer.
+    let failure = if matches!(cli.verb, Some(Verb::Diff(_) | Verb::Adopt(adopt::Verb::Check { .. }))) { 2 } else { 1 };
     // One thread is plenty for work that waits on servers, and keeps memory low.
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let result = runtime.map_err(Into::into).and_then(|runtime| {
@@ -82,7 +95,7 @@ fn main() -> ExitCode {
     });
     result.unwrap_or_else(|error| {
         terminal::error(&format!("{error:#}"));
-        ExitCode::FAILURE
+        ExitCode::from(failure)
     })
 }
 
@@ -105,6 +118,8 @@ async fn run(cli: Cli) -> anyhow::Result<ExitCode> {
             clap_complete::generate(shell, &mut Cli::command(), "flux-operator", &mut script);
             Ok(terminal::print(&String::from_utf8_lossy(&script))?)
         }
+        Some(Verb::Diff(Noun::Instance(verb))) => return verb.run(&target).await,
+        Some(Verb::Adopt(verb)) => return verb.run(&target).await,
         Some(Verb::Build(verb)) => verb.run().await,
         Some(Verb::Distribution(verb)) => verb.run().await,
     }?;

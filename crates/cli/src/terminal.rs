@@ -14,7 +14,7 @@ pub fn print(text: &str) -> io::Result<()> {
 /// Says what is being waited for, to someone who is watching.
 pub fn progress(message: &str) {
     if io::stderr().is_terminal() {
-        say(36, "◎", message);
+        say(Colour::Cyan, "◎", message);
     }
 }
 
@@ -43,20 +43,37 @@ pub fn table<const N: usize>(rows: &[[String; N]]) -> String {
 }
 
 pub fn done(message: &str) {
-    say(32, "✔", message);
+    say(Colour::Green, "✔", message);
 }
 
 pub fn warning(message: &str) {
-    say(33, "warning:", message);
+    say(Colour::Yellow, "warning:", message);
 }
 
 pub fn error(message: &str) {
-    say(31, "error:", message);
+    say(Colour::Red, "error:", message);
 }
 
-fn say(colour: u8, mark: &str, message: &str) {
-    let is_coloured = io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
-    let mark = if is_coloured { format!("\x1b[{colour}m{mark}\x1b[0m") } else { mark.into() };
+#[derive(Clone, Copy)]
+pub enum Colour {
+    Red = 31,
+    Green = 32,
+    Yellow = 33,
+    Cyan = 36,
+}
+
+/// For standard output.
+pub fn paint(colour: Colour, text: &str) -> String {
+    paint_for(&io::stdout(), colour, text)
+}
+
+fn paint_for(stream: &impl IsTerminal, colour: Colour, text: &str) -> String {
+    let is_coloured = stream.is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+    if is_coloured { format!("\x1b[{}m{text}\x1b[0m", colour as u8) } else { text.into() }
+}
+
+fn say(colour: Colour, mark: &str, message: &str) {
+    let mark = paint_for(&io::stderr(), colour, mark);
     // There is nowhere left to report that reporting failed.
     let _ = writeln!(io::stderr(), "{mark} {message}");
 }

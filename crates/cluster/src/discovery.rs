@@ -43,6 +43,14 @@ impl Cluster {
         Ok(None)
     }
 
+    /// Whether its objects live in namespaces.
+    pub async fn is_namespaced(&self, resource: &Resource) -> Result<bool, Error> {
+        let answer = self.call_unless_unserved(api_root(&resource.group, &resource.version)).await?;
+        Ok(items(&answer["resources"])
+            .iter()
+            .any(|own| own["name"] == resource.plural.as_str() && own["namespaced"] == true))
+    }
+
     async fn discover(&self, group: &str, version: &str) -> Result<Vec<Resource>, Error> {
         let answer = self.call_unless_unserved(api_root(group, version)).await?;
         let whole_objects =

@@ -4,6 +4,7 @@
 //! that kustomize accepts. The aim is kustomize 5.8's result, its oddities included, because
 //! users' patches were written against it. `tests/differential` holds us to that.
 
+mod difference;
 mod json6902;
 mod label_selector;
 mod merge;
@@ -13,6 +14,7 @@ mod resource;
 mod scalars;
 mod target;
 
+pub use difference::strategic_difference;
 pub use patch::{Error, Outcome, apply_patch};
 pub use resource::{Resource, finish, is_cluster_scoped};
 pub use target::Target;

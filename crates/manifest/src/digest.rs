@@ -7,6 +7,11 @@ pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
     sha256_of_parts([bytes])
 }
 
+/// Ten hex digits of [`sha256`], for people to copy.
+pub fn short(bytes: impl AsRef<[u8]>) -> String {
+    sha256(bytes)["sha256:".len()..][..10].to_owned()
+}
+
 /// `sha256:<hex>` of the parts, joined with nothing between them.
 pub fn sha256_of_parts(parts: impl IntoIterator<Item = impl AsRef<[u8]>>) -> String {
     let mut context = Context::new(&SHA256);

@@ -2,13 +2,18 @@
 //! newer ones have stored. The running Deployments are the judge, because status can be stale or
 //! missing.
 
+use flux_operator_api::keys;
 use flux_operator_apply::{DesiredSet, crd};
+use flux_operator_cluster::{Cluster, Resource, Selector};
+use flux_operator_manifest::tree::text;
 use flux_operator_manifest::{Minor, Object, parse_version};
 use flux_operator_render::workload::Image;
 use semver::Version;
 
 use crate::failure::{Failure, Reason, Retry};
+use crate::inventory::Inventory;
 use crate::removal::is_ours;
+use crate::state::State;
 
 /// What the operator itself has done lately.
 #[derive(Default)]
@@ -17,7 +22,45 @@ pub struct Recent {
     pub last_healthy: Option<Version>,
 }
 
-pub fn check(wanted: &DesiredSet, version: &Version, running: &[Object], recent: &Recent) -> Result<(), Failure> {
+/// From the status alone, for an instance that comes with another operator's and no state.
+impl From<&Object> for Recent {
+    fn from(instance: &Object) -> Self {
+        let version = |field| parse_version(text(&instance["status"][field]));
+        Self { newest_tried: version("lastAttemptedRevision"), last_healthy: version("lastAppliedRevision") }
+    }
+}
+
+/// All that says whether going back is allowed.
+pub struct Guard<'a> {
+    pub instance: &'a Object,
+    pub state: Option<&'a State>,
+    pub inherited: &'a Recent,
+    pub inventory: &'a Inventory,
+}
+
+impl Guard<'_> {
+    pub async fn refuse_downgrade(
+        &self,
+        cluster: &Cluster,
+        namespace: &str,
+        wanted: &DesiredSet,
+        version: &Version,
+    ) -> Result<(), Failure> {
+        let mut running = cluster.collection(Resource::deployments(), namespace).list(&Selector::default()).await?;
+        // Another installer's controllers are for the hold on adoption, which the user can lift.
+        let is_accepted = self.instance.annotation(keys::ACCEPT_LOSSES).is_some();
+        running.retain(|live| is_ours(live, namespace) || (self.inventory.contains(&live.id()) && !is_accepted));
+        let healthy = self.state.and_then(State::last_healthy).map(|render| &render.version);
+        let inherited_try = self.inherited.newest_tried.as_ref().filter(|_| healthy.is_none());
+        let recent = Recent {
+            newest_tried: self.state.map(|state| &state.newest_tried).max(inherited_try).cloned(),
+            last_healthy: healthy.or(self.inherited.last_healthy.as_ref()).cloned(),
+        };
+        check(wanted, version, &running, &recent)
+    }
+}
+
+fn check(wanted: &DesiredSet, version: &Version, running: &[Object], recent: &Recent) -> Result<(), Failure> {
     for live in running {
         let id = live.id();
         let Some(target) = wanted.iter().find(|desired| desired.id == id) else { continue };
@@ -63,7 +106,6 @@ impl Recent {
 
 #[cfg(test)]
 mod tests {
-    use flux_operator_api::keys;
     use flux_operator_apply::Desired;
     use serde_json::json;
 

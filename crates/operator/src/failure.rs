@@ -11,6 +11,7 @@ use flux_operator_runtime::Backoff;
 const LONGEST_OUTAGE_PAUSE: Duration = Duration::from_secs(15);
 
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Failure {
     pub reason: Reason,
     pub message: String,
@@ -21,7 +22,9 @@ pub struct Failure {
 
 /// These names are the `reason` of conditions and events, and a label of metrics.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum Reason {
+    AdoptionHeld,
     ArtifactFailed,
     BuildFailed,
     DowngradeRefused,
@@ -67,6 +70,8 @@ impl std::fmt::Display for Failure {
         f.write_str(&self.message)
     }
 }
+
+impl std::error::Error for Failure {}
 
 impl From<FieldError> for Failure {
     fn from(error: FieldError) -> Self {

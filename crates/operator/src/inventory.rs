@@ -24,6 +24,10 @@ impl Inventory {
         self.0.extend(objects.iter().map(|desired| (desired.id.clone(), desired.version.clone())));
     }
 
+    pub fn contains(&self, id: &ObjectId) -> bool {
+        self.0.contains_key(id)
+    }
+
     pub fn remove(&mut self, id: &ObjectId) {
         self.0.remove(id);
     }

@@ -1,11 +1,13 @@
 //! The FluxInstance controller. Start reading at `reconcile.rs`.
 
+mod adoption;
 mod build;
 mod downgrade;
 mod failure;
 mod inventory;
 mod metrics;
 mod placement;
+pub mod preview;
 mod prune;
 mod readiness;
 mod reconcile;
@@ -27,6 +29,7 @@ use flux_operator_runtime::{Error, Flags};
 use prometheus_client::registry::Registry;
 
 pub use build::{blame, build};
+pub use failure::{Failure, Reason, Retry};
 
 /// The name of the Lease, and the source of our events.
 const NAME: &str = "flux-operator";

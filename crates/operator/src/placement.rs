@@ -7,6 +7,8 @@ use flux_operator_manifest::Object;
 use flux_operator_manifest::tree::{items, text};
 use flux_operator_render::Node;
 
+use crate::failure::{Failure, Reason, Retry};
+
 /// The present node for as long as it will do, and also when no other will.
 pub fn choose(host: &HostNetwork, nodes: &[impl Deref<Target = Object>], present: Option<&Node>) -> Option<Node> {
     let present = nodes.iter().find(|node| present.is_some_and(|present| present.name == node.name()));
@@ -24,6 +26,11 @@ pub fn choose(host: &HostNetwork, nodes: &[impl Deref<Target = Object>], present
         name: node.name().into(),
         is_ipv6: address.is_some_and(|address| text(&address["address"]).contains(':')),
     })
+}
+
+pub fn no_node() -> Failure {
+    let message = "spec.cluster.hostNetwork: no Linux node is reachable, schedulable, matched by nodeSelector and free of taints that are not in tolerate";
+    Failure::new(Reason::ReconciliationFailed, Retry::WithBackoff, message)
 }
 
 /// Its kubelet has stopped reporting. NotReady is different: every node is that without a CNI.

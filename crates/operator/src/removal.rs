@@ -42,11 +42,16 @@ impl<'a> Doomed<'a> {
         id: &ObjectId,
         version: &str,
     ) -> Result<Option<Self>, Error> {
+        Ok(Self::read(cluster, id, version).await?.filter(|doomed| may_delete(&doomed.object, namespace)))
+    }
+
+    /// As [`Self::find`], for a caller that asks [`may_delete`] itself.
+    pub async fn read(cluster: &'a Cluster, id: &ObjectId, version: &str) -> Result<Option<Self>, Error> {
         let read = async |resource| {
             let objects = cluster.collection(resource, &id.namespace);
             Ok(objects.get(&id.name).await?.map(|object| Self { objects, object }))
         };
-        let found = match async { read(cluster.resource(&id.group, version, &id.kind).await?).await }.await {
+        Ok(match async { read(cluster.resource(&id.group, version, &id.kind).await?).await }.await {
             // An upgrade may have dropped the version in the inventory.
             Err(Error::NotServed(_)) => match cluster.any_version(&id.group, &id.kind).await? {
                 Some(resource) => read(resource).await?,
@@ -54,8 +59,7 @@ impl<'a> Doomed<'a> {
             },
             Err(Error::BadName(_)) => None,
             other => other?,
-        };
-        Ok(found.filter(|doomed| may_delete(&doomed.object, namespace)))
+        })
     }
 
     /// Starts the deletion; it does not wait for finalizers.

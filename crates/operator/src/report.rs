@@ -14,11 +14,12 @@ use flux_operator_api::report::{FluxReport, FluxReportStatus};
 use flux_operator_api::{GROUP, NAME, duration, keys};
 use flux_operator_apply::{Live, Scope};
 use flux_operator_cluster::{Error, Patch, Resource, Selector};
-use flux_operator_manifest::Object;
+use flux_operator_manifest::{Object, ObjectId};
 use flux_operator_runtime::release_memory;
 use serde_json::json;
 use tokio::sync::Notify;
 
+use crate::adoption;
 use crate::serve::Shared;
 
 /// A refresh lists every Flux object, so requests for one are spread out.
@@ -30,13 +31,29 @@ const PAUSE_AFTER_ERROR: Duration = Duration::from_secs(15);
 pub struct Link {
     /// Asks for a refresh.
     pub stale: Notify,
-    resource_sets: Mutex<Option<Finding>>,
+    seen: Mutex<Seen>,
+}
+
+/// What the last refresh found that belongs in the instance's status.
+#[derive(Clone, Default, PartialEq)]
+pub struct Seen {
+    pub resource_sets: Option<Finding>,
+    pub foreign_controllers: Vec<ObjectId>,
 }
 
 impl Link {
-    /// The warning about ResourceSets, if the last refresh found any.
-    pub fn resource_sets(&self) -> Option<Finding> {
-        self.resource_sets.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    pub fn seen(&self) -> Seen {
+        self.seen.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+}
+
+/// Asks for a pass if that changes anything.
+fn note(shared: &Shared, change: impl FnOnce(&mut Seen)) {
+    let mut seen = shared.report.seen.lock().unwrap_or_else(PoisonError::into_inner);
+    let before = seen.clone();
+    change(&mut seen);
+    if *seen != before {
+        shared.wake.notify_one();
     }
 }
 
@@ -91,13 +108,10 @@ pub async fn keep_fresh(shared: Shared) -> Infallible {
 async fn refresh(shared: &Shared) -> Result<(Object, bool), Error> {
     let (started, cluster, namespace) = (Instant::now(), &shared.cluster, &shared.options.namespace);
     if let Ok(warning) = resource_sets::warning(cluster).await {
-        let before = std::mem::replace(
-            &mut *shared.report.resource_sets.lock().unwrap_or_else(PoisonError::into_inner),
-            warning.clone(),
-        );
-        if before != warning {
-            shared.wake.notify_one();
-        }
+        note(shared, |seen| seen.resource_sets = warning);
+    }
+    if let Ok(foreign) = adoption::foreign_controllers(cluster, namespace).await {
+        note(shared, |seen| seen.foreign_controllers = foreign);
     }
     let reports = cluster.collection(Resource::of::<FluxReport>(), namespace);
     let stored = reports.get(NAME).await?;

@@ -72,7 +72,7 @@ pub struct Rejected {
 
 impl Render {
     pub fn new(rendered: Rendered, inputs: Inputs) -> (Self, DesiredSet) {
-        let Rendered { version, revision, objects, images, warnings } = rendered;
+        let Rendered { version, revision, objects, images, warnings, .. } = rendered;
         let objects: DesiredSet = objects.into_iter().map(|object| Desired::from(&object)).collect();
         let digest = digest::sha256_of_parts(objects.iter().map(|desired| &desired.hash));
         let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::new(3));

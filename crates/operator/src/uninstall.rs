@@ -10,9 +10,9 @@ use flux_operator_api::instance::{Component, DeletionPolicy};
 use flux_operator_api::keys;
 use flux_operator_cluster::{Cluster, Deletion, Error, Resource, Selector};
 use flux_operator_manifest::text::some_of;
-use flux_operator_manifest::tree::{items, text};
+use flux_operator_manifest::tree::text;
 use flux_operator_manifest::{Object, ObjectId};
-use flux_operator_render::workload::Image;
+use flux_operator_render::workload::component_of;
 use futures::{StreamExt, TryStreamExt, stream};
 
 use crate::failure::{Failure, Reason, Retry};
@@ -86,7 +86,7 @@ impl<'a> Uninstall<'a> {
         let mut inspect = |deployment: Object| {
             let runs = deployment["spec"]["replicas"] != 0 || deployment["status"]["replicas"].as_i64() > Some(0);
             let goes = listed.contains(&deployment.id()) && may_delete(&deployment, self.namespace);
-            if runs && !goes && runs_flux(&deployment["spec"]["template"]["spec"]) {
+            if runs && !goes && component_of(&deployment["spec"]["template"]["spec"]).is_some() {
                 others.insert(deployment.id());
             }
         };
@@ -112,8 +112,8 @@ impl<'a> Uninstall<'a> {
     async fn controller_pods(&self) -> Result<Vec<ObjectId>, Error> {
         let mut pods = Vec::new();
         let inspect = |pod: Object| {
-            let is_flux =
-                runs_flux(&pod["spec"]) || pod.label(keys::COMPONENT).and_then(Component::from_name).is_some();
+            let is_flux = component_of(&pod["spec"]).is_some()
+                || pod.label(keys::COMPONENT).and_then(Component::from_name).is_some();
             if is_flux && !matches!(text(&pod["status"]["phase"]), "Succeeded" | "Failed") {
                 pods.push(pod.id());
             }
@@ -156,12 +156,6 @@ impl<'a> Uninstall<'a> {
             held.map(|object| format!("; {} is held by the finalizer {}", object.id(), some_of(object.finalizers())));
         format!("Waiting for {} to be deleted{}", crd.id(), cause.unwrap_or_default())
     }
-}
-
-fn runs_flux(pod_spec: &serde_json::Value) -> bool {
-    items(&pod_spec["containers"])
-        .iter()
-        .any(|container| Component::from_name(Image::parse(text(&container["image"])).name()).is_some())
 }
 
 async fn delete_all(objects: &[Doomed<'_>], deletion: Deletion) -> Result<(), Failure> {

@@ -19,6 +19,8 @@ pub mod versions;
 mod warning;
 pub mod workload;
 
+use std::collections::BTreeMap;
+
 use flux_operator_api::instance::ComponentImage;
 use flux_operator_api::{FieldError, FluxInstance, FluxInstanceSpec};
 use flux_operator_kustomize::Resource;
@@ -28,11 +30,12 @@ use semver::Version;
 pub use environment::{Environment, Node};
 pub use host_network::move_to_host;
 pub use metadata::admit_host_network;
-pub use network::{events_address, proxy_exceptions, set_api_server};
+pub use network::{api_server_of, events_address, proxy_exceptions, set_api_server};
 pub use warning::{Warning, WarningKind};
 
 /// The objects of one Flux installation.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Rendered {
     pub version: Version,
     /// `v<version>@sha256:<digest>`. It leaves out `spec.commonMetadata`.
@@ -41,6 +44,8 @@ pub struct Rendered {
     pub objects: Vec<Object>,
     pub images: Vec<ComponentImage>,
     pub warnings: Vec<Warning>,
+    /// By Deployment: the `whileUnchanged` under which a further patch would apply.
+    pub pod_marks: BTreeMap<String, String>,
 }
 
 /// What every step reads.
@@ -88,7 +93,7 @@ pub fn render_in(
     resources.extend(sync::root_objects(context)?.into_iter().map(Resource::from));
 
     let images = images::choose(context, &resources, &mut warnings)?;
-    let mut objects = patches::apply(context, resources, &mut warnings)?;
+    let (mut objects, pod_marks) = patches::apply(context, resources, &mut warnings)?;
     warnings.extend(objects.iter().filter_map(sync::warning));
     for object in &mut objects {
         images::set(object, &images);
@@ -104,5 +109,6 @@ pub fn render_in(
         objects,
         images,
         warnings,
+        pod_marks,
     })
 }

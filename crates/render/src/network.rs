@@ -6,7 +6,7 @@ use flux_operator_kustomize::Resource;
 use flux_operator_manifest::{Object, digest, tree};
 use serde_json::{Value, json};
 
-use crate::workload::{POD, POD_ANNOTATIONS, manager_mut, set_variable};
+use crate::workload::{POD, POD_ANNOTATIONS, manager, manager_mut, set_variable};
 use crate::{Context, host_network};
 
 const TRUST_FOLDER: &str = "/etc/flux/trust-bundle";
@@ -50,6 +50,16 @@ pub fn proxy_exceptions(cluster: &Cluster) -> Vec<String> {
 pub fn set_api_server(container: &mut Value, server: &ApiServer) {
     set_text(container, "KUBERNETES_SERVICE_HOST", &server.host);
     set_text(container, "KUBERNETES_SERVICE_PORT", &server.port.to_string());
+}
+
+/// The reverse of [`set_api_server`], for a Deployment.
+pub fn api_server_of(deployment: &Object) -> Option<ApiServer> {
+    let variables = tree::items(&manager(deployment)?["env"]);
+    let value = |name: &str| variables.iter().find(|variable| variable["name"] == name)?["value"].as_str();
+    Some(ApiServer {
+        host: value("KUBERNETES_SERVICE_HOST")?.into(),
+        port: value("KUBERNETES_SERVICE_PORT")?.parse().ok()?,
+    })
 }
 
 pub(crate) fn configure(context: Context<'_>, deployment: &mut Object) {

@@ -1,17 +1,20 @@
 //! The user's patches: those in the spec, and then those in ConfigMaps.
 
+use std::collections::BTreeMap;
+
 use flux_operator_api::FieldError;
 use flux_operator_api::instance::{Patch, PatchSource, PatchTarget};
 use flux_operator_kustomize::{Outcome, Resource, Target, apply_patch, finish};
-use flux_operator_manifest::Object;
+use flux_operator_manifest::{Object, digest};
 
 use crate::{Context, Warning, WarningKind};
 
+/// The patched objects, and [`crate::Rendered::pod_marks`].
 pub(crate) fn apply(
     context: Context<'_>,
     mut resources: Vec<Resource>,
     warnings: &mut Vec<Warning>,
-) -> Result<Vec<Object>, FieldError> {
+) -> Result<(Vec<Object>, BTreeMap<String, String>), FieldError> {
     let own = context
         .spec
         .patches()
@@ -25,6 +28,14 @@ pub(crate) fn apply(
     Patch::check_count("spec.kustomize.patchesFrom", patches.len())?;
     for (field, patch) in patches {
         let target = patch.target.as_ref().map(borrow_target);
+        if !patch.while_unchanged.is_empty() {
+            let name = target.map(|target| target.name).filter(|name| !name.is_empty());
+            let name =
+                name.ok_or_else(|| FieldError::new(&field, "whileUnchanged needs the name of a Deployment in target"))?;
+            if pod_marks(context, &resources).all(|(own, mark)| own != name || mark != patch.while_unchanged) {
+                continue;
+            }
+        }
         let with_target = target.map(|target| format!("with target {target}, ")).unwrap_or_default();
         match apply_patch(&mut resources, &patch.patch, target) {
             Ok(Outcome::Applied) => {}
@@ -35,7 +46,19 @@ pub(crate) fn apply(
             Err(error) => return Err(FieldError::new(field, format!("{with_target}{error}"))),
         }
     }
-    finish(resources, context.namespace).map_err(|error| FieldError::new("spec.kustomize.patches", error))
+    let marks = pod_marks(context, &resources).map(|(name, mark)| (name.to_owned(), mark)).collect();
+    let objects =
+        finish(resources, context.namespace).map_err(|error| FieldError::new("spec.kustomize.patches", error))?;
+    Ok((objects, marks))
+}
+
+/// Each Deployment's name, and the value that `whileUnchanged` has for it as it is now.
+fn pod_marks<'a>(context: Context<'a>, resources: &'a [Resource]) -> impl Iterator<Item = (&'a str, String)> {
+    let deployments = resources.iter().map(|resource| &resource.object).filter(|object| object.kind() == "Deployment");
+    deployments.map(move |deployment| {
+        let (version, pod) = (&context.release.version, &deployment["spec"]["template"]["spec"]);
+        (deployment.name(), format!("v{version}-{}", digest::short(pod.to_string())))
+    })
 }
 
 /// The patches under each key, in the order of the keys, each with what to call it.

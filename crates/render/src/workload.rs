@@ -1,5 +1,6 @@
 //! Finding the parts of a controller's Deployment by what they are, never by their position.
 
+use flux_operator_api::instance::Component;
 use flux_operator_manifest::Object;
 use flux_operator_manifest::tree::{self, items, items_mut, text};
 use serde_json::Value;
@@ -19,6 +20,18 @@ pub fn manager_mut(deployment: &mut Object) -> Option<&mut Value> {
     let containers = items_mut(deployment, CONTAINERS);
     let index = containers.iter().position(|container| container["name"] == "manager").unwrap_or(0);
     containers.get_mut(index)
+}
+
+/// The value that a Deployment's controller gets for a flag. The last of a repeated flag wins.
+pub fn flag_value<'a>(deployment: &'a Object, flag: &str) -> Option<&'a str> {
+    let arguments = items(&manager(deployment)?["args"]).iter().map(text);
+    arguments.rev().find_map(|argument| argument.strip_prefix(flag)?.strip_prefix('='))
+}
+
+/// The Flux controller that a pod runs, judged by its images.
+pub fn component_of(pod_spec: &Value) -> Option<Component> {
+    let images = items(&pod_spec["containers"]).iter().map(|container| Image::parse(text(&container["image"])));
+    images.map(|image| image.name()).find_map(Component::from_name)
 }
 
 /// The flag of `--flag` or `--flag=value`.

@@ -27,6 +27,7 @@ pub struct PatchSource {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct Patch {
     /// A strategic-merge patch, or a list of JSON 6902 operations, as YAML or JSON.
     pub patch: String,
@@ -34,6 +35,11 @@ pub struct Patch {
     /// names.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub target: Option<PatchTarget>,
+    /// Set by flux-operator adopt flux, on a patch that only keeps running pods as they are. It
+    /// stands for the Flux version and the pod of the Deployment that target names. Once either
+    /// changes the pods restart anyway, and the patch is skipped.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub while_unchanged: String,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

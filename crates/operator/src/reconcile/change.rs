@@ -2,19 +2,19 @@
 
 use std::time::Instant;
 
+use flux_operator_adopt::Review;
 use flux_operator_api::condition::READY;
 use flux_operator_api::{FluxInstance, keys};
 use flux_operator_apply::crd::KeepNewer;
 use flux_operator_apply::{DesiredSet, Live, Step};
-use flux_operator_cluster::{Resource, Selector};
-use flux_operator_manifest::tree::text;
-use flux_operator_manifest::{Object, digest, parse_version};
+use flux_operator_manifest::{Object, digest};
 use flux_operator_runtime::{Backoff, Severity};
 use jiff::Timestamp;
 use semver::Version;
 
 use super::Installation;
-use crate::downgrade::{self, Recent};
+use crate::adoption;
+use crate::downgrade::{Guard, Recent};
 use crate::failure::{Failure, Reason, Retry, Setback};
 use crate::prune::Pruner;
 use crate::source::Supply;
@@ -42,8 +42,8 @@ pub enum Trigger {
 }
 
 pub struct Changes {
-    /// The generation and the `requestedAt` of the last pass.
-    seen: Option<(Option<i64>, String)>,
+    /// The generation of the last pass, and the annotations that ask for one.
+    seen: Option<(Option<i64>, [String; 2])>,
     next_routine: Option<(std::time::Duration, Instant)>,
     /// The inputs of the last try.
     tried: Option<Inputs>,
@@ -54,15 +54,11 @@ pub struct Changes {
     setback: Setback,
     /// The version of the object that blocked that try.
     blocker_version: Option<String>,
-    /// For an instance that comes with another operator's status and no state.
     inherited: Recent,
 }
 
 impl Changes {
     pub fn new(backoff: Backoff, instance: &Object) -> Self {
-        let version = |field| parse_version(text(&instance["status"][field]));
-        let inherited =
-            Recent { newest_tried: version("lastAttemptedRevision"), last_healthy: version("lastAppliedRevision") };
         Self {
             seen: None,
             next_routine: None,
@@ -71,7 +67,7 @@ impl Changes {
             has_caught_up: false,
             setback: Setback::new(backoff),
             blocker_version: None,
-            inherited,
+            inherited: instance.into(),
         }
     }
 
@@ -89,8 +85,9 @@ impl Changes {
 impl Installation {
     pub(super) fn notice_trigger(&mut self) -> Trigger {
         let now = Instant::now();
-        let marks =
-            (self.instance.generation(), self.instance.annotation(keys::REQUESTED_AT).unwrap_or_default().to_owned());
+        let requests = [keys::REQUESTED_AT, keys::ACCEPT_LOSSES]
+            .map(|key| self.instance.annotation(key).unwrap_or_default().to_owned());
+        let marks = (self.instance.generation(), requests);
         let trigger = match self.changes.seen.replace(marks.clone()) {
             seen if seen != Some(marks) => Trigger::Request,
             _ if self.changes.next_routine.is_some_and(|(_, due)| due <= now) => Trigger::Interval,
@@ -157,7 +154,7 @@ impl Installation {
         if self.changes.tried.is_none() || self.changes.is_failing {
             self.reporter.begin();
             let result = match crate::build(instance, &environment, &pulled.distribution, &origin) {
-                Ok(rendered) => self.adopt(Render::new(rendered, inputs.clone()), instances).await,
+                Ok(rendered) => self.accept(Render::new(rendered, inputs.clone()), instances).await,
                 Err(error) => Err(error.into()),
             };
             let result = self.changes.setback.note(result);
@@ -202,7 +199,7 @@ impl Installation {
     }
 
     /// Makes a render the applied one, if nothing speaks against it.
-    async fn adopt(&mut self, (render, objects): (Render, DesiredSet), instances: &Live) -> Result<(), Failure> {
+    async fn accept(&mut self, (render, objects): (Render, DesiredSet), instances: &Live) -> Result<(), Failure> {
         self.reporter.status.last_attempted_revision.clone_from(&render.revision);
         match &self.state {
             Some(State { rejected: Some(rejected), .. })
@@ -221,6 +218,10 @@ impl Installation {
             _ => {}
         }
         let plan = self.plan(&objects, &render.version, KeepNewer::Minor).await?;
+        let review = Review::of(&self.shared.cluster, &plan, |id| self.inventory.contains(id)).await?;
+        for note in adoption::clear_the_way(&self.shared.cluster, &self.instance, &review, &objects).await? {
+            self.record_event(Severity::Info, "HelmReleaseAdopted", note);
+        }
         if self.state.as_ref().is_some_and(|state| !state.is_proven) {
             self.record_event(
                 Severity::Info,
@@ -256,33 +257,13 @@ impl Installation {
     }
 
     pub(super) async fn refuse_downgrade(&self, objects: &DesiredSet, version: &Version) -> Result<(), Failure> {
-        let running = self
-            .shared
-            .cluster
-            .collection(Resource::deployments(), self.instance.namespace())
-            .list(&Selector::default())
-            .await?;
-        let Recent { newest_tried, last_healthy } = &self.changes.inherited;
-        let recent = Recent {
-            newest_tried: self
-                .state
-                .as_ref()
-                .map(|state| &state.newest_tried)
-                .max(newest_tried.as_ref().filter(|_| self.has_no_healthy_state()))
-                .cloned(),
-            last_healthy: self
-                .state
-                .as_ref()
-                .and_then(State::last_healthy)
-                .map(|render| &render.version)
-                .or(last_healthy.as_ref())
-                .cloned(),
+        let guard = Guard {
+            instance: &self.instance,
+            state: self.state.as_ref(),
+            inherited: &self.changes.inherited,
+            inventory: &self.inventory,
         };
-        downgrade::check(objects, version, &running, &recent)
-    }
-
-    fn has_no_healthy_state(&self) -> bool {
-        self.state.as_ref().and_then(State::last_healthy).is_none()
+        guard.refuse_downgrade(&self.shared.cluster, self.instance.namespace(), objects, version).await
     }
 
     /// Writes ahead: first the inventory, then the state. Nothing has been applied yet.
@@ -291,7 +272,6 @@ impl Installation {
         state: State,
         objects: DesiredSet,
         plan: Vec<Step>,
-
         instances: &Live,
     ) -> Result<(), Failure> {
         self.inventory.add(&objects);

@@ -15,9 +15,9 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Installation;
-use crate::Notifications;
 use crate::failure::{Failure, Setback};
 use crate::status::{self, SUCCEEDED, Verdict};
+use crate::{Notifications, adoption};
 
 const DISABLED: &str = "ReconciliationDisabled";
 
@@ -64,7 +64,10 @@ impl Reporter {
 impl Installation {
     pub(super) async fn report(&mut self, verdict: &Verdict, instances: &Live) {
         self.conclude(verdict);
-        self.findings.extend(self.shared.report.resource_sets());
+        let seen = self.shared.report.seen();
+        self.findings.extend(seen.resource_sets);
+        self.findings
+            .extend(adoption::unlisted(&seen.foreign_controllers, &self.objects).filter(|_| self.state.is_some()));
         for warning in self
             .findings
             .iter()
@@ -204,6 +207,7 @@ fn is_warning(finding: &Finding) -> bool {
             | "VersionSupported"
             | "CRDsRetained"
             | "DriftContested"
+            | "UnmanagedControllers"
             | "ResourceSetsIgnored"
     )
 }

@@ -9,7 +9,7 @@ use flux_operator_manifest::tree::text;
 use flux_operator_render::Environment;
 
 use super::Installation;
-use crate::failure::{Failure, Reason, Retry};
+use crate::failure::Failure;
 use crate::placement;
 
 impl Installation {
@@ -41,10 +41,8 @@ impl Installation {
         }
         if let Some(host) = host {
             let present = self.state.as_ref().and_then(|state| state.applied.inputs.node.as_ref());
-            let none = "spec.cluster.hostNetwork: no Linux node is reachable, schedulable, matched by nodeSelector and free of taints that are not in tolerate";
             let node = placement::choose(host, &self.surroundings.all(&Resource::nodes()), present);
-            environment.node =
-                Some(node.ok_or_else(|| Failure::new(Reason::ReconciliationFailed, Retry::WithBackoff, none))?);
+            environment.node = Some(node.ok_or_else(placement::no_node)?);
             environment.api_server.clone_from(&self.shared.options.api_server);
         }
         Ok(Some(environment))

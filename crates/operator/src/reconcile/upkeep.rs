@@ -7,10 +7,12 @@ mod verdict;
 use std::collections::BTreeSet;
 
 use flux_operator_api::condition::Truth;
+use flux_operator_api::instance::Component;
 use flux_operator_api::{NAME, keys};
 use flux_operator_apply::crd::KeepNewer;
 use flux_operator_apply::{Applied, Effect, Live, Scope};
 use flux_operator_cluster::{Resource, Selector};
+use flux_operator_manifest::names::is_label_value;
 use flux_operator_manifest::text::some_of;
 use flux_operator_runtime::{Backoff, Severity};
 use jiff::Timestamp;
@@ -19,7 +21,7 @@ use super::Installation;
 use crate::failure::{Failure, Reason, Retry, Setback};
 use crate::prune::Wanted;
 use crate::readiness;
-use crate::removal::{is_flux_object, part_of_flux};
+use crate::removal::is_flux_object;
 use crate::status::Verdict;
 
 pub struct Upkeep {
@@ -153,9 +155,7 @@ impl Installation {
         if let Err(failure) = self.release_stranded_pods().await {
             return self.upkeep.prune.note(Err(failure));
         }
-        let Some(state) = &self.state else { return Ok(()) };
-        let wanted =
-            Wanted { namespace: self.instance.namespace(), version: &state.applied.version, objects: &self.objects };
+        let wanted = Wanted { namespace: self.instance.namespace(), objects: &self.objects };
         let mut deleted = Vec::new();
         let result = self.pruner.prune(&self.applier, wanted, &mut self.inventory, &mut deleted).await;
         if !deleted.is_empty() {
@@ -173,7 +173,15 @@ impl Installation {
             .into_iter()
             .map(|(resource, namespace)| Scope { resource, namespace, selector: ours.clone() })
             .collect();
-        scopes.insert(Scope { resource: Resource::pods(), namespace: namespace.into(), selector: part_of_flux() });
+        // An adopted pod may have no other label of Flux's.
+        let deployments = self.objects.iter().filter(|desired| desired.id.is_deployment());
+        let apps: BTreeSet<String> = deployments
+            .map(|desired| desired.id.name.clone())
+            .chain(Component::ALL.map(Component::name))
+            .filter(|name| is_label_value(name))
+            .collect();
+        let selector = Selector::labels(format!("app in ({})", Vec::from_iter(apps).join(",")));
+        scopes.insert(Scope { resource: Resource::pods(), namespace: namespace.into(), selector });
         scopes.extend(self.pruner.scopes());
         self.applier.live.watch(scopes);
     }

@@ -1,0 +1,85 @@
+//! Helm's records of a release. No crate reads them: each revision is a Secret or a ConfigMap that
+//! holds gzipped JSON in base64.
+
+mod disarm;
+mod takeover;
+
+use std::fmt;
+use std::io::{Read, Write};
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use flux_operator_cluster::{Cluster, Resource, Selector};
+use flux_operator_manifest::Object;
+use flux_operator_manifest::names::is_label_value;
+use flux_operator_manifest::tree::text;
+use serde_json::Value;
+
+pub use takeover::{Takeover, TakeoverOptions};
+
+use crate::Error;
+
+const MAX_UNPACKED: u64 = 32 << 20;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct ReleaseName {
+    pub namespace: String,
+    pub name: String,
+}
+
+impl fmt::Display for ReleaseName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.namespace, self.name)
+    }
+}
+
+/// One revision, unread.
+struct Revision {
+    resource: Resource,
+    listed: Object,
+}
+
+impl ReleaseName {
+    /// The revisions under this name that are stored in `namespace`, or anywhere; oldest first.
+    async fn revisions(&self, cluster: &Cluster, namespace: &str) -> Result<Vec<Revision>, Error> {
+        let mut revisions = Vec::new();
+        let selector = Selector { metadata_only: true, ..Selector::labels(format!("owner=helm,name={}", self.name)) };
+        for resource in
+            [Resource::secrets(), Resource::config_maps()].into_iter().filter(|_| is_label_value(&self.name))
+        {
+            let listed = cluster.collection(resource.clone(), namespace).list(&selector).await?;
+            revisions.extend(listed.into_iter().map(|listed| Revision { resource: resource.clone(), listed }));
+        }
+        revisions
+            .sort_by_key(|revision| revision.listed.label("version").and_then(|number| number.parse::<u64>().ok()));
+        Ok(revisions)
+    }
+}
+
+impl Revision {
+    /// The stored object and the release in it; `None` if it has gone.
+    async fn read(&self, cluster: &Cluster) -> Result<Option<(Object, Value)>, Error> {
+        let objects = cluster.collection(self.resource.clone(), self.listed.namespace());
+        let Some(stored) = objects.get(self.listed.name()).await? else { return Ok(None) };
+        let release = decode(text(&stored["data"]["release"]), stored.kind() == "Secret").ok_or_else(|| {
+            Error::Unfit(format!("{} is not a Helm record of at most {} MiB", stored.id(), MAX_UNPACKED >> 20))
+        })?;
+        Ok(Some((stored, release)))
+    }
+}
+
+fn decode(stored: &str, is_secret: bool) -> Option<Value> {
+    let once = STANDARD.decode(stored).ok()?;
+    let packed = if is_secret { STANDARD.decode(once).ok()? } else { once };
+    let mut json = Vec::new();
+    flate2::bufread::GzDecoder::new(packed.as_slice()).take(MAX_UNPACKED).read_to_end(&mut json).ok()?;
+    serde_json::from_slice(&json).ok()
+}
+
+fn encode(release: &Value, is_secret: bool) -> String {
+    let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::best());
+    // Writing to memory cannot fail.
+    let packed = gzip.write_all(release.to_string().as_bytes()).and_then(|()| gzip.finish()).unwrap_or_default();
+    let once = STANDARD.encode(packed);
+    if is_secret { STANDARD.encode(once) } else { once }
+}

@@ -1,0 +1,26 @@
+//! Taking over what already runs: what that would lose, the FluxInstance that loses nothing, and
+//! the same for Helm releases and plain manifests.
+
+pub mod check;
+pub mod helm;
+mod loss;
+mod reproduce;
+mod review;
+mod settings;
+
+pub use loss::{Harm, Loss};
+pub use reproduce::{Reproduction, Running};
+pub use review::Review;
+
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    #[error(transparent)]
+    Cluster(#[from] flux_operator_cluster::Error),
+    #[error("the dry run failed: {0}")]
+    Plan(#[from] flux_operator_apply::Error),
+    #[error("what runs cannot be put into a FluxInstance: {0}")]
+    Spec(#[from] flux_operator_api::FieldError),
+    #[error("{0}")]
+    Unfit(String),
+}

@@ -1,0 +1,118 @@
+//! The FluxInstance that reproduces a running Flux.
+//!
+//! It starts from what the controllers plainly show. Then the operator's own planner says what that
+//! spec would change, and each difference goes back in: as a typed field, as a patch, or as a patch
+//! that lasts only until the pods restart anyway.
+
+mod outline;
+mod residue;
+
+use flux_operator_api::FluxInstance;
+use flux_operator_api::instance::UnknownFields;
+use flux_operator_apply::{Desired, DesiredSet, Planner, Step, crd};
+use flux_operator_cluster::{Cluster, FIELD_MANAGER, Resource, Selector};
+use flux_operator_manifest::{Object, Release, tree};
+use flux_operator_render::workload::{Image, component_of};
+use flux_operator_render::{Rendered, render};
+use semver::Version;
+use serde_json::{Value, json};
+
+use crate::{Error, Loss};
+
+/// The Flux of one namespace.
+pub struct Running {
+    cluster: Cluster,
+    namespace: String,
+    deployments: Vec<Object>,
+}
+
+pub struct Reproduction {
+    pub instance: Object,
+    pub warnings: Vec<String>,
+}
+
+impl Running {
+    pub async fn find(cluster: &Cluster, namespace: &str) -> Result<Self, Error> {
+        let mut deployments = cluster.collection(Resource::deployments(), namespace).list(&Selector::default()).await?;
+        deployments.retain(|deployment| {
+            component_of(&deployment["spec"]["template"]["spec"]).is_some()
+                || flux_operator_api::instance::Component::from_name(deployment.name()).is_some()
+        });
+        if deployments.is_empty() {
+            return Err(Error::Unfit(format!("no Flux controller runs in {namespace}; choose the namespace with -n")));
+        }
+        Ok(Self { cluster: cluster.writing_as(FIELD_MANAGER), namespace: namespace.into(), deployments })
+    }
+
+    /// The release that the labels name. Manifests that were applied as published have none.
+    pub fn labelled_version(&self) -> Option<Version> {
+        self.deployments.iter().filter_map(crd::release).max()
+    }
+
+    /// Whether the release has exactly the images that run.
+    pub fn runs(&self, release: &Release) -> bool {
+        self.deployments.iter().map(Image::of).all(|image| {
+            let stock = format!("/{}:{}", image.name(), image.tag);
+            release.manifests.get(image.name()).is_some_and(|manifest| {
+                manifest.lines().any(|line| line.trim_end_matches(['"', '\'']).ends_with(&stock))
+            })
+        })
+    }
+
+    /// With `is_minimal`, only the user's own settings are kept, and the pods restart once.
+    pub async fn reproduce(&self, release: &Release, is_minimal: bool) -> Result<Reproduction, Error> {
+        let mut spec = self.outline(&release.version, is_minimal).await?;
+        let (_, plan) = self.try_out(&spec, release).await?;
+        residue::add_typed(&mut spec, &plan);
+        let (_, plan) = self.try_out(&spec, release).await?;
+        add_patches(&mut spec, residue::own_patches(&plan));
+        let (rendered, mut plan) = self.try_out(&spec, release).await?;
+        if !is_minimal {
+            add_patches(&mut spec, residue::holding_patches(&plan, &rendered));
+            plan = self.try_out(&spec, release).await?.1;
+        }
+        let warnings = self.shortcomings(&plan, release, is_minimal);
+        Ok(Reproduction { instance: self.instance(&spec), warnings })
+    }
+
+    fn instance(&self, spec: &Value) -> Object {
+        let metadata = json!({"name": flux_operator_api::NAME, "namespace": self.namespace});
+        Object(
+            json!({"apiVersion": "fluxcd.controlplane.io/v1", "kind": "FluxInstance", "metadata": metadata, "spec": spec}),
+        )
+    }
+
+    async fn try_out(&self, spec: &Value, release: &Release) -> Result<(Rendered, Vec<Step>), Error> {
+        let rendered = render(&FluxInstance::read(&self.instance(spec), UnknownFields::Refuse)?, release)?;
+        let objects: DesiredSet = rendered.objects.iter().map(Desired::from).collect();
+        let plan =
+            Planner::new(self.cluster.clone(), Vec::new()).plan(&objects, |desired| !desired.id.is_crd()).await?;
+        Ok((rendered, plan))
+    }
+
+    fn shortcomings(&self, plan: &[Step], release: &Release, is_minimal: bool) -> Vec<String> {
+        let mut warnings = Vec::new();
+        if !self.runs(release) {
+            warnings
+                .push(format!("some images are not those of Flux {}; check them before you upgrade", release.version));
+        }
+        for deployment in self.deployments.iter().map(Object::id).filter(|id| plan.iter().all(|step| step.id != *id)) {
+            warnings
+                .push(format!("{deployment} has no place in a FluxInstance; it is left alone, and is not upgraded"));
+        }
+        for step in plan {
+            let losses = step.comparison.iter().flat_map(|comparison| Loss::all(comparison, true));
+            warnings.extend(losses.map(|loss| loss.to_string()));
+            if let Some(change) = step.changes.iter().find(|change| change.is_to_pods() && !is_minimal) {
+                warnings.push(format!("{} still restarts, for {}", step.id, change.path));
+            }
+        }
+        warnings
+    }
+}
+
+fn add_patches(spec: &mut Value, patches: Vec<Value>) {
+    if !patches.is_empty() {
+        tree::list_at(spec, &["kustomize"], "patches").extend(patches);
+    }
+}

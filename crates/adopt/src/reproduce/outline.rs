@@ -1,0 +1,183 @@
+//! The fields that can be read straight from the cluster.
+
+use std::collections::BTreeSet;
+
+use flux_operator_api::instance::Component;
+use flux_operator_cluster::Resource;
+use flux_operator_manifest::tree::{self, items, text};
+use flux_operator_manifest::{Minor, Object, ObjectId};
+use flux_operator_render::workload::{Image, flag_value, manager};
+use semver::Version;
+use serde_json::{Value, json};
+
+use super::residue::patch_for;
+use super::{Running, add_patches};
+use crate::Error;
+use crate::review::{ADMIN_BINDING, has_chart_admin_binding};
+use crate::settings::{IDENTITY_GATE, flags, git_reference};
+
+const ACCOUNT: &str = "--default-service-account";
+
+impl Running {
+    pub(super) async fn outline(&self, version: &Version, is_minimal: bool) -> Result<Value, Error> {
+        let components: Vec<Component> =
+            Component::ALL.into_iter().filter(|component| self.main(*component).is_some()).collect();
+        let first = components.first().and_then(|component| self.main(*component));
+        let first = first.ok_or_else(|| {
+            Error::Unfit(
+                "no controller has its usual name, such as source-controller, so none can be taken over".into(),
+            )
+        })?;
+        let registry = Image::of(first).repository.rsplit_once('/').map_or("ghcr.io/fluxcd", |(registry, _)| registry);
+        let mut spec = json!({
+            "distribution": {
+                "version": version,
+                "registry": registry,
+                "imagePullSecret": first["spec"]["template"]["spec"]["imagePullSecrets"][0]["name"],
+                "pinDigests": (!is_minimal && Image::of(first).digest.is_empty()).then_some(false),
+            },
+            "components": components,
+            "cluster": self.cluster_section(first, version).await?,
+            "sharding": self.sharding(&components),
+            "storage": self.storage().await?,
+            "sync": self.sync(&components).await?,
+        });
+        tree::drop_nulls(&mut spec);
+        add_patches(&mut spec, self.fixed_patches().await?);
+        Ok(spec)
+    }
+
+    fn main(&self, component: Component) -> Option<&Object> {
+        self.deployments.iter().find(|deployment| deployment.name() == component.name())
+    }
+
+    /// The flag's value on one controller.
+    fn flag(&self, component: Component, flag: &str) -> Option<String> {
+        let all = flags(manager(self.main(component)?)?, &self.namespace);
+        all.into_iter().rev().find(|(own, _)| own == flag).map(|(_, value)| value)
+    }
+
+    async fn get(&self, group: &str, kind: &str, name: &str) -> Result<Option<Object>, Error> {
+        let Some(resource) = self.cluster.any_version(group, kind).await? else { return Ok(None) };
+        Ok(self.cluster.collection(resource, &self.namespace).get(name).await?)
+    }
+
+    async fn cluster_section(&self, first: &Object, version: &Version) -> Result<Value, Error> {
+        let addresses = ["--storage-adv-addr", "--events-addr"].into_iter();
+        let mut addresses = addresses
+            .flat_map(|flag| self.deployments.iter().filter_map(move |deployment| flag_value(deployment, flag)));
+        let domain = addresses.find_map(|address| Some(address.split_once(".svc")?.1.trim_matches(['.', '/'])));
+        // A field that would lock down more than is locked down today could stop tenants' deployments.
+        let holds_on = |components: &[Component], flag: &str, value: &str| {
+            let mut running = components.iter().filter(|component| self.main(**component).is_some()).peekable();
+            running.peek().is_some() && running.all(|component| self.flag(*component, flag).as_deref() == Some(value))
+        };
+        let account = self.flag(Component::Kustomize, ACCOUNT).filter(|account| {
+            holds_on(&[Component::Kustomize, Component::Helm], ACCOUNT, account)
+                && holds_on(&[Component::Kustomize], "--no-remote-bases", "true")
+                && holds_on(&Component::ALL[1..], "--no-cross-namespace-refs", "true")
+        });
+        let identity_users =
+            [Component::Source, Component::Kustomize, Component::Notification, Component::ImageReflector];
+        let has_identity = Minor::from(version) >= Minor(2, 6)
+            && identity_users.iter().any(|user| holds_on(&[*user], IDENTITY_GATE, "true"));
+        let is_openshift = manager(first)
+            .is_some_and(|container| container["securityContext"]["seccompProfile"].is_null())
+            && self.cluster.any_version("security.openshift.io", "SecurityContextConstraints").await?.is_some();
+        Ok(json!({
+            "type": is_openshift.then_some("openshift"),
+            "domain": domain.filter(|domain| !domain.is_empty()),
+            "serviceNames": (domain == Some("")).then_some("Short"),
+            "networkPolicy": self.get("networking.k8s.io", "NetworkPolicy", "allow-egress").await?.is_some(),
+            "multitenant": account.as_ref().map(|_| true),
+            "tenantDefaultServiceAccount": account.filter(|account| account != "default"),
+            "objectLevelWorkloadIdentity": has_identity.then_some(true),
+        }))
+    }
+
+    fn sharding(&self, components: &[Component]) -> Option<Value> {
+        let found = self.deployments.iter().filter_map(|deployment| {
+            let selector = flag_value(deployment, "--watch-label-selector")?;
+            let (key, shard) = selector.split_once('=').or_else(|| selector.strip_suffix(')')?.split_once(" in ("))?;
+            let component = Component::from_name(deployment.name().strip_suffix(shard)?.strip_suffix('-')?)?;
+            components.contains(&component).then_some((key, shard, component))
+        });
+        let found: Vec<(&str, &str, Component)> = found.collect();
+        let (key, ..) = found.first()?;
+        let shards: BTreeSet<&str> = found.iter().filter(|(own, ..)| own == key).map(|(_, shard, _)| *shard).collect();
+        Some(json!({"key": key, "shards": shards}))
+    }
+
+    /// A claim under any other name stays the user's, and is mounted by a patch.
+    async fn storage(&self) -> Result<Option<Value>, Error> {
+        let name = Component::Source.name();
+        let volumes = self
+            .main(Component::Source)
+            .map_or(&[][..], |source| items(&source["spec"]["template"]["spec"]["volumes"]));
+        if !volumes.iter().any(|volume| volume["persistentVolumeClaim"]["claimName"] == name.as_str()) {
+            return Ok(None);
+        }
+        let claim = self
+            .get("", "PersistentVolumeClaim", &name)
+            .await?
+            .filter(|claim| claim["spec"]["accessModes"] == json!(["ReadWriteOnce"]));
+        Ok(claim.map(|claim| json!({"class": claim["spec"]["storageClassName"], "size": claim["spec"]["resources"]["requests"]["storage"]})))
+    }
+
+    /// Bootstrap names the root objects after the namespace.
+    async fn sync(&self, components: &[Component]) -> Result<Option<Value>, Error> {
+        let can_sync = components.starts_with(&[Component::Source, Component::Kustomize]);
+        let root = self.get("kustomize.toolkit.fluxcd.io", "Kustomization", &self.namespace).await?;
+        let Some(root) = root.filter(|_| can_sync) else { return Ok(None) };
+        let reference = &root["spec"]["sourceRef"];
+        let is_twin =
+            reference["name"] == root.name() && reference["namespace"].as_str().is_none_or(|own| own == self.namespace);
+        let source = self.get("source.toolkit.fluxcd.io", text(&reference["kind"]), root.name()).await?;
+        let Some(source) = source.filter(|source| is_twin && source.kind() != "ExternalArtifact") else {
+            return Ok(None);
+        };
+        let spec = &source["spec"];
+        let (url, followed) = match source.kind() {
+            "Bucket" => (&spec["endpoint"], text(&spec["bucketName"]).to_owned()),
+            "OCIRepository" => (&spec["url"], spec["ref"]["tag"].as_str().unwrap_or("latest").to_owned()),
+            _ => (&spec["url"], git_reference(&spec["ref"]).unwrap_or("HEAD".into())),
+        };
+        Ok(Some(json!({
+            "kind": source.kind(),
+            "url": url,
+            "ref": followed,
+            "path": root["spec"]["path"].as_str().unwrap_or("./"),
+            "interval": spec["interval"],
+            "pullSecret": spec["secretRef"]["name"],
+            "provider": Some(&spec["provider"]).filter(|provider| *provider != "generic"),
+        })))
+    }
+
+    /// What a plan cannot show: immutable selectors, which fail it, and a grant that is absent on purpose.
+    async fn fixed_patches(&self) -> Result<Vec<Value>, Error> {
+        let mut patches = Vec::new();
+        for deployment in &self.deployments {
+            let selector = &deployment["spec"]["selector"];
+            if *selector != json!({"matchLabels": {"app": deployment.name()}}) {
+                let mut labels = json!({"app": null});
+                tree::map_at(&mut labels, &[]).extend(selector["matchLabels"].as_object().cloned().unwrap_or_default());
+                let spec = json!({"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": selector["matchLabels"]}}});
+                patches.push(patch_for(deployment, json!({"spec": spec})));
+            }
+        }
+        let id = ObjectId::new(
+            "rbac.authorization.k8s.io",
+            "ClusterRoleBinding",
+            "",
+            &format!("{ADMIN_BINDING}-{}", self.namespace),
+        );
+        let bindings = Resource::new("rbac.authorization.k8s.io/v1", &id.kind, "clusterrolebindings");
+        if !has_chart_admin_binding(&self.cluster).await?
+            && self.cluster.collection(bindings.clone(), "").get(&id.name).await?.is_none()
+        {
+            let binding = json!({"apiVersion": bindings.api_version(), "kind": id.kind, "metadata": {"name": id.name}});
+            patches.push(patch_for(&Object(binding), json!({"$patch": "delete"})));
+        }
+        Ok(patches)
+    }
+}

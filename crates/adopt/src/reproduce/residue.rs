@@ -1,0 +1,211 @@
+//! From what a plan would change to the fields and patches that keep it as it is.
+
+use flux_operator_api::instance::Component;
+use flux_operator_api::keys;
+use flux_operator_apply::{Comparison, Step};
+use flux_operator_kustomize::strategic_difference;
+use flux_operator_manifest::tree::{self, items, text};
+use flux_operator_manifest::{Object, yaml};
+use flux_operator_render::Rendered;
+use flux_operator_render::workload::{Image, flag_of, manager, manager_mut};
+use serde_json::{Map, Value, json};
+
+use crate::settings::{essence, flags, rules};
+
+/// What a pod may lack without anyone having chosen so. Ours are added at the next restart.
+const HARMLESS_ADDITIONS: [&str; 6] = [
+    "/metadata/labels",
+    "/metadata/annotations",
+    "/spec/template/metadata/labels",
+    "/spec/template/metadata/annotations",
+    "/spec/template/spec/nodeSelector",
+    "/spec/template/spec/priorityClassName",
+];
+
+/// Each object as it runs, and as the spec would make it.
+fn pairs(plan: &[Step]) -> impl Iterator<Item = (Object, Object)> {
+    let compared = plan.iter().filter(|step| !step.id.is_namespace()).filter_map(|step| step.comparison.as_deref());
+    compared.map(|Comparison { before, after }| (essence(before), essence(after)))
+}
+
+/// The entries of a live map that the spec does not give.
+fn extra_entries(live: &Value, ours: &Value) -> Map<String, Value> {
+    live.as_object()
+        .into_iter()
+        .flatten()
+        .filter(|(key, value)| ours[key] != **value)
+        .map(|(key, value)| (key.clone(), value.clone()))
+        .collect()
+}
+
+fn extra_items(live: &Value, ours: &Value) -> Vec<Value> {
+    items(live).iter().filter(|item| !items(ours).contains(item)).cloned().collect()
+}
+
+fn extra_arguments(live: &Object, ours: &Object) -> Vec<String> {
+    let of = |deployment| manager(deployment).map(|container| flags(container, live.namespace())).unwrap_or_default();
+    let (live, ours) = (of(live), of(ours));
+    live.iter().filter(|flag| !ours.contains(flag)).map(|(flag, value)| format!("{flag}={value}")).collect()
+}
+
+/// Fills in `spec.controllers` and `spec.commonMetadata`.
+pub(super) fn add_typed(spec: &mut Value, plan: &[Step]) {
+    let is_sharded = !spec["sharding"].is_null();
+    for (live, ours) in pairs(plan).filter(|(live, _)| Component::from_name(live.name()).is_some()) {
+        let fields = match live.kind() {
+            "ServiceAccount" => {
+                json!({"serviceAccountAnnotations": extra_entries(&live["metadata"]["annotations"], &ours["metadata"]["annotations"])})
+            }
+            "Deployment" => tuning(&live, &ours, is_sharded),
+            _ => continue,
+        };
+        for (field, value) in fields.as_object().into_iter().flatten().filter(|(_, value)| !is_empty(value)) {
+            tree::set(spec, &["controllers", live.name()], field, value.clone());
+        }
+    }
+    for section in ["labels", "annotations"] {
+        let installed = pairs(plan).filter(|(live, _)| !live.id().is_custom());
+        let extras =
+            installed.map(|(live, ours)| extra_entries(&live["metadata"][section], &ours["metadata"][section]));
+        let common = extras.reduce(|mut common, next| {
+            common.retain(|key, value| next.get(key) == Some(value));
+            common
+        });
+        if let Some(common) = common.filter(|common| !common.is_empty()) {
+            tree::set(spec, &["commonMetadata"], section, common);
+        }
+    }
+}
+
+fn is_empty(value: &Value) -> bool {
+    value.is_null() || *value == json!([]) || *value == json!({})
+}
+
+fn tuning(live: &Object, ours: &Object, is_sharded: bool) -> Value {
+    let (pod, our_pod) = (&live["spec"]["template"]["spec"], &ours["spec"]["template"]["spec"]);
+    let [container, our_container] = [live, ours].map(|deployment| manager(deployment).unwrap_or(&Value::Null));
+    let differing = |field: &str| Some(&pod[field]).filter(|value| **value != our_pod[field]);
+    let mut arguments = extra_arguments(live, ours);
+    arguments.retain(|argument| {
+        !is_sharded || !["--watch-label-selector", "--storage-adv-addr"].contains(&flag_of(argument))
+    });
+    let amounts = ["requests", "limits"].map(|section| {
+        (
+            section.to_owned(),
+            Value::from(extra_entries(&container["resources"][section], &our_container["resources"][section])),
+        )
+    });
+    json!({
+        "args": arguments,
+        "env": extra_items(&container["env"], &our_container["env"]),
+        "resources": amounts.into_iter().filter(|(_, amounts)| !is_empty(amounts)).collect::<Value>(),
+        "nodeSelector": extra_entries(&pod["nodeSelector"], &our_pod["nodeSelector"]),
+        "tolerations": extra_items(&pod["tolerations"], &our_pod["tolerations"]),
+        "affinity": differing("affinity"),
+        "priorityClassName": differing("priorityClassName"),
+    })
+}
+
+/// The user's settings that have no field. They name what they change, and so outlast upgrades.
+pub(super) fn own_patches(plan: &[Step]) -> Vec<Value> {
+    let mut patches = Vec::new();
+    for (mut live, mut ours) in pairs(plan) {
+        let (our_rules, append) =
+            (rules(&ours), |path: &str, value: Value| json!({"op": "add", "path": path, "value": value}));
+        let mut operations: Vec<Value> = rules(&live)
+            .into_iter()
+            .filter(|rule| !our_rules.contains(rule))
+            .map(|rule| append("/rules/-", rule))
+            .collect();
+        let arguments = extra_arguments(&live, &ours).into_iter();
+        operations.extend(arguments.map(|argument| append("/spec/template/spec/containers/0/args/-", argument.into())));
+        if !operations.is_empty() {
+            patches.push(json!({"target": target(&live), "patch": print(&operations.into())}));
+        }
+        set_aside(&mut live, &mut ours);
+        patches.extend(strategic_difference(&ours, &live).map(|difference| patch_for(&live, difference)));
+    }
+    patches
+}
+
+/// Makes the two equal in all that a strategic merge is not to carry.
+fn set_aside(live: &mut Object, ours: &mut Object) {
+    let is_stock_image = Image::of(live).repository == Image::of(ours).repository;
+    let live_variables: Vec<Value> = manager(live)
+        .map_or(&[][..], |container| items(&container["env"]))
+        .iter()
+        .map(|variable| variable["name"].clone())
+        .collect();
+    for object in [&mut *live, &mut *ours] {
+        tree::remove(object, "", "rules");
+        tree::remove(object, "", "apiVersion");
+        if let Some(container) = manager_mut(object) {
+            tree::map_at(container, &[]).retain(|key, _| key != "args" && (key != "image" || !is_stock_image));
+            tree::list_at(container, &[], "env").retain(|variable| live_variables.contains(&variable["name"]));
+        }
+    }
+    for pointer in HARMLESS_ADDITIONS {
+        let (parent, field) = pointer.rsplit_once('/').unwrap_or_default();
+        match (live.pointer(pointer), ours.pointer_mut(pointer)) {
+            (None, _) => drop(tree::remove(ours, parent, field)),
+            (Some(present), Some(Value::Object(added))) => added.retain(|key, _| !present[key].is_null()),
+            _ => {}
+        }
+    }
+}
+
+/// The rest of what differs in each pod: spelling, order, and what the operator would add.
+pub(super) fn holding_patches(plan: &[Step], rendered: &Rendered) -> Vec<Value> {
+    let hold = |step: &Step| {
+        let Comparison { before, after } = step.comparison.as_deref()?;
+        let written = rendered.objects.iter().find(|object| object.id() == step.id)?;
+        let mut operations = Vec::new();
+        let place = |object: &Object| object["spec"]["template"].clone();
+        restore(&place(before), &place(after), &place(written), "/spec/template", &mut operations);
+        let mark = rendered.pod_marks.get(&step.id.name).filter(|_| !operations.is_empty())?;
+        Some(json!({"target": target(after), "whileUnchanged": mark, "patch": print(&operations.into())}))
+    };
+    plan.iter().filter(|step| step.id.is_deployment()).filter_map(hold).collect()
+}
+
+/// JSON patch operations on `written` that make its result, `ours`, equal to `live`.
+fn restore(live: &Value, ours: &Value, written: &Value, path: &str, operations: &mut Vec<Value>) {
+    let names = |list| items(list).iter().map(|item| text(&item["name"])).collect::<Vec<_>>();
+    match (live, ours, written) {
+        _ if live == ours => {}
+        (Value::Null, _, Value::Null) => {}
+        (Value::Null, ..) => operations.push(json!({"op": "remove", "path": path})),
+        (Value::Object(present), Value::Object(made), Value::Object(_)) => {
+            for key in present.keys().chain(made.keys().filter(|key| !present.contains_key(*key))) {
+                let path = format!("{path}/{}", key.replace('~', "~0").replace('/', "~1"));
+                restore(&live[key], &ours[key], &written[key], &path, operations);
+            }
+        }
+        _ if path.ends_with("/containers") && names(live) == names(ours) && names(live) == names(written) => {
+            for (index, container) in items(live).iter().enumerate() {
+                restore(container, &ours[index], &written[index], &format!("{path}/{index}"), operations);
+            }
+        }
+        _ => operations.push(json!({"op": "add", "path": path, "value": live})),
+    }
+}
+
+/// A strategic-merge patch of this one object.
+pub(super) fn patch_for(object: &Object, mut content: Value) -> Value {
+    tree::set(&mut content, &[], "kind", object.kind());
+    tree::set(&mut content, &["metadata"], "name", object.name());
+    json!({"target": target(object), "patch": print(&content)})
+}
+
+fn target(object: &Object) -> Value {
+    let mut target = json!({"kind": object.kind(), "name": object.name().replace('.', "\\.")});
+    // A controller's name matches its shards too.
+    if Component::from_name(object.name()).is_some() && object.kind() != "ServiceAccount" {
+        tree::set(&mut target, &[], "annotationSelector", format!("!{}", keys::SHARD_ROLE));
+    }
+    target
+}
+
+fn print(value: &Value) -> String {
+    yaml::print(value).unwrap_or_else(|_| value.to_string())
+}

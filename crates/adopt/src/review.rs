@@ -1,0 +1,95 @@
+//! What a plan means for those who installed the objects before us.
+
+use std::collections::BTreeSet;
+
+use flux_operator_api::keys;
+use flux_operator_apply::{Action, Step};
+use flux_operator_cluster::{Cluster, Error, Resource};
+use flux_operator_manifest::{Object, ObjectId, digest};
+
+use crate::helm::ReleaseName;
+use crate::{Harm, Loss};
+
+pub(crate) const ADMIN_BINDING: &str = "cluster-reconciler";
+
+#[derive(Debug, Default)]
+pub struct Review {
+    pub losses: Vec<Loss>,
+    /// The Helm releases that would still delete objects of the plan.
+    pub helm_releases: BTreeSet<ReleaseName>,
+    /// HelmReleases that would take those objects back, by namespace and name.
+    rivals: BTreeSet<(String, String)>,
+}
+
+impl Review {
+    /// `is_ours` says which objects are in the inventory already. Any other that exists is adopted.
+    pub async fn of(cluster: &Cluster, plan: &[Step], is_ours: impl Fn(&ObjectId) -> bool) -> Result<Self, Error> {
+        let mut review = Self::default();
+        let mut adopts_controllers = false;
+        for (step, comparison) in plan.iter().filter_map(|step| Some((step, step.comparison.as_ref()?))) {
+            let is_adoption = !is_ours(&step.id);
+            review.losses.extend(Loss::all(comparison, is_adoption));
+            // The namespace may come from the chart that installs the operator itself.
+            if is_adoption && !step.id.is_namespace() {
+                review.note_installer(&comparison.before);
+                adopts_controllers |= step.id.is_deployment() && step.action == Action::Adopt;
+            }
+        }
+        for (namespace, name) in std::mem::take(&mut review.rivals) {
+            let Some(served) = cluster.any_version("helm.toolkit.fluxcd.io", "HelmRelease").await? else { break };
+            if cluster
+                .collection(served, &namespace)
+                .get(&name)
+                .await?
+                .is_some_and(|rival| rival["spec"]["suspend"] != true)
+            {
+                review.rivals.insert((namespace, name));
+            }
+        }
+        let grant = plan.iter().find(|step| step.action == Action::Create && step.id.name.starts_with(ADMIN_BINDING));
+        if let Some(grant) = grant.filter(|_| adopts_controllers)
+            && !has_chart_admin_binding(cluster).await?
+        {
+            let setting = "its absence: the controllers become cluster-admin".into();
+            review.losses.push(Loss { object: grant.id.to_string(), setting, harm: Some(Harm::Lockdown) });
+        }
+        Ok(review)
+    }
+
+    fn note_installer(&mut self, object: &Object) {
+        let pair = |namespace: Option<&str>, name: Option<&str>| Some((namespace?.to_owned(), name?.to_owned()));
+        let release =
+            pair(object.annotation("meta.helm.sh/release-namespace"), object.annotation("meta.helm.sh/release-name"));
+        self.helm_releases.extend(release.map(|(namespace, name)| ReleaseName { namespace, name }));
+        self.rivals.extend(pair(
+            object.label("helm.toolkit.fluxcd.io/namespace"),
+            object.label("helm.toolkit.fluxcd.io/name"),
+        ));
+    }
+
+    /// Why the instance may not take over yet, and what to do about it.
+    pub fn hold(&self, instance: &Object, namespace: &str) -> Option<String> {
+        if let Some((namespace, name)) = self.rivals.first() {
+            return Some(format!(
+                "The HelmRelease {namespace}/{name} would take Flux back. Suspend it, also in Git, before you delete it: flux -n {namespace} suspend helmrelease {name}"
+            ));
+        }
+        let harmful: Vec<String> = self.losses.iter().filter(|loss| loss.harm.is_some()).map(Loss::to_string).collect();
+        // A blanket yes would stay on the instance, and wave through the next adoption too.
+        let token = format!("losses-{}", digest::short(harmful.join("\n")));
+        (!harmful.is_empty() && instance.annotation(keys::ACCEPT_LOSSES) != Some(&token)).then(|| {
+            format!(
+                "Nothing was changed, because taking over would lose settings: {}. `flux-operator adopt flux` prints a spec that keeps them. To accept the losses: kubectl -n {namespace} annotate --overwrite fluxinstance flux {}={token}",
+                harmful.join("; "),
+                keys::ACCEPT_LOSSES,
+            )
+        })
+    }
+}
+
+/// The community chart's binding has no suffix, and is left out of a locked-down install.
+pub(crate) async fn has_chart_admin_binding(cluster: &Cluster) -> Result<bool, Error> {
+    let bindings = Resource::new("rbac.authorization.k8s.io/v1", "ClusterRoleBinding", "clusterrolebindings");
+    let binding = cluster.collection(bindings, "").get(ADMIN_BINDING).await?;
+    Ok(binding.is_some_and(|binding| binding["roleRef"]["name"] == "cluster-admin"))
+}

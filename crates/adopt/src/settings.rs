@@ -1,0 +1,195 @@
+//! Telling a user's settings from an installer's bookkeeping and spelling.
+
+use flux_operator_api::duration;
+use flux_operator_manifest::Object;
+use flux_operator_manifest::tree::{self, items, text};
+use flux_operator_render::workload::manager_mut;
+use serde_json::{Map, Value, json};
+
+/// Labels and annotations that say who installed an object, by how their keys start.
+const BOOKKEEPING: [&str; 15] = [
+    "app.kubernetes.io/component",
+    "app.kubernetes.io/instance",
+    "app.kubernetes.io/managed-by",
+    "app.kubernetes.io/part-of",
+    "app.kubernetes.io/version",
+    "control-plane",
+    "controller-gen.kubebuilder.io/",
+    "deployment.kubernetes.io/",
+    "fluxcd.controlplane.io/",
+    "helm.sh/",
+    "helm.toolkit.fluxcd.io/",
+    "kubectl.kubernetes.io/last-applied-configuration",
+    "kustomize.toolkit.fluxcd.io/",
+    "meta.helm.sh/",
+    "reconcile.fluxcd.io/",
+];
+pub(crate) const GATES: &str = "--feature-gates=";
+pub(crate) const IDENTITY_GATE: &str = "--feature-gates=ObjectLevelWorkloadIdentity";
+
+/// The object without bookkeeping, and with one spelling for what has several.
+pub(crate) fn essence(object: &Object) -> Object {
+    let mut object = object.clone();
+    tree::map_at(&mut object, &["metadata"])
+        .retain(|key, _| ["name", "namespace", "labels", "annotations"].contains(&key.as_str()));
+    let has_pods = object.id().is_deployment();
+    let places: &[&[&str]] = &[&["metadata"], &["spec", "template", "metadata"]];
+    for (place, section) in
+        places[..1 + usize::from(has_pods)].iter().flat_map(|place| [(place, "labels"), (place, "annotations")])
+    {
+        tree::map_at(&mut object, &[place, &[section][..]].concat())
+            .retain(|key, _| !BOOKKEEPING.iter().any(|start| key.starts_with(start)));
+    }
+    let mounts_token = |holder: &Value| holder["automountServiceAccountToken"] == true;
+    for holder in ["", "/spec/template/spec"] {
+        if object.pointer(holder).is_some_and(mounts_token) {
+            tree::remove(&mut object, holder, "automountServiceAccountToken");
+        }
+    }
+    // A copy of serviceAccountName.
+    tree::remove(&mut object, "/spec/template/spec", "serviceAccount");
+    if object.id().is_custom() {
+        respell_sync(&mut object);
+    }
+    object
+}
+
+fn respell_sync(object: &mut Object) {
+    if let Some(name) =
+        Some(git_reference(&object["spec"]["ref"])).flatten().filter(|_| object.kind() == "GitRepository")
+    {
+        tree::map_at(object, &["spec", "ref"]).retain(|key, _| key == "commit");
+        tree::set(object, &["spec", "ref"], "name", name);
+    }
+    if let Ok(interval) = duration::parse(text(&object["spec"]["interval"])) {
+        tree::set(object, &["spec"], "interval", duration::format(interval));
+    }
+    if object.kind() == "Kustomization" {
+        let path = text(&object["spec"]["path"]).split('/').filter(|part| !matches!(*part, "" | "."));
+        let path = format!("./{}", path.collect::<Vec<_>>().join("/"));
+        tree::set(object, &["spec"], "path", path);
+        if object["spec"]["sourceRef"]["namespace"] == object.namespace() {
+            tree::remove(object, "/spec/sourceRef", "namespace");
+        }
+    }
+    if object["spec"]["provider"] == "generic" {
+        tree::remove(object, "/spec", "provider");
+    }
+}
+
+/// The full name of what a GitRepository follows, by Flux's order of precedence. A range of
+/// versions has none, and beside a commit a branch means something else.
+pub(crate) fn git_reference(reference: &Value) -> Option<String> {
+    let field = |name: &str| reference[name].as_str().filter(|value| !value.is_empty());
+    match (field("name"), field("semver").or(field("commit")), field("tag")) {
+        (Some(name), ..) => Some(name.into()),
+        (_, Some(_), _) => None,
+        (.., Some(tag)) => Some(format!("refs/tags/{tag}")),
+        _ => Some(format!("refs/heads/{}", field("branch").unwrap_or("master"))),
+    }
+}
+
+/// A container's flags with their values. Each feature gate is a flag of its own.
+pub(crate) fn flags(container: &Value, namespace: &str) -> Vec<(String, String)> {
+    let mut flags = Vec::new();
+    let mut arguments = items(&container["args"]).iter().map(text).peekable();
+    while let Some(argument) = arguments.next() {
+        let (flag, value) = argument
+            .split_once('=')
+            .unwrap_or_else(|| (argument, arguments.next_if(|next| !next.starts_with('-')).unwrap_or("true")));
+        if flag == "--feature-gates" {
+            let gates = value.split(',').filter_map(|gate| gate.split_once('='));
+            flags.extend(gates.map(|(gate, state)| (format!("{GATES}{gate}"), state.to_owned())));
+        } else if flag == "--events-addr" {
+            flags.push((flag.into(), value.replace("$(RUNTIME_NAMESPACE)", namespace).trim_end_matches('/').into()));
+        } else {
+            flags.push((flag.into(), value.into()));
+        }
+    }
+    flags.retain(|(flag, value)| flag != IDENTITY_GATE || value != "false");
+    flags
+}
+
+/// A role's rules, one for each API group. Minting tokens does nothing without the identity gate,
+/// which is compared itself.
+pub(crate) fn rules(role: &Object) -> Vec<Value> {
+    let split = |rule: &Value| match items(&rule["apiGroups"]) {
+        [] => vec![rule.clone()],
+        groups => groups
+            .iter()
+            .map(|group| {
+                let mut rule = rule.clone();
+                tree::set(&mut rule, &[], "apiGroups", json!([group]));
+                rule
+            })
+            .collect(),
+    };
+    items(&role["rules"])
+        .iter()
+        .filter(|rule| rule["resources"] != json!(["serviceaccounts/token"]))
+        .flat_map(split)
+        .collect()
+}
+
+/// [`essence`], with each flag and variable as a field of its own, and no image tag.
+pub(crate) fn itemised(object: &Object) -> Object {
+    let (mut itemised, namespace) = (essence(object), object.namespace());
+    if let Some(container) = manager_mut(&mut itemised) {
+        let arguments: Map<_, _> =
+            flags(container, namespace).into_iter().map(|(flag, value)| (flag, value.into())).collect();
+        let variables: Map<_, _> = items(&container["env"])
+            .iter()
+            .map(|variable| (text(&variable["name"]).into(), variable.to_string().into()))
+            .collect();
+        let repository = flux_operator_render::workload::Image::parse(text(&container["image"])).repository.to_owned();
+        tree::map_at(container, &[]).extend([
+            ("args".into(), arguments.into()),
+            ("env".into(), variables.into()),
+            ("image".into(), repository.into()),
+        ]);
+    }
+    if object["rules"].is_array() {
+        tree::set(&mut itemised, &[], "rules", rules(object));
+    }
+    itemised
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn flags_have_one_spelling() {
+        let spelt = |args: Value| flags(&json!({"args": args}), "flux");
+        assert_eq!(
+            spelt(json!([
+                "--all",
+                "--concurrent",
+                "4",
+                "--feature-gates=A=true,B=false",
+                "--events-addr=http://n.$(RUNTIME_NAMESPACE)"
+            ])),
+            spelt(json!([
+                "--all=true",
+                "--concurrent=4",
+                "--feature-gates=A=true",
+                "--feature-gates=B=false",
+                "--events-addr=http://n.flux/",
+                "--feature-gates=ObjectLevelWorkloadIdentity=false",
+            ])),
+        );
+    }
+
+    #[test]
+    fn references_follow_the_precedence_of_flux() {
+        for (reference, name) in [
+            (json!(null), Some("refs/heads/master")),
+            (json!({"branch": "main", "tag": "v1"}), Some("refs/tags/v1")),
+            (json!({"branch": "main", "semver": "1.x"}), None),
+            (json!({"branch": "main", "commit": "abc"}), None),
+            (json!({"name": "refs/pull/1/head", "semver": "1.x"}), Some("refs/pull/1/head")),
+        ] {
+            assert_eq!(git_reference(&reference).as_deref(), name, "{reference}");
+        }
+    }
+}

@@ -1,0 +1,154 @@
+//! `diff instance`: the operator's plan, for people or as JSON.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::Args;
+use flux_operator_apply::Action;
+use flux_operator_apply::changes::Change;
+use flux_operator_cluster::Resource;
+use flux_operator_controller::preview::{Preview, Proposal};
+use flux_operator_controller::referenced;
+use flux_operator_manifest::text::truncate;
+use flux_operator_manifest::tree::items;
+use serde_json::{Value, json};
+
+use crate::build::Source;
+use crate::input;
+use crate::inspect::Format;
+use crate::target::Target;
+use crate::terminal::{self, Colour, paint};
+
+const LONGEST_VALUE: usize = 200;
+
+#[derive(Args)]
+pub struct Diff {
+    /// A file with a FluxInstance, or - for standard input. ConfigMaps and Secrets that it lacks come from the cluster
+    #[arg(short, long, visible_alias = "filename")]
+    file: PathBuf,
+    /// Print the plan as data, with every value whole
+    #[arg(short, long)]
+    output: Option<Format>,
+    /// As the operator's flag of this name
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    override_manager: Vec<String>,
+    #[command(flatten)]
+    source: Source,
+}
+
+impl Diff {
+    pub async fn run(self, target: &Target) -> anyhow::Result<ExitCode> {
+        let mut objects = input::objects(&self.file)?;
+        let mut object = input::find_instance(&self.file, &objects)?.clone();
+        let session = target.open().await?;
+        match (object.namespace(), &target.namespace) {
+            ("", _) => object.set_namespace(&session.namespace),
+            (own, Some(given)) => anyhow::ensure!(own == given, "-n is {given}, and the instance is in {own}"),
+            _ => {}
+        }
+        let instance = input::instance(&self.file, std::slice::from_ref(&object))?;
+        objects.retain(|other| other.namespace().is_empty() || other.namespace() == instance.namespace());
+        let for_pull = referenced::needed(&instance.spec).into_iter().map(|(_, kind, name)| (kind, name));
+        for (kind, name) in for_pull.chain(instance.spec.config_maps().into_iter().map(|name| ("ConfigMap", name))) {
+            if !objects.iter().any(|given| given.kind() == kind && given.name() == name) {
+                let resource = if kind == "Secret" { Resource::secrets() } else { Resource::config_maps() };
+                objects.extend(session.cluster.collection(resource, instance.namespace()).get(name).await?);
+            }
+        }
+        let (distribution, origin) = self.source.open(&instance, &objects).await?;
+        let proposal = Proposal {
+            object: &object,
+            instance: &instance,
+            referenced: &objects,
+            distribution: &distribution,
+            origin: &origin,
+            override_managers: self.override_manager,
+        };
+        let preview = Preview::of(&session.cluster, proposal).await?;
+        preview.warnings.iter().for_each(|warning| terminal::warning(warning));
+        match self.output {
+            Some(format) => format.print(&json!(preview))?,
+            None => terminal::print(&describe(&preview).join(""))?,
+        }
+        Ok(u8::from(preview.has_changes()).into())
+    }
+}
+
+/// What matters most comes last, where a terminal still shows it.
+fn describe(preview: &Preview) -> Vec<String> {
+    let line =
+        |colour, word: &str, rest: &dyn std::fmt::Display| format!("{} {rest}\n", paint(colour, &format!("{word:8}")));
+    let mut lines = Vec::new();
+    for write in &preview.objects {
+        lines.push(match write.action {
+            Action::Create => line(Colour::Green, "create", &write.object),
+            Action::Adopt => line(Colour::Cyan, "adopt", &write.object),
+            _ => line(Colour::Yellow, "change", &write.object),
+        });
+        let (schema, rest): (Vec<_>, Vec<_>) =
+            write.changes.iter().partition(|change| change.path.contains(".schema.openAPIV3Schema"));
+        lines.extend(rest.into_iter().flat_map(describe_change));
+        lines.extend(
+            (!schema.is_empty()).then(|| format!("    ~ {} fields of its schema; -o json lists them\n", schema.len())),
+        );
+    }
+    lines.extend(preview.pruned.iter().map(|object| line(Colour::Red, "prune", object)));
+    lines.extend(
+        preview.kept.iter().map(|kept| line(Colour::Cyan, "keep", &format!("{}: {}", kept.object, kept.reason))),
+    );
+    for migration in &preview.migrations {
+        let removed = migration.removed_versions.join(", ");
+        let removed = if removed.is_empty() {
+            removed
+        } else {
+            format!("; {removed} will no longer be served, in any namespace")
+        };
+        lines.push(line(
+            Colour::Yellow,
+            "migrate",
+            &format!("{}: {} objects to {}{removed}", migration.crd, migration.objects, migration.to),
+        ));
+    }
+    lines.extend(
+        preview.disarmed.iter().map(|release| line(Colour::Cyan, "disarm", &format!("the Helm release {release}"))),
+    );
+    for restart in &preview.restarts {
+        lines.push(line(Colour::Red, "restart", &format!("{}: {}", restart.object, restart.pods.join(", "))));
+        lines.extend(restart.fields.iter().map(|field| format!("    for {field}\n")));
+    }
+    lines.extend(preview.lost.iter().map(|loss| line(Colour::Red, "lose", loss)));
+    lines.extend(preview.held.iter().map(|why| line(Colour::Red, "held", why)));
+    let count = |action| preview.objects.iter().filter(|write| write.action == action).count();
+    if preview.has_changes() {
+        lines.push(format!(
+            "\nFlux {}: {} created, {} adopted, {} changed, {} pruned, {} unchanged. Pods that restart: {}. Settings lost: {}.\n",
+            preview.version,
+            count(Action::Create),
+            count(Action::Adopt),
+            count(Action::Update),
+            preview.pruned.len(),
+            preview.unchanged,
+            preview.restarts.iter().map(|restart| restart.pods.len()).sum::<usize>(),
+            preview.lost.len(),
+        ));
+    }
+    lines
+}
+
+fn describe_change(Change { path, before, after }: &Change) -> Vec<String> {
+    let show = |value: &Value| truncate(&value.to_string(), LONGEST_VALUE);
+    let only_in = |one, other, colour, mark| {
+        let missing = items(one).iter().filter(move |item| !items(other).contains(item));
+        missing.map(move |item| format!("    {}\n", paint(colour, &format!("{mark} {path}: {}", show(item)))))
+    };
+    let by_item: Vec<String> =
+        only_in(before, after, Colour::Red, '-').chain(only_in(after, before, Colour::Green, '+')).collect();
+    let (colour, text) = match (before, after) {
+        _ if !by_item.is_empty() => return by_item,
+        (Value::Null, _) => (Colour::Green, format!("+ {path}: {}", show(after))),
+        (_, Value::Null) => (Colour::Red, format!("- {path}: {}", show(before))),
+        (Value::Array(_), Value::Array(_)) => (Colour::Yellow, format!("~ {path}: the same items in another order")),
+        _ => (Colour::Yellow, format!("~ {path}: {} → {}", show(before), show(after))),
+    };
+    vec![format!("    {}\n", paint(colour, &text))]
+}
