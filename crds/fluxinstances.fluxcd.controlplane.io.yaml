@@ -397,6 +397,9 @@ spec:
                               description: A regular expression for the whole API version.
                               type: string
                           type: object
+                        whileUnchanged:
+                          description: Set by flux-operator adopt flux, on a patch that only keeps running pods as they are. It stands for the Flux version and the pod of the Deployment that target names. Once either changes the pods restart anyway, and the patch is skipped.
+                          type: string
                       required:
                       - patch
                       type: object

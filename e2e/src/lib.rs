@@ -6,6 +6,7 @@
 pub mod api;
 pub mod control_plane;
 pub mod controllers;
+pub mod git;
 pub mod http;
 pub mod kubelet;
 mod lab;

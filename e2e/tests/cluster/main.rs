@@ -2,6 +2,7 @@
 //!
 //! Modules that need more than `hack/test` installs are ignored until their variable is set.
 
+mod adoption;
 mod artifacts;
 mod charts;
 mod commands;
