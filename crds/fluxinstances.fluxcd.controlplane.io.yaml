@@ -440,12 +440,88 @@ spec:
               sharding:
                 description: Extra sets of controllers, each reconciling the objects that carry its label.
                 properties:
+                  assignNamespaces:
+                    description: Whether the label on a namespace reaches the Flux objects in it. An object's own label wins.
+                    type: boolean
                   key:
                     default: sharding.fluxcd.io/key
                     description: The label whose value names an object's shard. Objects without it go to the main controllers.
                     type: string
+                  overrides:
+                    additionalProperties:
+                      properties:
+                        components:
+                          description: The controllers to run, from among spec.components. Empty means all that can have shards.
+                          items:
+                            enum:
+                            - source-controller
+                            - kustomize-controller
+                            - helm-controller
+                            - notification-controller
+                            - image-reflector-controller
+                            - image-automation-controller
+                            - source-watcher
+                            type: string
+                          type: array
+                        controllers:
+                          additionalProperties:
+                            properties:
+                              affinity:
+                                description: Affinity, as in a pod.
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              args:
+                                description: Arguments such as --concurrent=20. Each replaces the same flag, and feature gates merge.
+                                items:
+                                  type: string
+                                type: array
+                              env:
+                                description: Environment variables, as in a container. Each replaces one of the same name.
+                                items:
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                                type: array
+                              nodeSelector:
+                                additionalProperties:
+                                  type: string
+                                description: Labels that the node must have.
+                                type: object
+                              priorityClassName:
+                                description: The pod's PriorityClass.
+                                type: string
+                              resources:
+                                description: Requests and limits, as in a container. Those that are not named stay.
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              serviceAccountAnnotations:
+                                additionalProperties:
+                                  type: string
+                                description: Annotations for its ServiceAccount, such as a cloud identity.
+                                type: object
+                              tolerations:
+                                description: Tolerations, as in a pod.
+                                items:
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                                type: array
+                            type: object
+                          description: Settings for single controllers, applied over those of spec.controllers.
+                          type: object
+                        size:
+                          description: In place of spec.cluster.size.
+                          enum:
+                          - small
+                          - medium
+                          - large
+                          type: string
+                        version:
+                          description: "A Flux version or a range, within one minor of the main one. CRDs cannot be canaried: the whole cluster gets those of the newest version in use, and keeps them."
+                          type: string
+                      type: object
+                    description: How single shards differ from the main controllers, by shard.
+                    type: object
                   shards:
-                    description: The shards' names. Each runs its own copy of every controller but notification-controller.
+                    description: The shards' names. Each runs its own copy of every controller but notification-controller, unless overrides says otherwise.
                     items:
                       type: string
                     minItems: 1
@@ -685,6 +761,40 @@ spec:
                 description: The generation of the spec that this status is about.
                 format: int64
                 type: integer
+              shards:
+                description: The main controllers and each shard. The counts are those of the last FluxReport.
+                items:
+                  properties:
+                    failing:
+                      description: How many of them are failing.
+                      format: int64
+                      type: integer
+                    name:
+                      description: Its name, or (main).
+                      type: string
+                    namespaces:
+                      description: How many namespaces are assigned to it, or have objects in it.
+                      format: int64
+                      type: integer
+                    objects:
+                      description: How many Flux objects it reconciles.
+                      format: int64
+                      type: integer
+                    ready:
+                      description: Whether all its controllers are available.
+                      type: boolean
+                    version:
+                      description: Its Flux version.
+                      type: string
+                  required:
+                  - failing
+                  - name
+                  - namespaces
+                  - objects
+                  - ready
+                  - version
+                  type: object
+                type: array
             type: object
         type: object
         x-kubernetes-validations:

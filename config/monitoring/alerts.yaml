@@ -27,6 +27,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Something keeps changing a {{ $labels.kind }} of Flux; the instance's events say what.
+      - alert: FluxObjectsStranded
+        expr: sum(flux_operator_stranded_objects) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Some Flux objects are labelled for a shard that cannot reconcile them; `flux-operator get shards` names them.
       - alert: FluxObjectFailing
         expr: max by (kind, exported_namespace, name) (flux_resource_info{ready="False", suspended="False"})
         for: 15m

@@ -6,7 +6,7 @@
 {{- $fields := dict
   "distribution" (list "version" "registry" "variant" "imagePullSecret" "artifact" "artifactPullSecret" "insecure" "certSecretRef" "verify" "pinDigests")
   "commonMetadata" (list "labels" "annotations")
-  "sharding" (list "key" "shards" "storage")
+  "sharding" (list "key" "shards" "storage" "assignNamespaces" "overrides")
   "storage" (list "class" "size")
   "kustomize" (list "patches" "patchesFrom")
   "sync" (list "name" "kind" "url" "ref" "path" "interval" "pullSecret" "provider")

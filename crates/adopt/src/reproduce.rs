@@ -62,8 +62,10 @@ impl Running {
     /// With `is_minimal`, only the user's own settings are kept, and the pods restart once.
     pub async fn reproduce(&self, release: &Release, is_minimal: bool) -> Result<Reproduction, Error> {
         let mut spec = self.outline(&release.version, is_minimal).await?;
-        let (_, plan) = self.try_out(&spec, release).await?;
-        residue::add_typed(&mut spec, &plan);
+        for add in [residue::add_common_metadata, residue::add_typed, residue::add_typed_for_shards] {
+            let (_, plan) = self.try_out(&spec, release).await?;
+            add(&mut spec, &plan);
+        }
         let (_, plan) = self.try_out(&spec, release).await?;
         add_patches(&mut spec, residue::own_patches(&plan));
         let (rendered, mut plan) = self.try_out(&spec, release).await?;

@@ -15,6 +15,8 @@ pub const PROFILE: &str = "fluxcd.controlplane.io/profile";
 pub const REVISION: &str = "fluxcd.controlplane.io/revision";
 /// On pods: a digest of the certificates that they were started with.
 pub const TRUST_BUNDLE: &str = "fluxcd.controlplane.io/trustBundle";
+/// On a CRD that came with a shard's release, which is newer than the main one.
+pub const CRD_AHEAD: &str = "fluxcd.controlplane.io/aheadOfControllers";
 pub const SHARD_ROLE: &str = "sharding.fluxcd.io/role";
 
 pub const RECONCILE: &str = "fluxcd.controlplane.io/reconcile";

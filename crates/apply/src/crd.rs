@@ -8,6 +8,8 @@ use semver::Version;
 use crate::Cause;
 
 const VERSION_LABEL: &str = "app.kubernetes.io/version";
+/// Marks a CRD that is newer than its main controller on purpose. It never goes back, even by a patch.
+pub const AHEAD: &str = "fluxcd.controlplane.io/aheadOfControllers";
 
 /// When an installed CRD stays as it is, although the render has another. Objects may already use
 /// fields that an older schema would drop.
@@ -20,9 +22,9 @@ pub enum KeepNewer {
 
 impl KeepNewer {
     pub fn keeps(self, live: &Object, target: Option<&Version>) -> bool {
-        release(live).zip(target).is_some_and(|(live, target)| match self {
-            Self::Minor => Minor::from(&live) > Minor::from(target),
-            Self::Patch => live > *target,
+        release(live).zip(target).is_some_and(|(installed, target)| match self {
+            Self::Minor if live.annotation(AHEAD).is_none() => Minor::from(&installed) > Minor::from(target),
+            _ => installed > *target,
         })
     }
 }

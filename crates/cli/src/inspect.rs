@@ -49,6 +49,13 @@ pub enum Get {
         #[arg(short, long)]
         output: Option<Format>,
     },
+    /// List the shards, with their versions, namespaces, objects and failures
+    #[command(alias = "shard", after_help = "Example:\n  flux-operator get shards -o json")]
+    Shards {
+        /// Print data in place of a table
+        #[arg(short, long)]
+        output: Option<Format>,
+    },
 }
 
 #[derive(Subcommand)]
@@ -73,7 +80,10 @@ pub struct Version {
 
 impl Get {
     pub async fn run(self, target: &Target) -> anyhow::Result<()> {
-        let Self::Instance { name, all_namespaces, output } = self;
+        let (name, all_namespaces, output) = match self {
+            Self::Instance { name, all_namespaces, output } => (name, all_namespaces, output),
+            Self::Shards { output } => return crate::shards::show(target, output).await,
+        };
         let session = target.open().await?;
         let namespace = if all_namespaces.unwrap_or(target.namespace.is_none()) { "" } else { &session.namespace };
         let mut instances = list(&session, Resource::of::<FluxInstance>(), namespace).await?;

@@ -11,6 +11,7 @@ mod instance;
 mod operator;
 mod registry;
 mod setup;
+mod shards;
 mod target;
 mod terminal;
 
@@ -38,7 +39,7 @@ enum Verb {
     Install(Box<install::Install>),
     /// Remove Flux and the operator; deployed workloads stay
     Uninstall(install::Uninstall),
-    /// Show the instance
+    /// Show the instance or its shards
     #[command(subcommand)]
     Get(inspect::Get),
     /// Print the report

@@ -46,6 +46,10 @@ impl Resource {
         Self::new("v1", "Pod", "pods")
     }
 
+    pub fn namespaces() -> Self {
+        Self::new("v1", "Namespace", "namespaces")
+    }
+
     pub fn nodes() -> Self {
         Self::new("v1", "Node", "nodes")
     }

@@ -1,20 +1,39 @@
 //! From an instance and a distribution to objects. The operator and the command line both use it.
 
-use flux_operator_api::{FieldError, FluxInstance};
-use flux_operator_distribution::{Distribution, Error};
-use flux_operator_render::versions::NEWEST_KNOWN;
-use flux_operator_render::{Environment, Rendered, render_in};
+use std::collections::{BTreeMap, BTreeSet};
 
-/// Chooses the release and renders it. `origin` names the distribution in errors.
+use flux_operator_api::{FieldError, FluxInstance};
+use flux_operator_distribution::{Distribution, Error, VersionRange};
+use flux_operator_render::versions::NEWEST_KNOWN;
+use flux_operator_render::{Environment, Rendered, render_with_shards};
+
+/// Chooses the releases and renders them. `origin` names the distribution in errors.
 pub fn build(
     instance: &FluxInstance,
     environment: &Environment,
     distribution: &Distribution,
     origin: &str,
 ) -> Result<Rendered, FieldError> {
-    let release =
-        instance.spec.distribution.version.parse().and_then(|range| distribution.select(&range, NEWEST_KNOWN));
-    render_in(environment, instance, &release.map_err(|error| blame(&error, origin))?)
+    let versions = distribution.versions().map_err(|error| blame(&error, origin))?;
+    let choose = |range: &str| range.parse::<VersionRange>()?.select(&versions, NEWEST_KNOWN);
+    let main = choose(&instance.spec.distribution.version).map_err(|error| blame(&error, origin))?;
+    let mut chosen = BTreeMap::new();
+    for (shard, own) in instance
+        .spec
+        .sharding
+        .iter()
+        .flat_map(|sharding| &sharding.overrides)
+        .filter(|(_, own)| !own.version.is_empty())
+    {
+        let version = choose(&own.version)
+            .map_err(|error| FieldError::new(format!("spec.sharding.overrides.{shard}.version"), error))?;
+        chosen.insert(shard.as_str(), version);
+    }
+    let read = |version| Ok((version, distribution.release(version).map_err(|error| blame(&error, origin))?));
+    let releases: BTreeMap<_, _> =
+        BTreeSet::from_iter(chosen.values().chain([&main])).into_iter().map(read).collect::<Result<_, FieldError>>()?;
+    let of_shards = chosen.iter().map(|(shard, version)| (*shard, &releases[version])).collect();
+    render_with_shards(environment, instance, &releases[&main], &of_shards)
 }
 
 /// Lays a distribution's error at the version, or else at `origin`.

@@ -50,6 +50,8 @@ impl Guard<'_> {
         // Another installer's controllers are for the hold on adoption, which the user can lift.
         let is_accepted = self.instance.annotation(keys::ACCEPT_LOSSES).is_some();
         running.retain(|live| is_ours(live, namespace) || (self.inventory.contains(&live.id()) && !is_accepted));
+        // A shard may go back to the main version, as its objects may.
+        running.retain(|live| live.annotation(keys::SHARD_ROLE).is_none());
         let healthy = self.state.and_then(State::last_healthy).map(|render| &render.version);
         let inherited_try = self.inherited.newest_tried.as_ref().filter(|_| healthy.is_none());
         let recent = Recent {

@@ -15,6 +15,7 @@ pub mod referenced;
 mod removal;
 mod report;
 mod serve;
+pub mod shards;
 mod source;
 mod state;
 mod status;

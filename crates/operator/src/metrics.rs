@@ -14,6 +14,7 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::Registry;
 
+use crate::shards::Population;
 use info::Info;
 pub use info::Series;
 
@@ -25,6 +26,7 @@ pub struct Metrics {
     errors: Counters,
     repairs: Counters,
     polls: Counters,
+    stranded: Family<[(&'static str, &'static str); 1], Gauge>,
     instance: Info,
     resources: Info,
 }
@@ -37,6 +39,7 @@ impl Metrics {
             errors: Family::default(),
             repairs: Family::default(),
             polls: Family::default(),
+            stranded: Family::default(),
             instance: Info::new("flux_instance_info", "The state of the FluxInstance.", &["registry", "revision"]),
             resources: Info::new(
                 "flux_resource_info",
@@ -63,7 +66,20 @@ impl Metrics {
             "Polls of the artifact, by result: downloaded, unchanged or failed",
             metrics.polls.clone(),
         );
+        own.register(
+            "stranded_objects",
+            "Flux objects whose shard label leaves them with no controller, by reason",
+            metrics.stranded.clone(),
+        );
         metrics
+    }
+
+    pub fn set_stranded(&self, population: &Population) {
+        for (reason, count) in
+            [("UnknownShard", population.without_shard), ("MissingController", population.without_controller)]
+        {
+            self.stranded.get_or_create(&[("reason", reason)]).set(count as i64);
+        }
     }
 
     pub fn set_instance(&self, instance: Option<&Object>) {

@@ -16,6 +16,7 @@ use crate::downgrade::Guard;
 use crate::failure::Failure;
 use crate::inventory::Inventory;
 use crate::prune::{Fate, Wanted};
+use crate::shards::Layout;
 use crate::state::State;
 use crate::{adoption, placement};
 
@@ -116,7 +117,9 @@ impl Preview {
             warnings: rendered.warnings.into_iter().map(|warning| warning.message).collect(),
             ..Self::default()
         };
-        preview.add_removals(&planner, Wanted { namespace, objects: &objects }, &inventory).await?;
+        preview
+            .add_removals(&planner, Wanted { namespace, objects: &objects, layout: &Layout::of(&objects) }, &inventory)
+            .await?;
         preview.add_migrations(&planner, &objects, proposal.instance.spec.migrate_resources).await?;
         for Step { id, action, mut changes, .. } in plan {
             changes.iter_mut().for_each(|change| masking::mask(&id, change));

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::time::{Duration, Instant};
 
 use flux_operator_api::condition::{Finding, Truth};
 use flux_operator_api::keys;
@@ -13,11 +14,18 @@ use flux_operator_manifest::{Object, ObjectId};
 use crate::failure::Failure;
 use crate::inventory::Inventory;
 use crate::removal::{Doomed, is_flux_object, may_delete};
+use crate::shards::{KINDS, Layout, MAIN, selector_of};
 
-/// Remembers the CRDs that stay, so that they cost no request until something changes.
+/// How often a shard that is being drained is looked at. No watch covers what holds it.
+const FIRST_DRAIN_POLL: Duration = Duration::from_secs(1);
+const LAST_DRAIN_POLL: Duration = Duration::from_secs(15);
+
+/// Remembers what stays, so that it costs no request until something changes.
 #[derive(Default)]
 pub struct Pruner {
     kept: BTreeMap<ObjectId, Kept>,
+    /// When the shards that are being drained were last looked at, and the pause since.
+    drain_poll: Option<(Instant, Duration)>,
 }
 
 /// Why an object that the render lacks stays for now.
@@ -26,6 +34,8 @@ pub enum Kept {
     InUse(Resource, Object),
     /// It came with an upgrade that was undone.
     Newer,
+    /// Part of a shard that these objects, and perhaps more, are still labelled for.
+    Draining(Vec<ObjectId>),
 }
 
 impl fmt::Display for Kept {
@@ -33,6 +43,7 @@ impl fmt::Display for Kept {
         match self {
             Self::InUse(_, witness) => write!(f, "it still has objects, such as {}", witness.id()),
             Self::Newer => f.write_str("it is from a newer Flux"),
+            Self::Draining(holders) => write!(f, "it stays while objects are labelled for it: {}", some_of(holders)),
         }
     }
 }
@@ -51,6 +62,7 @@ pub enum Fate<'a> {
 pub struct Wanted<'a> {
     pub namespace: &'a str,
     pub objects: &'a DesiredSet,
+    pub layout: &'a Layout,
 }
 
 impl Wanted<'_> {
@@ -62,9 +74,32 @@ impl Wanted<'_> {
         }
         let kept = match &doomed.object {
             crd if id.is_crd() && !crd.is_terminating() => self.why_keep_crd(planner, crd).await?,
+            part if part.annotation(keys::SHARD_ROLE).is_some() => self.why_keep_shard(planner, id).await?,
             _ => None,
         };
         Ok(kept.map_or(Fate::Deleted(doomed), Fate::Kept))
+    }
+
+    /// A shard's Service and volume have the name of its Deployment, and stay as long as that does.
+    async fn why_keep_shard(self, planner: &Planner, id: &ObjectId) -> Result<Option<Kept>, Error> {
+        let cluster = &planner.cluster;
+        let deployment = cluster.collection(Resource::deployments(), &id.namespace).get(&id.name).await?;
+        let deployment = deployment.filter(|deployment| !self.objects.contains(&deployment.id()));
+        let Some((component, key, shard)) = deployment.as_ref().and_then(selector_of) else { return Ok(None) };
+        // Main controllers that ignore this label take every object, and would fight the shard over it.
+        if self.layout.key.as_deref() != Some(key) || !self.layout.runs(MAIN, component) {
+            return Ok(None);
+        }
+        let (selector, mut holders) =
+            (Selector { metadata_only: true, ..Selector::labels(format!("{key}={shard}")) }, Vec::new());
+        for (group, kind, _) in KINDS.into_iter().filter(|(.., own)| *own == component) {
+            if let Some(resource) = cluster.any_version(group, kind).await? {
+                holders.extend(
+                    cluster.collection(resource, "").page(&selector, 5, None).await?.items.iter().map(Object::id),
+                );
+            }
+        }
+        Ok((!holders.is_empty()).then_some(Kept::Draining(holders)))
     }
 
     async fn why_keep_crd(self, planner: &Planner, crd: &Object) -> Result<Option<Kept>, Error> {
@@ -88,6 +123,10 @@ impl Pruner {
     ) -> Result<(), Failure> {
         self.kept
             .retain(|_, kept| !matches!(kept, Kept::InUse(_, witness) if applier.live.get(&witness.id()).is_none()));
+        if self.next_look().is_some_and(|due| due <= Instant::now()) {
+            self.kept.retain(|_, kept| !matches!(kept, Kept::Draining(_)));
+            self.drain_poll = self.drain_poll.map(|(_, pause)| (Instant::now(), LAST_DRAIN_POLL.min(pause * 2)));
+        }
         for (id, version) in inventory.in_deletion_order() {
             if wanted.objects.contains(&id) || self.kept.contains_key(&id) {
                 continue;
@@ -98,6 +137,7 @@ impl Pruner {
                     if let Kept::InUse(_, witness) = &kept {
                         applier.live.record(witness.clone());
                     }
+                    self.drain_poll.get_or_insert((Instant::now(), FIRST_DRAIN_POLL));
                     self.kept.insert(id, kept);
                     continue;
                 }
@@ -124,7 +164,26 @@ impl Pruner {
         })
     }
 
-    pub fn finding(&self) -> Option<Finding> {
+    /// When a shard that is being drained is next looked at.
+    pub fn next_look(&self) -> Option<Instant> {
+        self.drain_poll.filter(|_| self.draining().next().is_some()).map(|(last, pause)| last + pause)
+    }
+
+    fn draining(&self) -> impl Iterator<Item = String> {
+        let shards = self.kept.iter().filter(|(id, kept)| id.is_deployment() && matches!(kept, Kept::Draining(_)));
+        shards.map(|(id, kept)| format!("{}: {kept}", id.name))
+    }
+
+    pub fn findings(&self) -> impl Iterator<Item = Finding> {
+        let shards = Vec::from_iter(self.draining()).join(". ");
+        let message =
+            format!("Removed from the spec, and still in use. {shards}. Take the label off those that you labelled");
+        let draining =
+            (!shards.is_empty()).then(|| Finding::new("ShardsDraining", Truth::True, "ObjectsRemain", message));
+        self.retained_crds().into_iter().chain(draining)
+    }
+
+    fn retained_crds(&self) -> Option<Finding> {
         let crds = some_of(self.in_use().map(|(crd, _, witness)| format!("{} (such as {witness})", crd.name)));
         let message = format!(
             "Kept because they still have objects: {crds}. Each goes once it is empty. Their controller is gone, so to delete an object, also remove its finalizer {}",
@@ -136,7 +195,7 @@ impl Pruner {
     fn in_use(&self) -> impl Iterator<Item = (&ObjectId, &Resource, ObjectId)> {
         self.kept.iter().filter_map(|(crd, kept)| match kept {
             Kept::InUse(resource, witness) => Some((crd, resource, witness.id())),
-            Kept::Newer => None,
+            _ => None,
         })
     }
 }

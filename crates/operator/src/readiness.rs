@@ -1,10 +1,13 @@
 //! The health of the controllers and of the root sync, each as one condition.
 
+use std::cell::LazyCell;
+use std::sync::Arc;
+
 use flux_operator_api::condition::{Condition, Finding, Truth};
 use flux_operator_apply::health::{self, Health};
 use flux_operator_apply::{DesiredSet, Live};
 use flux_operator_cluster::Resource;
-use flux_operator_manifest::ObjectId;
+use flux_operator_manifest::{Object, ObjectId};
 
 use crate::removal::is_flux_object;
 
@@ -13,16 +16,23 @@ pub const SYNC_READY: &str = "SyncReady";
 pub const SUSPENDED: &str = "Suspended";
 
 /// Once a render `is_proven`, a rolling restart that keeps its pods available is healthy.
-pub fn controllers(objects: &DesiredSet, live: &Live, is_proven: bool) -> Finding {
-    let pods = live.all(&Resource::pods());
-    let deployments = objects.iter().map(|desired| &desired.id).filter(|id| id.is_deployment());
-    let healths = deployments.map(|id| {
-        match live.get(id).map_or_else(missing, |deployment| health::of_deployment(&deployment, &pods)) {
-            Health::Rolling if !is_proven => (id, Health::Waiting("its new pods are not all available yet".into())),
-            health => (id, health),
-        }
+pub fn controllers<'a>(
+    kind: &'static str,
+    deployments: impl Iterator<Item = &'a ObjectId>,
+    live: &Live,
+    is_proven: bool,
+) -> Finding {
+    // With many shards, copying the list of pods for each healthy one would add up.
+    let pods = LazyCell::new(|| live.all(&Resource::pods()));
+    let judge = |deployment: Arc<Object>| match health::of_deployment(&deployment, &[] as &[&Object]) {
+        Health::Ready => Health::Ready,
+        _ => health::of_deployment(&deployment, &pods),
+    };
+    let healths = deployments.map(|id| match live.get(id).map_or_else(missing, judge) {
+        Health::Rolling if !is_proven => (id, Health::Waiting("its new pods are not all available yet".into())),
+        health => (id, health),
     });
-    worst(CONTROLLERS_READY, healths.collect())
+    worst(kind, healths.collect())
 }
 
 /// `None` if there is no root sync. Flux reports Unknown while it retries, so a failure in
@@ -55,7 +65,7 @@ pub fn sync(objects: &DesiredSet, live: &Live, previous: Option<&Condition>) -> 
 /// Whether a controller that is being replaced may still write, in its old API version.
 pub fn old_pods_linger(live: &Live, now: jiff::Timestamp) -> bool {
     // The timestamp is the end of the grace period. A pod on a dead node stays past it for ever.
-    let may_run = |pod: &std::sync::Arc<flux_operator_manifest::Object>| {
+    let may_run = |pod: &Arc<Object>| {
         pod["metadata"]["deletionTimestamp"]
             .as_str()
             .and_then(|time| time.parse().ok())

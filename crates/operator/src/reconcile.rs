@@ -7,6 +7,7 @@
 mod change;
 mod deletion;
 mod report;
+mod sharding;
 mod surroundings;
 mod upkeep;
 
@@ -28,6 +29,7 @@ use crate::failure::{Failure, Setback};
 use crate::inventory::Inventory;
 use crate::prune::Pruner;
 use crate::serve::Shared;
+use crate::shards::Layout;
 use crate::source::Source;
 use crate::state::State;
 use crate::status::Verdict;
@@ -44,6 +46,7 @@ pub struct Installation {
     is_state_loaded: bool,
     /// The objects of `state.applied`.
     objects: DesiredSet,
+    layout: Layout,
     inventory: Inventory,
     source: Source,
     /// The ConfigMaps and nodes that the spec needs.
@@ -71,6 +74,9 @@ impl Installation {
         (self.instance, self.alarm) = (instance, None);
         self.began = (Instant::now(), Timestamp::now());
         self.findings.clear();
+        if self.instance.is_terminating() || is_suspended(&self.instance) {
+            self.shared.order(None);
+        }
         let verdict = if self.instance.is_terminating() {
             self.delete(instances).await?
         } else if let Err(failure) = self.prepare(instances).await {
@@ -147,7 +153,7 @@ impl Installation {
         if !self.is_state_loaded {
             if let Some((state, objects)) = State::load(&self.shared.cluster, &self.instance).await? {
                 self.inventory.add(&objects);
-                (self.state, self.objects) = (Some(state), objects);
+                (self.state, self.layout, self.objects) = (Some(state), Layout::of(&objects), objects);
             }
             self.is_state_loaded = true;
         }
@@ -163,6 +169,7 @@ impl Installation {
             state: None,
             is_state_loaded: false,
             objects: DesiredSet::default(),
+            layout: Layout::default(),
             inventory: Inventory::of(&instance),
             source: Source::new(backoff),
             surroundings: Live::new(shared.cluster.clone(), shared.wake.clone()),

@@ -21,6 +21,9 @@ use tokio::sync::Notify;
 
 use crate::adoption;
 use crate::serve::Shared;
+use crate::shards::{Moves, Population};
+
+pub use census::is_failing;
 
 /// A refresh lists every Flux object, so requests for one are spread out.
 const SHORTEST_PAUSE: Duration = Duration::from_secs(2);
@@ -34,11 +37,13 @@ pub struct Link {
     seen: Mutex<Seen>,
 }
 
-/// What the last refresh found that belongs in the instance's status.
+/// What the last refresh and the assigner found that belongs in the instance's status.
 #[derive(Clone, Default, PartialEq)]
 pub struct Seen {
     pub resource_sets: Option<Finding>,
     pub foreign_controllers: Vec<ObjectId>,
+    pub population: Arc<Population>,
+    pub moves: Moves,
 }
 
 impl Link {
@@ -48,7 +53,7 @@ impl Link {
 }
 
 /// Asks for a pass if that changes anything.
-fn note(shared: &Shared, change: impl FnOnce(&mut Seen)) {
+pub fn note(shared: &Shared, change: impl FnOnce(&mut Seen)) {
     let mut seen = shared.report.seen.lock().unwrap_or_else(PoisonError::into_inner);
     let before = seen.clone();
     change(&mut seen);
@@ -121,6 +126,8 @@ async fn refresh(shared: &Shared) -> Result<(Object, bool), Error> {
     let survey = survey::take(cluster, namespace).await;
     if survey.problems.is_empty() {
         shared.metrics.set_resources(survey.series);
+        shared.metrics.set_stranded(&survey.population);
+        note(shared, |seen| seen.population = survey.population.into());
     }
     // A merge would keep the parts that are gone, and another operator may own them.
     let report = match stored {

@@ -14,10 +14,11 @@ use flux_operator_cluster::{Cluster, Patch, Resource, Selector};
 use flux_operator_manifest::Object;
 use flux_operator_runtime::{Events, Leader, release_memory};
 use serde_json::json;
-use tokio::sync::Notify;
+use tokio::sync::{Notify, watch};
 
 use crate::metrics::Metrics;
 use crate::reconcile::Installation;
+use crate::shards::{self, Orders};
 use crate::{Options, report};
 
 const NOT_SERVED: &str = "NotServed";
@@ -32,6 +33,14 @@ pub struct Shared {
     /// Asks for a pass.
     pub wake: Arc<Notify>,
     pub report: Arc<report::Link>,
+    pub orders: watch::Sender<Option<Orders>>,
+}
+
+impl Shared {
+    /// Tells the assigner, if anything has changed.
+    pub fn order(&self, orders: Option<Orders>) {
+        self.orders.send_if_modified(|present| std::mem::replace(present, orders) != *present);
+    }
 }
 
 pub async fn serve(leader: Leader, options: Options, metrics: Metrics) -> Infallible {
@@ -42,10 +51,12 @@ pub async fn serve(leader: Leader, options: Options, metrics: Metrics) -> Infall
         options: options.into(),
         wake: Arc::default(),
         report: Arc::default(),
+        orders: watch::Sender::default(),
     };
     tokio::select! {
         never = serve_instances(&shared) => never,
         never = report::keep_fresh(shared.clone()) => never,
+        never = shards::assign(shared.clone()) => never,
     }
 }
 
@@ -62,6 +73,7 @@ async fn serve_instances(shared: &Shared) -> Infallible {
             .into_iter()
             .partition(|instance| instance.namespace() == shared.options.namespace && instance.name() == NAME);
         if installation.take_if(|known| served.first().is_none_or(|instance| instance.uid() != known.uid())).is_some() {
+            shared.order(None);
             shared.report.stale.notify_one();
         }
         shared.metrics.set_instance(served.first().map(Arc::as_ref));

@@ -1,5 +1,7 @@
 //! One controller's objects: the main copy, and one for each shard.
 
+use std::collections::BTreeMap;
+
 use flux_operator_api::instance::{Component, Storage};
 use flux_operator_api::{FieldError, keys};
 use flux_operator_kustomize::Resource;
@@ -7,36 +9,54 @@ use flux_operator_manifest::Object;
 use flux_operator_manifest::tree::{self, items_mut, text};
 use serde_json::{Value, json};
 
+use crate::shards::{self, Shard, is_shardable};
 use crate::workload::{POD, POD_ANNOTATIONS, POD_LABELS, manager_mut, push_arguments, replace_argument};
-use crate::{Context, host_network, network, profile, tuning, versions};
+use crate::{Context, host_network, network, profile, tuning};
 
 /// The kinds that an Alert or a Receiver may name besides Flux's own.
 const OPERATOR_KINDS: [&str; 3] = ["FluxInstance", "ResourceSet", "ResourceSetInputProvider"];
 
-pub(crate) fn with_shards(context: Context<'_>, component: Component) -> Result<Vec<Resource>, FieldError> {
-    let stock = context.objects(&component.name())?;
-    let shards =
-        context.spec.sharding.iter().filter(|_| is_shardable(context, component)).flat_map(|sharding| &sharding.shards);
+pub(crate) fn with_shards(
+    main: Context<'_>,
+    shards: &[Shard<'_>],
+    component: Component,
+) -> Result<Vec<Resource>, FieldError> {
+    let newest = shards::newest(main, shards);
+    let shards = || shards.iter().filter(|shard| shard.components.contains(&component));
+    let mut stock = BTreeMap::new();
+    for context in [newest, main].into_iter().chain(shards().map(|shard| shard.context)) {
+        let version = &context.release.version;
+        if !stock.contains_key(version) {
+            let objects = context.objects(&component.name())?;
+            stock.get(&newest.release.version).into_iter().try_for_each(|installed: &Vec<Object>| {
+                shards::check_served(&objects, installed, context.release, newest.release)
+            })?;
+            stock.insert(version, objects);
+        }
+    }
     let mut resources = Vec::new();
-    for shard in shards {
+    for shard in shards() {
         // Shards share the CRDs and the ServiceAccount.
-        let own = stock.iter().filter(|object| matches!(object.kind(), "Deployment" | "Service")).cloned().collect();
-        for object in (Controller { context, component, shard: Some(shard) }).configure(own) {
+        let own = stock[&shard.context.release.version]
+            .iter()
+            .filter(|object| matches!(object.kind(), "Deployment" | "Service"));
+        for object in
+            (Controller { context: shard.context, component, shard: Some(shard) }).configure(own.cloned().collect())
+        {
             let mut resource = Resource::from(object);
-            resource.move_and_suffix(context.namespace, &format!("-{shard}"));
+            resource.move_and_suffix(main.namespace, &format!("-{}", shard.name));
             resources.push(resource);
         }
     }
-    resources.extend(Controller { context, component, shard: None }.configure(stock).into_iter().map(Resource::from));
-    Ok(resources)
-}
-
-fn is_shardable(context: Context<'_>, component: Component) -> bool {
-    match component {
-        Component::Notification => false,
-        Component::SourceWatcher => context.minor() >= versions::SOURCE_WATCHER_SHARDS,
-        _ => true,
+    let mut objects = stock.remove(&main.release.version).unwrap_or_default();
+    if let Some(newer) = stock.remove(&newest.release.version) {
+        objects.retain(|object| !object.id().is_crd());
+        objects.extend(newer.into_iter().filter(|object| object.id().is_crd()));
     }
+    resources.extend(
+        Controller { context: main, component, shard: None }.configure(objects).into_iter().map(Resource::from),
+    );
+    Ok(resources)
 }
 
 /// One copy of one controller.
@@ -44,7 +64,7 @@ fn is_shardable(context: Context<'_>, component: Component) -> bool {
 struct Controller<'a> {
     context: Context<'a>,
     component: Component,
-    shard: Option<&'a str>,
+    shard: Option<&'a Shard<'a>>,
 }
 
 impl Controller<'_> {
@@ -62,7 +82,9 @@ impl Controller<'_> {
                 "CustomResourceDefinition" if self.component == Component::Notification => admit_operator_kinds(object),
                 _ => {}
             }
-            if let Some(settings) = self.context.spec.controllers.get(&self.component.name()) {
+            let own = self.shard.and_then(|shard| shard.overrides).map(|own| &own.controllers);
+            let sections = [&self.context.spec.controllers].into_iter().chain(own);
+            for settings in sections.filter_map(|section| section.get(&self.component.name())) {
                 tuning::apply(settings, object);
             }
             if self.shard.is_some() {
@@ -73,7 +95,7 @@ impl Controller<'_> {
     }
 
     fn suffixed(self, name: &str) -> String {
-        self.shard.map_or_else(|| name.to_owned(), |shard| format!("{name}-{shard}"))
+        self.shard.map_or_else(|| name.to_owned(), |shard| format!("{name}-{}", shard.name))
     }
 
     fn name(self) -> String {
@@ -133,7 +155,7 @@ impl Controller<'_> {
             self.context.spec.sharding.as_ref().filter(|_| is_shardable(self.context, self.component))
         {
             let key = sharding.key();
-            let selector = self.shard.map_or_else(|| format!("!{key}"), |shard| format!("{key}={shard}"));
+            let selector = self.shard.map_or_else(|| format!("!{key}"), |shard| format!("{key}={}", shard.name));
             push_arguments(container, [format!("--watch-label-selector={selector}")]);
         }
     }

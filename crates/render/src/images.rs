@@ -2,7 +2,6 @@
 
 use flux_operator_api::FieldError;
 use flux_operator_api::instance::{Component, ComponentImage, word};
-use flux_operator_kustomize::Resource;
 use flux_operator_manifest::text::some_of;
 use flux_operator_manifest::tree::{self, items, items_mut, text};
 use flux_operator_manifest::yaml::{self, Dialect};
@@ -17,19 +16,17 @@ fn stock_repository(component: &str) -> String {
     format!("fluxcd/{component}")
 }
 
+/// For the controllers of one release; `stock` has their Deployments, unpatched.
 pub(crate) fn choose(
     context: Context<'_>,
-    resources: &[Resource],
+    components: &[Component],
+    stock: &[&Object],
     warnings: &mut Vec<Warning>,
 ) -> Result<Vec<ComponentImage>, FieldError> {
     let mut list = digest_list(context);
     let listed = list.as_ref().map(|list| items(&list["images"])).unwrap_or_default();
-    let mut images: Vec<ComponentImage> = context
-        .spec
-        .components()
-        .into_iter()
-        .map(|component| choose_one(context, component, resources, listed))
-        .collect::<Result<_, _>>()?;
+    let mut images: Vec<ComponentImage> =
+        components.iter().map(|component| choose_one(context, *component, stock, listed)).collect::<Result<_, _>>()?;
     if context.spec.distribution.pin_digests == Some(false) {
         images.iter_mut().for_each(|image| image.digest.clear());
         list = Err("pinDigests is false".into());
@@ -39,7 +36,10 @@ pub(crate) fn choose(
     if !unpinned.is_empty() {
         let cause = list.err().unwrap_or_else(|| format!("the distribution has no digest for {}", some_of(unpinned)));
         let message = format!("spec.distribution: images are named by tag alone, because {cause}");
-        warnings.push(Warning { kind: WarningKind::ImagesNotPinned, message });
+        let warning = Warning { kind: WarningKind::ImagesNotPinned, message };
+        if !warnings.contains(&warning) {
+            warnings.push(warning);
+        }
     }
     Ok(images)
 }
@@ -58,14 +58,11 @@ fn digest_list(context: Context<'_>) -> Result<Value, String> {
 fn choose_one(
     context: Context<'_>,
     component: Component,
-    resources: &[Resource],
+    stock: &[&Object],
     listed: &[Value],
 ) -> Result<ComponentImage, FieldError> {
     let name = component.name();
-    let stock = resources
-        .iter()
-        .map(|resource| Image::of(&resource.object))
-        .find(|image| image.repository == stock_repository(&name));
+    let stock = stock.iter().map(|object| Image::of(object)).find(|image| image.repository == stock_repository(&name));
     let stock =
         stock.ok_or_else(|| context.broken(&name, &format!("has no Deployment of {}", stock_repository(&name))))?;
     // An image of another minor would not fit these manifests.

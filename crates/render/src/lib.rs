@@ -13,6 +13,7 @@ mod patches;
 mod profile;
 mod release;
 mod roles;
+mod shards;
 mod sync;
 mod tuning;
 pub mod versions;
@@ -21,8 +22,8 @@ pub mod workload;
 
 use std::collections::BTreeMap;
 
-use flux_operator_api::instance::ComponentImage;
-use flux_operator_api::{FieldError, FluxInstance, FluxInstanceSpec};
+use flux_operator_api::instance::{ComponentImage, Size};
+use flux_operator_api::{FieldError, FluxInstance, FluxInstanceSpec, keys};
 use flux_operator_kustomize::Resource;
 use flux_operator_manifest::{Minor, Object, Release, digest};
 use semver::Version;
@@ -31,6 +32,7 @@ pub use environment::{Environment, Node};
 pub use host_network::move_to_host;
 pub use metadata::admit_host_network;
 pub use network::{api_server_of, events_address, proxy_exceptions, set_api_server};
+pub use shards::ShardReleases;
 pub use warning::{Warning, WarningKind};
 
 /// The objects of one Flux installation.
@@ -42,6 +44,7 @@ pub struct Rendered {
     pub revision: String,
     /// In an order that `kubectl apply` can follow.
     pub objects: Vec<Object>,
+    /// The main controllers', and then those of shards with a release of their own.
     pub images: Vec<ComponentImage>,
     pub warnings: Vec<Warning>,
     /// By Deployment: the `whileUnchanged` under which a further patch would apply.
@@ -56,6 +59,7 @@ struct Context<'a> {
     namespace: &'a str,
     release: &'a Release,
     environment: &'a Environment,
+    size: Option<Size>,
 }
 
 impl Context<'_> {
@@ -76,28 +80,69 @@ pub fn render_in(
     instance: &FluxInstance,
     release: &Release,
 ) -> Result<Rendered, FieldError> {
+    render_with_shards(environment, instance, release, &ShardReleases::new())
+}
+
+/// As [`render_in`], for an instance whose shards have versions of their own.
+pub fn render_with_shards(
+    environment: &Environment,
+    instance: &FluxInstance,
+    release: &Release,
+    shard_releases: &ShardReleases<'_>,
+) -> Result<Rendered, FieldError> {
     instance.validate()?;
-    let context = Context { instance, spec: &instance.spec, namespace: instance.namespace(), release, environment };
+    let spec = &instance.spec;
+    let context =
+        Context { instance, spec, namespace: instance.namespace(), release, environment, size: spec.cluster.size };
     let mut warnings = Vec::from_iter(versions::check(context)?);
+    let shards = shards::resolve(context, shard_releases, &mut warnings)?;
+    let newest = shards::newest(context, &shards);
 
     let mut resources = vec![Resource::from(metadata::namespace(context))];
-    resources.extend(roles::shared(context)?);
-    for component in context.spec.components() {
-        resources.extend(controller::with_shards(context, component)?);
+    resources.extend(roles::shared(context, newest)?);
+    for component in spec.components() {
+        resources.extend(controller::with_shards(context, &shards, component)?);
     }
     resources.extend(network::artifact_policy(context, &resources).map(Resource::from));
-    if let Some(host) = context.spec.cluster.host_network() {
+    if let Some(host) = spec.cluster.host_network() {
         resources.extend(host_network::metrics_service(host).map(Resource::from));
         warnings.extend(host_network::warning(host));
     }
     resources.extend(sync::root_objects(context)?.into_iter().map(Resource::from));
 
-    let images = images::choose(context, &resources, &mut warnings)?;
+    // From here on, each object is finished for the release that it came from.
+    let canaries: Vec<_> = shards.iter().filter(|shard| shard.has_own_release(context)).collect();
+    let canary_of = |object: &Object| canaries.iter().position(|shard| shard.owns(object));
+    let stock_of = |canary| {
+        resources
+            .iter()
+            .map(|resource| &resource.object)
+            .filter(|object| canary_of(object) == canary)
+            .collect::<Vec<_>>()
+    };
+    let mut images = images::choose(context, &spec.components(), &stock_of(None), &mut warnings)?;
+    let choose = |(index, shard): (usize, &&shards::Shard<'_>)| {
+        images::choose(shard.context, &shard.components, &stock_of(Some(index)), &mut warnings)
+    };
+    let canary_images: Vec<_> = canaries.iter().enumerate().map(choose).collect::<Result<_, _>>()?;
     let (mut objects, pod_marks) = patches::apply(context, resources, &mut warnings)?;
     warnings.extend(objects.iter().filter_map(sync::warning));
     for object in &mut objects {
-        images::set(object, &images);
-        metadata::add_standard(context, object);
+        let (origin, images) = match canary_of(object) {
+            Some(index) => (canaries[index].context, &canary_images[index]),
+            None if object.id().is_crd() || object.kind().starts_with("ClusterRole") => (newest, &images),
+            None => (context, &images),
+        };
+        images::set(object, images);
+        metadata::add_standard(origin, object);
+        if object.id().is_crd() && newest.release.version != release.version {
+            object.set_annotation(keys::CRD_AHEAD, "true");
+        }
+    }
+    for (shard, own) in canaries.iter().zip(canary_images) {
+        images.extend(
+            own.into_iter().map(|image| ComponentImage { name: format!("{}-{}", image.name, shard.name), ..image }),
+        );
     }
     objects.sort_by_cached_key(|object| (object.id().apply_rank(), object.id()));
 

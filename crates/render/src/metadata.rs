@@ -28,6 +28,7 @@ pub fn admit_host_network(namespace: &mut Object) {
     namespace.set_label("pod-security.kubernetes.io/enforce", "privileged");
 }
 
+/// `context` has the release that the object is from.
 pub(crate) fn add_standard(context: Context<'_>, object: &mut Object) {
     for (key, value) in [
         (keys::MANAGED_BY, "flux-operator"),

@@ -17,7 +17,7 @@ pub(crate) fn apply(context: Context<'_>, component: Component, deployment: &mut
     if is_openshift {
         tree::remove(deployment, "/spec/template/spec", "securityContext");
     }
-    if let Some(size) = cluster.size {
+    if let Some(size) = context.size {
         deployment.set_annotation(keys::PROFILE, &word(size));
     }
     let Some(container) = manager_mut(deployment) else { return };
@@ -25,7 +25,7 @@ pub(crate) fn apply(context: Context<'_>, component: Component, deployment: &mut
         tree::remove(container, "/securityContext", "seccompProfile");
         tree::remove(container, "/securityContext", "runAsNonRoot");
     }
-    if let Some(size) = cluster.size {
+    if let Some(size) = context.size {
         resize(size, component, container);
     }
     if cluster.multitenant {

@@ -11,11 +11,12 @@ use serde_json::json;
 
 use crate::Context;
 
-pub(crate) fn shared(context: Context<'_>) -> Result<Vec<Resource>, FieldError> {
+/// Roles have only ever grown, so those of the `newest` release in use serve every controller.
+pub(crate) fn shared(context: Context<'_>, newest: Context<'_>) -> Result<Vec<Resource>, FieldError> {
     let mut resources = Vec::new();
     // The suffix lets two installations on one cluster keep their roles apart.
     let suffix = format!("-{}", context.namespace);
-    let objects = context.objects("rbac")?;
+    let objects = newest.objects("rbac")?;
     let own_roles = cluster_role_names(&objects);
     for mut object in objects {
         if object.kind() == "ClusterRole" && object.name() == "crd-controller" {

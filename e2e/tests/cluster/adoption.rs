@@ -10,6 +10,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use flux_operator_e2e::process::streams;
 use flux_operator_manifest::yaml::{self, Dialect};
 
+pub use self::installers::take_over;
 use super::*;
 
 /// Runs the command line as the user `reader`, and checks in the audit log that it wrote nothing.
@@ -131,7 +132,7 @@ fn wait_for_pods(lab: &Lab) {
 }
 
 /// What `flux install` would apply, with these flags.
-fn export(lab: &Lab, flags: &[&str]) -> Vec<Object> {
+pub fn export(lab: &Lab, flags: &[&str]) -> Vec<Object> {
     parse(&process::run(lab.tool("flux").args(["install", "--export"]).args(flags)))
 }
 

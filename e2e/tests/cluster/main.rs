@@ -19,6 +19,7 @@ mod real_controllers;
 mod releases;
 mod reporting;
 mod rollback;
+mod shards;
 mod switching;
 mod uninstall;
 mod upgrades;

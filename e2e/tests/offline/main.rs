@@ -3,6 +3,7 @@
 mod build;
 mod distribution;
 mod platforms;
+mod shards;
 mod signatures;
 
 use std::path::PathBuf;

@@ -6,13 +6,13 @@ use super::build::{arguments, find};
 use super::distribution::everything;
 use super::*;
 
-fn real() -> Desk {
+pub fn real() -> Desk {
     let desk = Desk::new();
     real_flux(desk.0.path(), &desk.path("real"));
     desk
 }
 
-fn pod<'a>(objects: &'a [Object], name: &str) -> &'a Value {
+pub fn pod<'a>(objects: &'a [Object], name: &str) -> &'a Value {
     &find(objects, "Deployment", name)["spec"]["template"]["spec"]
 }
 

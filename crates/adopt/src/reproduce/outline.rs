@@ -105,7 +105,15 @@ impl Running {
         let found: Vec<(&str, &str, Component)> = found.collect();
         let (key, ..) = found.first()?;
         let shards: BTreeSet<&str> = found.iter().filter(|(own, ..)| own == key).map(|(_, shard, _)| *shard).collect();
-        Some(json!({"key": key, "shards": shards}))
+        let narrowed = shards.iter().filter_map(|shard| {
+            let own: BTreeSet<Component> =
+                found.iter().filter(|(_, own, _)| own == shard).map(|(.., component)| *component).collect();
+            let lacks_some =
+                components.iter().any(|component| *component != Component::Notification && !own.contains(component));
+            lacks_some.then(|| ((*shard).to_owned(), json!({"components": own})))
+        });
+        let overrides = Some(narrowed.collect::<Value>()).filter(|overrides| *overrides != json!({}));
+        Some(json!({"key": key, "shards": shards, "overrides": overrides}))
     }
 
     /// A claim under any other name stays the user's, and is mounted by a patch.

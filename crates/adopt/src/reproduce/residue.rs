@@ -48,7 +48,7 @@ fn extra_arguments(live: &Object, ours: &Object) -> Vec<String> {
     live.iter().filter(|flag| !ours.contains(flag)).map(|(flag, value)| format!("{flag}={value}")).collect()
 }
 
-/// Fills in `spec.controllers` and `spec.commonMetadata`.
+/// Fills in `spec.controllers`.
 pub(super) fn add_typed(spec: &mut Value, plan: &[Step]) {
     let is_sharded = !spec["sharding"].is_null();
     for (live, ours) in pairs(plan).filter(|(live, _)| Component::from_name(live.name()).is_some()) {
@@ -59,10 +59,30 @@ pub(super) fn add_typed(spec: &mut Value, plan: &[Step]) {
             "Deployment" => tuning(&live, &ours, is_sharded),
             _ => continue,
         };
-        for (field, value) in fields.as_object().into_iter().flatten().filter(|(_, value)| !is_empty(value)) {
-            tree::set(spec, &["controllers", live.name()], field, value.clone());
+        set_all(spec, &["controllers", live.name()], &fields);
+    }
+}
+
+/// Fills in what a shard has beyond the main controllers, once those are right.
+pub(super) fn add_typed_for_shards(spec: &mut Value, plan: &[Step]) {
+    for (live, ours) in pairs(plan).filter(|(live, _)| live.id().is_deployment()) {
+        let as_shard = |component: Component| {
+            Some((component.name(), live.name().strip_prefix(&component.name())?.strip_prefix('-')?))
+        };
+        if let Some((component, shard)) = Component::ALL.into_iter().find_map(as_shard) {
+            set_all(spec, &["sharding", "overrides", shard, "controllers", &component], &tuning(&live, &ours, true));
         }
     }
+}
+
+fn set_all(spec: &mut Value, path: &[&str], fields: &Value) {
+    for (field, value) in fields.as_object().into_iter().flatten().filter(|(_, value)| !is_empty(value)) {
+        tree::set(spec, path, field, value.clone());
+    }
+}
+
+/// Fills in `spec.commonMetadata` with what every installed object has.
+pub(super) fn add_common_metadata(spec: &mut Value, plan: &[Step]) {
     for section in ["labels", "annotations"] {
         let installed = pairs(plan).filter(|(live, _)| !live.id().is_custom());
         let extras =

@@ -44,6 +44,10 @@ pub struct FluxInstanceStatus {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub components: Vec<ComponentImage>,
 
+    /// The main controllers and each shard. The counts are those of the last FluxReport.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub shards: Vec<ShardStatus>,
+
     /// The objects that the operator may have created, and so may delete.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub inventory: Option<Inventory>,
@@ -64,6 +68,22 @@ pub struct ComponentImage {
     /// The image's digest, where it is pinned.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub digest: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ShardStatus {
+    /// Its name, or (main).
+    pub name: String,
+    /// Its Flux version.
+    pub version: String,
+    /// Whether all its controllers are available.
+    pub ready: bool,
+    /// How many namespaces are assigned to it, or have objects in it.
+    pub namespaces: i64,
+    /// How many Flux objects it reconciles.
+    pub objects: i64,
+    /// How many of them are failing.
+    pub failing: i64,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -10,8 +10,8 @@ use std::collections::BTreeMap;
 use flux_operator_manifest::names::{is_dns_label, is_dns_subdomain, is_label_key, is_label_value};
 
 use super::{
-    Cluster, CommonMetadata, Distribution, FluxInstance, FluxInstanceSpec, Provider, Sharding, SourceKind, Storage,
-    Sync,
+    Cluster, CommonMetadata, Component, Distribution, FluxInstance, FluxInstanceSpec, Provider, Sharding, SourceKind,
+    Storage, Sync,
 };
 use crate::{NAME, duration, keys};
 
@@ -136,6 +136,33 @@ fn sharding(sharding: &Sharding, spec: &FluxInstanceSpec) -> Checked {
         dns_label(&field, shard)?;
         FieldError::unless(shard.len() <= room, &field, format!("{shard:?} is longer than {room} characters"))?;
         FieldError::unless(!sharding.shards[..index].contains(shard), &field, format!("{shard:?} is listed twice"))?;
+    }
+    for (shard, own) in &sharding.overrides {
+        let field = format!("spec.sharding.overrides.{shard}");
+        FieldError::unless(
+            sharding.shards.contains(shard),
+            &field,
+            "is not in spec.sharding.shards; add it there, or remove this too",
+        )?;
+        for component in &own.components {
+            let field = format!("{field}.components");
+            FieldError::unless(
+                *component != Component::Notification,
+                &field,
+                format!("{component} cannot have shards"),
+            )?;
+            FieldError::unless(spec.has(*component), &field, format!("{component} is not in spec.components"))?;
+        }
+        for (name, settings) in &own.controllers {
+            let field = format!("{field}.controllers");
+            platform::tuning(&field, name, settings, spec)?;
+            let problem = "shards share the ServiceAccount; set this in spec.controllers";
+            FieldError::unless(
+                settings.service_account_annotations.is_empty(),
+                &format!("{field}.{name}.serviceAccountAnnotations"),
+                problem,
+            )?;
+        }
     }
     FieldError::unless(
         !sharding.is_persistent() || spec.storage.is_some(),

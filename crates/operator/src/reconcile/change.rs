@@ -17,6 +17,7 @@ use crate::adoption;
 use crate::downgrade::{Guard, Recent};
 use crate::failure::{Failure, Reason, Retry, Setback};
 use crate::prune::Pruner;
+use crate::shards::Layout;
 use crate::source::Supply;
 use crate::state::{self, Inputs, Render, State};
 use crate::status::{PROGRESSING, SUCCEEDED};
@@ -279,7 +280,7 @@ impl Installation {
         self.store(state).await?;
         self.applier.expect(&objects, plan);
         self.migrator.recheck();
-        self.objects = objects;
+        (self.layout, self.objects) = (Layout::of(&objects), objects);
         self.pruner = Pruner::default();
         self.upkeep.begin_rollout();
         Ok(())

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Instant;
 
 use flux_operator_api::condition::{self, Condition, Finding, READY, Truth};
-use flux_operator_api::instance::Component;
+use flux_operator_api::instance::{Component, is_suspended};
 use flux_operator_api::{FluxInstanceStatus, keys};
 use flux_operator_apply::Live;
 use flux_operator_cluster::Patch;
@@ -65,6 +65,9 @@ impl Installation {
     pub(super) async fn report(&mut self, verdict: &Verdict, instances: &Live) {
         self.conclude(verdict);
         let seen = self.shared.report.seen();
+        if !self.instance.is_terminating() && !is_suspended(&self.instance) {
+            self.tend_shards(&seen);
+        }
         self.findings.extend(seen.resource_sets);
         self.findings
             .extend(adoption::unlisted(&seen.foreign_controllers, &self.objects).filter(|_| self.state.is_some()));
@@ -208,6 +211,8 @@ fn is_warning(finding: &Finding) -> bool {
             | "CRDsRetained"
             | "DriftContested"
             | "UnmanagedControllers"
+            | "ObjectsStranded"
+            | "ReferencesSplit"
             | "ResourceSetsIgnored"
     )
 }

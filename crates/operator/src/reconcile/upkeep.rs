@@ -20,7 +20,6 @@ use jiff::Timestamp;
 use super::Installation;
 use crate::failure::{Failure, Reason, Retry, Setback};
 use crate::prune::Wanted;
-use crate::readiness;
 use crate::removal::is_flux_object;
 use crate::status::Verdict;
 
@@ -67,7 +66,7 @@ impl Installation {
         let applied = self.apply().await;
         let pruned = if applied.is_ok() { self.prune().await } else { Ok(()) };
         self.watch();
-        let controllers = readiness::controllers(&self.objects, &self.applier.live, self.state.as_ref()?.is_proven);
+        let controllers = self.main_health(self.state.as_ref()?.is_proven);
         // The sync has no say in whether the controllers are good, and an outage has none either.
         let obstacle = applied.as_ref().err().filter(|failure| !failure.blocker.as_deref().is_some_and(is_flux_object));
         let finished = match obstacle {
@@ -155,9 +154,10 @@ impl Installation {
         if let Err(failure) = self.release_stranded_pods().await {
             return self.upkeep.prune.note(Err(failure));
         }
-        let wanted = Wanted { namespace: self.instance.namespace(), objects: &self.objects };
+        let wanted = Wanted { namespace: self.instance.namespace(), objects: &self.objects, layout: &self.layout };
         let mut deleted = Vec::new();
         let result = self.pruner.prune(&self.applier, wanted, &mut self.inventory, &mut deleted).await;
+        self.wake_at(self.pruner.next_look());
         if !deleted.is_empty() {
             self.reporter.changes().extend(deleted);
         }

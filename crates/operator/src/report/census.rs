@@ -16,17 +16,9 @@ pub struct Census {
 impl Census {
     pub fn count(&mut self, object: &Object) -> Series {
         let (spec, status) = (&object["spec"], &object["status"]);
-        // These have no controller that would report on them.
-        let is_static = matches!(object.kind(), "Alert" | "Provider")
-            || (object.kind() == "HelmRepository" && spec["type"] == "oci");
-        let (ready, reason) = match object.condition("Ready") {
-            _ if is_static => ("True", ""),
-            Some(ready) => (text(&ready["status"]), text(&ready["reason"])),
-            None => ("Unknown", ""),
-        };
-        let is_suspended = spec["suspend"] == true || flux_operator_api::instance::is_suspended(object);
+        let ((ready, reason), is_suspended) = (readiness(object), is_suspended(object));
         *if is_suspended { &mut self.stats.suspended } else { &mut self.stats.running } += 1;
-        self.stats.failing += usize::from(!is_suspended && ready == "False" && reason != "DependencyNotReady");
+        self.stats.failing += usize::from(is_failing(object));
         self.bytes = self.bytes.saturating_add(status["artifact"]["size"].as_u64().unwrap_or(0));
 
         let first = |pointers: &[&str]| {
@@ -52,6 +44,26 @@ impl Census {
     pub fn stats(self) -> Stats {
         Stats { total_size: if self.bytes == 0 { String::new() } else { binary_size(self.bytes) }, ..self.stats }
     }
+}
+
+/// The status and the reason of Ready.
+fn readiness(object: &Object) -> (&str, &str) {
+    // These have no controller that would report on them.
+    let is_static = matches!(object.kind(), "Alert" | "Provider")
+        || (object.kind() == "HelmRepository" && object["spec"]["type"] == "oci");
+    match object.condition("Ready") {
+        _ if is_static => ("True", ""),
+        Some(ready) => (text(&ready["status"]), text(&ready["reason"])),
+        None => ("Unknown", ""),
+    }
+}
+
+fn is_suspended(object: &Object) -> bool {
+    object["spec"]["suspend"] == true || flux_operator_api::instance::is_suspended(object)
+}
+
+pub fn is_failing(object: &Object) -> bool {
+    !is_suspended(object) && matches!(readiness(object), ("False", reason) if reason != "DependencyNotReady")
 }
 
 /// Where an object fetches from, without a password. A Receiver's path is left out: it is the

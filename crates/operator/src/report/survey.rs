@@ -11,11 +11,13 @@ use flux_operator_render::workload::manager;
 use super::census::{Census, address_of};
 use crate::metrics::Series;
 use crate::removal::part_of_flux;
+use crate::shards::{self, Population};
 
 #[derive(Default)]
 pub struct Survey {
     pub spec: FluxReportSpec,
     pub series: Vec<Series>,
+    pub population: Population,
     pub problems: Vec<String>,
 }
 
@@ -30,11 +32,13 @@ pub async fn take(cluster: &Cluster, namespace: &str) -> Survey {
     let (distribution, kinds) =
         survey.note("the CRDs", read_distribution(cluster, unknown.clone()).await).unwrap_or((unknown, Vec::new()));
     survey.spec.distribution = distribution;
+    let mut shards = survey.note("the shards", shards::Census::begin(cluster, namespace).await);
     for resource in [&Resource::of::<FluxInstance>()].into_iter().chain(&kinds) {
         let mut census = Census::default();
         let listed = cluster
             .collection(resource.clone(), "")
             .each(&Selector::default(), |object| {
+                shards.iter_mut().for_each(|shards| shards.count(&object));
                 // The instance has a metric of its own.
                 survey.series.extend(Some(census.count(&object)).filter(|_| !FluxInstance::describes(&object)));
             })
@@ -46,6 +50,7 @@ pub async fn take(cluster: &Cluster, namespace: &str) -> Survey {
             stats,
         });
     }
+    survey.population = shards.map(shards::Census::finish).unwrap_or_default();
     survey.spec.sync = survey.note("the root sync", read_sync(cluster, namespace, &kinds).await).flatten();
     survey
 }

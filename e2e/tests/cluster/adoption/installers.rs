@@ -76,7 +76,7 @@ fn write_next_release(lab: &Lab) {
 }
 
 /// Adopts what runs, and returns the instance.
-fn take_over(lab: &Lab) -> (Value, operator::Operator) {
+pub fn take_over(lab: &Lab) -> (Value, operator::Operator) {
     wait_for_pods(lab);
     let (instance, warnings) = adopt_flux(lab, "");
     assert_eq!(warnings.lines().count(), 1, "{warnings}");

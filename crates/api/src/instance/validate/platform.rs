@@ -18,7 +18,7 @@ pub(super) fn check(spec: &FluxInstanceSpec) -> Checked {
     for (index, source) in spec.patches_from().iter().enumerate() {
         reference(&format!("spec.kustomize.patchesFrom[{index}].configMapRef"), Some(&source.config_map_ref))?;
     }
-    spec.controllers.iter().try_for_each(|(name, settings)| tuning(name, settings, spec))
+    spec.controllers.iter().try_for_each(|(name, settings)| tuning("spec.controllers", name, settings, spec))
 }
 
 fn network(cluster: &Cluster) -> Checked {
@@ -105,8 +105,8 @@ fn host_network(host: &HostNetwork, spec: &FluxInstanceSpec) -> Checked {
     )
 }
 
-fn tuning(name: &str, tuning: &Tuning, spec: &FluxInstanceSpec) -> Checked {
-    let field = format!("spec.controllers.{name}");
+pub(super) fn tuning(section: &str, name: &str, tuning: &Tuning, spec: &FluxInstanceSpec) -> Checked {
+    let field = format!("{section}.{name}");
     let known = Component::ALL.map(Component::name).join(", ");
     FieldError::unless(Component::from_name(name).is_some(), &field, format!("is not one of {known}"))?;
     for (index, argument) in tuning.args.iter().enumerate() {

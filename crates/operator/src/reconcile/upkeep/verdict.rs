@@ -86,7 +86,7 @@ impl Installation {
                 .as_ref()
                 .map(|rejected| Finding::new("RolledBack", Truth::True, "Unhealthy", &rejected.message)),
         );
-        self.findings.extend(self.pruner.finding());
+        self.findings.extend(self.pruner.findings());
 
         let contests: Vec<(String, Instant)> = self
             .applier

@@ -1,0 +1,78 @@
+//! The shards that a set of Deployments makes up. They are the truth, where a spec may be broken or ahead.
+
+use std::collections::BTreeMap;
+
+use flux_operator_api::instance::Component;
+use flux_operator_api::keys;
+use flux_operator_apply::{DesiredSet, crd};
+use flux_operator_manifest::{Object, ObjectId};
+use flux_operator_render::workload::{component_of, flag_value};
+use semver::Version;
+
+/// What the main controllers are called among the shards. No shard can have this name.
+pub const MAIN: &str = "(main)";
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Layout {
+    /// The label that keeps an object from the main controllers; `None` without sharding.
+    pub key: Option<String>,
+    /// With [`MAIN`].
+    pub shards: BTreeMap<String, Shard>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Shard {
+    pub version: Option<Version>,
+    pub controllers: BTreeMap<Component, ObjectId>,
+}
+
+/// For a shard's Deployment: its controller, and the label and value that it selects.
+pub(crate) fn selector_of(deployment: &Object) -> Option<(Component, &str, &str)> {
+    deployment.annotation(keys::SHARD_ROLE)?;
+    let (key, shard) = flag_value(deployment, "--watch-label-selector")?.split_once('=')?;
+    Some((component(deployment)?, key, shard))
+}
+
+fn component(deployment: &Object) -> Option<Component> {
+    let by_name = Component::ALL.into_iter().find(|component| deployment.name().starts_with(&component.name()));
+    by_name.or_else(|| component_of(&deployment["spec"]["template"]["spec"]))
+}
+
+impl Layout {
+    pub fn add(&mut self, deployment: &Object) {
+        let (component, name) = match (selector_of(deployment), component(deployment)) {
+            (Some((component, _, shard)), _) => (component, shard),
+            (None, Some(component)) if deployment.annotation(keys::SHARD_ROLE).is_none() => (component, MAIN),
+            _ => return,
+        };
+        if let Some(key) =
+            flag_value(deployment, "--watch-label-selector").and_then(|selector| selector.strip_prefix('!'))
+        {
+            self.key = Some(key.into());
+        }
+        let shard = self.shards.entry(name.into()).or_default();
+        shard.version = crd::release(deployment);
+        shard.controllers.insert(component, deployment.id());
+    }
+
+    pub fn of(objects: &DesiredSet) -> Self {
+        let mut layout = Self::default();
+        objects.iter().filter(|desired| desired.id.is_deployment()).for_each(|desired| layout.add(&desired.object()));
+        layout
+    }
+
+    pub fn runs(&self, shard: &str, component: Component) -> bool {
+        self.shards.get(shard).is_some_and(|shard| shard.controllers.contains_key(&component))
+    }
+
+    /// Whether it runs another Flux than the main controllers.
+    pub fn is_canary(&self, shard: &Shard) -> bool {
+        self.shards.get(MAIN).is_some_and(|main| main.version != shard.version)
+    }
+
+    /// Where an object belongs whose namespace has this label. It stays with the main controllers
+    /// unless the shard can reconcile it.
+    pub fn home<'a>(&self, label: Option<&'a str>, component: Component) -> &'a str {
+        label.filter(|shard| self.runs(shard, component)).unwrap_or(MAIN)
+    }
+}
