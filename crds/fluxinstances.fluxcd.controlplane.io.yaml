@@ -1,4 +1,4 @@
-# Generated from crates/api; do not edit.
+# Generated from the Rust types; do not edit.
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:

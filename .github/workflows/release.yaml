@@ -28,6 +28,7 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - run: rustup default 1.95
+      - run: sudo apt-get install --yes busybox-static
       - name: Check that the tag is the version in the source
         run: |
           grep -qx "version = \"${TAG#v}\"" Cargo.toml
@@ -44,6 +45,7 @@ jobs:
         run: |
           crane auth login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<<"$GH_TOKEN"
           xargs hack/image --digests ghcr.io/fluxcd --push "${IMAGE,,}:$TAG-$ARCHITECTURE" <releases
+          hack/image --helmfile --push "${IMAGE,,}-helmfile:$TAG-$ARCHITECTURE"
           tar -czf "flux-operator_${TAG#v}_linux_$ARCHITECTURE.tar.gz" LICENSE -C target/release flux-operator
       - uses: actions/upload-artifact@v4
         with:
@@ -68,7 +70,9 @@ jobs:
           crane auth login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<<"$GH_TOKEN"
           helm registry login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<<"$GH_TOKEN"
           image=${IMAGE,,}
-          crane index append --manifest "$image:$TAG-amd64" --manifest "$image:$TAG-arm64" --tag "$image:$TAG"
+          for name in "$image:$TAG" "$image-helmfile:$TAG"; do
+            crane index append --manifest "$name-amd64" --manifest "$name-arm64" --tag "$name"
+          done
           sed -i "s|ghcr.io/flux-operator-rs/flux-operator|$image|" charts/*/values.yaml config/operator.yaml
           for chart in flux-operator flux-instance; do
             helm package "charts/$chart" --version "${TAG#v}" --app-version "$TAG" --destination dist

@@ -80,3 +80,17 @@ serviceMonitor:
   interval: 60s
   scrapeTimeout: 30s
   labels: {}
+
+helmfile:
+  enabled: false
+  image:
+    repository: ghcr.io/flux-operator-rs/flux-operator-helmfile
+    tag: ""
+  defaultServiceAccount: default
+  extraArgs: []
+  resources:
+    requests: {cpu: 10m, memory: 32Mi}
+    limits: {memory: 512Mi}
+  runnerResources:
+    requests: {cpu: 100m, memory: 128Mi}
+    limits: {cpu: "2", memory: 1Gi, ephemeral-storage: 2Gi}

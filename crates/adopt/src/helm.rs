@@ -12,13 +12,15 @@ use base64::engine::general_purpose::STANDARD;
 use flux_operator_cluster::{Cluster, Resource, Selector};
 use flux_operator_manifest::Object;
 use flux_operator_manifest::names::is_label_value;
-use flux_operator_manifest::tree::text;
+use flux_operator_manifest::tree::{self, text};
 use serde_json::Value;
 
 pub use takeover::{Takeover, TakeoverOptions};
 
 use crate::Error;
 
+const NAME_ANNOTATION: &str = "meta.helm.sh/release-name";
+const NAMESPACE_ANNOTATION: &str = "meta.helm.sh/release-namespace";
 const MAX_UNPACKED: u64 = 32 << 20;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -40,16 +42,54 @@ struct Revision {
 }
 
 impl ReleaseName {
-    /// The revisions under this name that are stored in `namespace`, or anywhere; oldest first.
-    async fn revisions(&self, cluster: &Cluster, namespace: &str) -> Result<Vec<Revision>, Error> {
-        let mut revisions = Vec::new();
-        let selector = Selector { metadata_only: true, ..Selector::labels(format!("owner=helm,name={}", self.name)) };
-        for resource in
-            [Resource::secrets(), Resource::config_maps()].into_iter().filter(|_| is_label_value(&self.name))
-        {
-            let listed = cluster.collection(resource.clone(), namespace).list(&selector).await?;
-            revisions.extend(listed.into_iter().map(|listed| Revision { resource: resource.clone(), listed }));
+    /// The newest revision, as Helm has stored it.
+    pub async fn latest(&self, cluster: &Cluster) -> Result<Option<Value>, Error> {
+        Ok(self.latest_record(cluster).await?.map(|(_, release)| release))
+    }
+
+    /// Marks a revision that was left pending as failed. Helm refuses to go on from one.
+    pub async fn unlock(&self, cluster: &Cluster) -> Result<(), Error> {
+        let pending = self
+            .latest_record(cluster)
+            .await?
+            .filter(|(_, release)| text(&release["info"]["status"]).starts_with("pending"));
+        let Some((mut stored, mut release)) = pending else { return Ok(()) };
+        tree::set(&mut release, &["info"], "status", "failed");
+        stored.set_label("status", "failed");
+        write(cluster, stored, &release).await
+    }
+
+    /// Gives an object the label and the annotations that Helm adds to a release's.
+    pub fn mark(&self, object: &mut Object) {
+        object.set_label("app.kubernetes.io/managed-by", "Helm");
+        object.set_annotation(NAME_ANNOTATION, &self.name);
+        object.set_annotation(NAMESPACE_ANNOTATION, &self.namespace);
+    }
+
+    /// The release whose marks an object has.
+    pub fn of(object: &Object) -> Option<Self> {
+        Some(Self {
+            namespace: object.annotation(NAMESPACE_ANNOTATION)?.into(),
+            name: object.annotation(NAME_ANNOTATION)?.into(),
+        })
+    }
+
+    async fn latest_record(&self, cluster: &Cluster) -> Result<Option<(Object, Value)>, Error> {
+        match self.revisions(cluster, Resource::secrets(), &self.namespace).await?.pop() {
+            Some(newest) => newest.read(cluster).await,
+            None => Ok(None),
         }
+    }
+
+    /// The revisions under this name that are stored in `namespace`, or anywhere; oldest first.
+    async fn revisions(&self, cluster: &Cluster, resource: Resource, namespace: &str) -> Result<Vec<Revision>, Error> {
+        if !is_label_value(&self.name) {
+            return Ok(Vec::new());
+        }
+        let selector = Selector { metadata_only: true, ..Selector::labels(format!("owner=helm,name={}", self.name)) };
+        let listed = cluster.collection(resource.clone(), namespace).list(&selector).await?;
+        let mut revisions: Vec<_> =
+            listed.into_iter().map(|listed| Revision { resource: resource.clone(), listed }).collect();
         revisions
             .sort_by_key(|revision| revision.listed.label("version").and_then(|number| number.parse::<u64>().ok()));
         Ok(revisions)
@@ -66,6 +106,13 @@ impl Revision {
         })?;
         Ok(Some((stored, release)))
     }
+}
+
+async fn write(cluster: &Cluster, mut stored: Object, release: &Value) -> Result<(), Error> {
+    let is_secret = stored.kind() == "Secret";
+    tree::set(&mut stored, &["data"], "release", encode(release, is_secret));
+    let resource = if is_secret { Resource::secrets() } else { Resource::config_maps() };
+    Ok(cluster.collection(resource, stored.namespace()).replace(&stored).await.map(drop)?)
 }
 
 fn decode(stored: &str, is_secret: bool) -> Option<Value> {

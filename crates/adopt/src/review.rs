@@ -58,9 +58,7 @@ impl Review {
 
     fn note_installer(&mut self, object: &Object) {
         let pair = |namespace: Option<&str>, name: Option<&str>| Some((namespace?.to_owned(), name?.to_owned()));
-        let release =
-            pair(object.annotation("meta.helm.sh/release-namespace"), object.annotation("meta.helm.sh/release-name"));
-        self.helm_releases.extend(release.map(|(namespace, name)| ReleaseName { namespace, name }));
+        self.helm_releases.extend(ReleaseName::of(object));
         self.rivals.extend(pair(
             object.label("helm.toolkit.fluxcd.io/namespace"),
             object.label("helm.toolkit.fluxcd.io/name"),

@@ -8,12 +8,15 @@ use crate::{FluxInstance, NAME};
 
 /// Every CRD that the operator needs.
 pub fn all() -> Vec<Object> {
-    let mut instance = singleton::<FluxInstance>();
-    if let Some(status) = instance.pointer_mut("/spec/versions/0/schema/openAPIV3Schema/properties/status") {
-        // Without it, kstatus takes an instance that nobody has looked at yet for a healthy one.
+    vec![unobserved_at_first(singleton::<FluxInstance>()), singleton::<crate::report::FluxReport>()]
+}
+
+/// Without this default, kstatus takes an object that nobody has looked at yet for a healthy one.
+pub fn unobserved_at_first(mut crd: Object) -> Object {
+    if let Some(status) = crd.pointer_mut("/spec/versions/0/schema/openAPIV3Schema/properties/status") {
         tree::set(status, &[], "default", json!({"observedGeneration": -1}));
     }
-    vec![instance, singleton::<crate::report::FluxReport>()]
+    crd
 }
 
 /// The CRD of a kind whose only object in a namespace is called `flux`.

@@ -51,7 +51,8 @@ pub fn selects(deployment: &Object, pod: &Object) -> bool {
         .is_some_and(|labels| !labels.is_empty() && labels.iter().all(|(key, value)| pod.label(key) == value.as_str()))
 }
 
-fn pod_trouble(pod: &Object) -> Option<Health> {
+/// Why a pod does not run, if anything says so.
+pub fn pod_trouble(pod: &Object) -> Option<Health> {
     // An evicted pod lingers beside its replacement.
     if pod["status"]["phase"] == "Failed" {
         return None;

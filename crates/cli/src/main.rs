@@ -86,15 +86,7 @@ fn main() -> ExitCode {
     let cli = Cli::parse();
     // For these, 1 is an answer.
     let failure = if matches!(cli.verb, Some(Verb::Diff(_) | Verb::Adopt(adopt::Verb::Check { .. }))) { 2 } else { 1 };
-    // One thread is plenty for work that waits on servers, and keeps memory low.
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-    let result = runtime.map_err(Into::into).and_then(|runtime| {
-        let result = runtime.block_on(run(cli));
-        // A name lookup that hangs must not hold up the exit.
-        runtime.shutdown_background();
-        result
-    });
-    result.unwrap_or_else(|error| {
+    flux_operator_runtime::block_on(run(cli)).unwrap_or_else(|error| {
         terminal::error(&format!("{error:#}"));
         ExitCode::from(failure)
     })

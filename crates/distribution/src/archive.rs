@@ -1,6 +1,7 @@
 //! Reading a gzipped tar that a stranger may have made.
 
 use std::cell::Cell;
+use std::fs;
 use std::io::{self, BufReader, Read, Seek};
 use std::path::{Component, Path};
 
@@ -16,7 +17,28 @@ const MAX_ENTRIES: usize = 20_000;
 /// `tar` reads long names and extended headers into memory, whatever size they claim.
 const MAX_HEADER: u64 = 64 << 10;
 
-pub(crate) fn visit(mut file: impl Read + Seek, visitor: &mut Visitor<'_>) -> Result<(), Error> {
+pub(crate) fn visit(file: impl Read + Seek, visitor: &mut Visitor<'_>) -> Result<(), Error> {
+    each_file(file, |path, _, content| visitor(path, content))
+}
+
+/// Writes the plain files of any archive into a new folder, under the same limits as a distribution.
+pub fn unpack(file: impl Read + Seek, root: &Path) -> Result<(), Error> {
+    fs::create_dir(root).map_err(Error::at(root))?;
+    each_file(file, |path, is_executable, content| {
+        let (target, mut options) = (root.join(path), fs::File::options());
+        options.write(true).create(true).truncate(true);
+        #[cfg(unix)]
+        std::os::unix::fs::OpenOptionsExt::mode(&mut options, if is_executable { 0o755 } else { 0o644 });
+        let created = fs::create_dir_all(target.parent().unwrap_or(root)).and_then(|()| options.open(&target));
+        created.and_then(|mut file| io::copy(content, &mut file)).map(drop).map_err(Error::at(path))
+    })
+}
+
+/// `visitor` gets each file's path, whether it is executable, and its content.
+fn each_file(
+    mut file: impl Read + Seek,
+    mut visitor: impl FnMut(&str, bool, &mut dyn Read) -> Result<(), Error>,
+) -> Result<(), Error> {
     let broken = |error: io::Error| Error::Content(format!("it is not a readable gzipped tar: {error}"));
     file.rewind().map_err(broken)?;
     let allowance = Cell::new(MAX_HEADER);
@@ -35,7 +57,9 @@ pub(crate) fn visit(mut file: impl Read + Seek, visitor: &mut Visitor<'_>) -> Re
         }
         allowance.set(entry.size() + MAX_HEADER);
         match entry.header().entry_type() {
-            EntryType::Regular => visitor(&path, &mut entry)?,
+            EntryType::Regular => {
+                visitor(&path, entry.header().mode().is_ok_and(|mode| mode & 0o100 != 0), &mut entry)?
+            }
             EntryType::Directory | EntryType::XGlobalHeader => {}
             _ => {
                 return Err(Error::Content(format!(

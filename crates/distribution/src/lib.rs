@@ -19,6 +19,7 @@ use std::path::PathBuf;
 use flux_operator_manifest::{Minor, Release};
 use semver::Version;
 
+pub use archive::unpack;
 pub use error::Error;
 pub use folder::{pack, write_release};
 pub use import::import;

@@ -80,12 +80,13 @@ impl Events {
             now.as_nanosecond(),
             fastrand::u16(..)
         );
+        let home = Some(about.namespace()).filter(|namespace| !namespace.is_empty()).unwrap_or("default");
         let recorded = joined(
             &shared,
             json!({
                 "apiVersion": "v1",
                 "kind": "Event",
-                "metadata": {"name": name, "namespace": about.namespace(), "annotations": metadata},
+                "metadata": {"name": name, "namespace": home, "annotations": metadata},
                 "type": if is_error { "Warning" } else { "Normal" },
                 "message": truncate(&message, MAX_KUBERNETES_MESSAGE),
                 "source": {"component": self.controller},

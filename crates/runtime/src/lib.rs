@@ -12,4 +12,5 @@ mod server;
 pub use backoff::Backoff;
 pub use events::{Event, Events, Severity};
 pub use flags::{Flags, positive as parse_duration_flag};
-pub use process::{Error, Leader, release_memory, run};
+pub use process::{Error, Leader, block_on, release_memory, run};
+pub use server::{Body, Listener, bind};

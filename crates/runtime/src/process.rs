@@ -57,7 +57,11 @@ pub async fn run<Work: Future<Output = Infallible>>(
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let cluster = connection.open(flags.kube_api_timeout).await?;
     let leading = Gauge::<i64>::default();
-    registry.register("flux_operator_leader", "Whether this replica holds the lease", leading.clone());
+    registry.register(
+        format!("{}_leader", name.replace('-', "_")),
+        "Whether this replica holds the lease",
+        leading.clone(),
+    );
     server::serve_metrics(&flags.metrics_addr, registry).await?;
     server::serve_probes(&flags.health_addr).await?;
 
@@ -90,6 +94,15 @@ pub async fn run<Work: Future<Output = Infallible>>(
         let _ = tokio::time::timeout(RELEASE_TIMEOUT, lease.release()).await;
     }
     Ok(())
+}
+
+/// Runs a program's work on one thread, which is plenty for waiting on servers and keeps memory low.
+pub fn block_on<T, E: From<std::io::Error>>(work: impl Future<Output = Result<T, E>>) -> Result<T, E> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let result = runtime.block_on(work);
+    // A name lookup that hangs must not hold up the exit.
+    runtime.shutdown_background();
+    result
 }
 
 pub(crate) fn hostname() -> String {

@@ -5,6 +5,7 @@
 
 mod air_gap;
 mod charts;
+mod helmfile;
 mod images;
 mod no_cni;
 

@@ -3,12 +3,12 @@
 //! `helm uninstall` deletes what the stored manifest lists, whatever the live objects say. So they
 //! are cut from the manifest of every revision, which disarms `helm rollback` too.
 
-use flux_operator_cluster::Cluster;
+use flux_operator_cluster::{Cluster, Resource};
 use flux_operator_manifest::tree::{self, text};
 use flux_operator_manifest::yaml::{self, Dialect};
 use flux_operator_manifest::{Object, ObjectId};
 
-use super::{ReleaseName, encode};
+use super::{ReleaseName, write};
 use crate::Error;
 
 impl ReleaseName {
@@ -16,9 +16,10 @@ impl ReleaseName {
     pub async fn disarm(&self, cluster: &Cluster, is_ours: impl Fn(&ObjectId) -> bool) -> Result<bool, Error> {
         let mut is_found = false;
         // helm-controller can store a release outside its namespace.
-        for revision in self.revisions(cluster, "").await? {
+        let in_secrets = self.revisions(cluster, Resource::secrets(), "").await?;
+        for revision in in_secrets.into_iter().chain(self.revisions(cluster, Resource::config_maps(), "").await?) {
             let is_local = revision.listed.namespace() == self.namespace;
-            let (mut stored, mut release) = match revision.read(cluster).await {
+            let (stored, mut release) = match revision.read(cluster).await {
                 Ok(Some((stored, release))) if release["namespace"] == self.namespace.as_str() => (stored, release),
                 // Anyone can label a Secret in a namespace of their own, and must not hold us up by it.
                 Err(error) if is_local || matches!(error, Error::Cluster(_)) => return Err(error),
@@ -34,9 +35,7 @@ impl ReleaseName {
                 .map_err(|_| Error::Unfit(format!("the manifest in {} is not YAML", stored.id())))?;
             if release["manifest"] != manifest.as_str() {
                 tree::set(&mut release, &[], "manifest", manifest);
-                let encoded = encode(&release, stored.kind() == "Secret");
-                tree::set(&mut stored, &["data"], "release", encoded);
-                cluster.collection(revision.resource, stored.namespace()).replace(&stored).await?;
+                write(cluster, stored, &release).await?;
             }
         }
         Ok(is_found)

@@ -36,17 +36,11 @@ impl ReleaseName {
                 self.name, self.namespace
             ))
         };
-        let newest = self.revisions(cluster, &self.namespace).await?.pop().ok_or_else(missing)?;
-        let (stored, release) = newest.read(cluster).await?.ok_or_else(missing)?;
+        let release = self.latest(cluster).await?.ok_or_else(missing)?;
         let status = text(&release["info"]["status"]);
         if status != "deployed" {
             return Err(Error::Unfit(format!(
                 "the release {self} is {status}, so its record may not be what runs; finish the upgrade or roll back first"
-            )));
-        }
-        if stored.kind() != "Secret" {
-            return Err(Error::Unfit(format!(
-                "the release {self} is stored in ConfigMaps, and helm-controller reads only Secrets"
             )));
         }
         let served = async |group: &str, kind: &str, newest: &str| {

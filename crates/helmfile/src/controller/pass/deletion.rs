@@ -1,0 +1,54 @@
+//! A Helmfile that is being deleted, and has no run under way.
+
+use flux_operator_cluster::Resource;
+use flux_operator_manifest::text::some_of;
+use flux_operator_runtime::Severity;
+use jiff::Timestamp;
+
+use super::{Next, POLL, Pass};
+use crate::api::{FINALIZER, Helmfile};
+use crate::controller::schedule;
+use crate::protocol::{Order, Task};
+
+impl Pass<'_> {
+    /// It works from the list in status, and so needs neither the source nor the key.
+    pub(super) async fn delete(&mut self) -> Next {
+        let (cluster, releases) = (&self.shared.cluster, self.sole_releases());
+        let mut about = self.object.clone();
+        if self.spec.options.prune && !self.spec.suspend && !releases.is_empty() {
+            match cluster.collection(Resource::namespaces(), "").get(self.object.namespace()).await? {
+                // It takes no new Job, and no event either.
+                Some(namespace) if namespace.is_terminating() => about = namespace,
+                _ => {
+                    let inputs = format!("uninstall-{}", self.object.generation().unwrap_or(0));
+                    let left = schedule::time_left(&self.spec, &self.status, Timestamp::now());
+                    if inputs == self.status.last_attempted_inputs && !self.is_requested() && !left.is_zero() {
+                        return Ok(Some(left.min(POLL)));
+                    }
+                    return self
+                        .start(Order { task: Task::Uninstall, inputs, removable: releases, ..Order::default() })
+                        .await;
+                }
+            }
+        }
+        self.remove_jobs(None).await?;
+        cluster
+            .collection(Resource::of::<Helmfile>(), self.object.namespace())
+            .remove_finalizer(&self.object, FINALIZER)
+            .await?;
+        if !releases.is_empty() {
+            let severity = if about.id().is_namespace() { Severity::Error } else { Severity::Info };
+            self.record(
+                severity,
+                "ReleasesLeft",
+                format!(
+                    "{} is deleted, and these releases were not uninstalled: {}",
+                    self.object.id(),
+                    some_of(releases)
+                ),
+            );
+            self.object = about;
+        }
+        Ok(None)
+    }
+}

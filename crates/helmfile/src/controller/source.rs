@@ -1,0 +1,53 @@
+//! A Helmfile's source, and its artifact.
+
+use std::fs::File;
+
+use anyhow::{Context, ensure};
+use flux_operator_api::instance::word;
+use flux_operator_cluster::{Cluster, Error};
+use flux_operator_manifest::Object;
+use serde::Deserialize;
+
+use crate::api::{SOURCE_GROUP, SourceKind, SourceReference};
+use crate::artifact;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Artifact {
+    pub url: String,
+    pub revision: String,
+    pub digest: String,
+}
+
+pub async fn find(cluster: &Cluster, namespace: &str, reference: &SourceReference) -> Result<Option<Object>, Error> {
+    let Some(resource) = cluster.any_version(SOURCE_GROUP, &word(reference.kind)).await? else { return Ok(None) };
+    match cluster.collection(resource, namespace).get(&reference.name).await {
+        Err(Error::BadName(_)) => Ok(None),
+        other => other,
+    }
+}
+
+impl Artifact {
+    pub fn of(source: &Object) -> Option<Self> {
+        Self::deserialize(&source["status"]["artifact"]).ok().filter(|artifact| !artifact.url.is_empty())
+    }
+
+    /// `None` if the server does not have it just now, as after a restart of its pod.
+    pub async fn download(&self, source: &Object, host: Option<&str>) -> anyhow::Result<Option<File>> {
+        let mut url = reqwest::Url::parse(&self.url).context("the source's artifact has no valid URL")?;
+        // Flux's edit role lets a tenant write the status of a source, and so point it at another's artifact.
+        let folder = format!("/{}/{}/{}/", source.kind().to_lowercase(), source.namespace(), source.name());
+        let is_own = url.path().strip_prefix(&folder).is_some_and(|file| !file.contains('%'));
+        ensure!(
+            is_own || source.kind() == word(SourceKind::ExternalArtifact),
+            "the artifact's URL is not in the source's own folder, {folder}"
+        );
+        if let Some(host) = host {
+            url = format!("http://{host}{}", url.path()).parse().context("SOURCE_CONTROLLER_HOST")?;
+        }
+        match artifact::client()?.get(url).send().await {
+            Ok(response) if response.status().is_success() => artifact::save(response, &self.digest).await.map(Some),
+            _ => Ok(None),
+        }
+    }
+}

@@ -1,0 +1,46 @@
+//! Stand-ins for the two Helm plugins that helmfile needs. helm-diff and helm-secrets would be two
+//! more programs to ship, and the first neither sees drift nor bears with random values.
+
+mod diff;
+
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::{Command, ExitCode};
+
+use anyhow::{Context, bail};
+use serde_json::json;
+
+/// Set for the plugins when the source and the spec are those of the last good run.
+pub(crate) const IS_REPEAT: &str = "FLUX_HELMFILE_REPEAT";
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Plugin {
+    Diff,
+    Secrets,
+}
+
+impl Plugin {
+    pub async fn run(self, arguments: &[String]) -> anyhow::Result<ExitCode> {
+        match (self, arguments) {
+            (Self::Diff, [verb, rest @ ..]) if verb == "upgrade" => diff::run(rest).await,
+            (Self::Secrets, [verb, file]) if verb == "decrypt" => {
+                Err(Command::new("sops").args(["decrypt", file]).exec()).context("sops")
+            }
+            _ => bail!("this stand-in has only `helm diff upgrade` and `helm secrets decrypt FILE`"),
+        }
+    }
+}
+
+/// Fills a folder for `HELM_PLUGINS`. helmfile chooses its flags by the versions.
+pub(crate) fn install(folder: &Path) -> std::io::Result<()> {
+    for (name, version) in [("diff", "3.13.0"), ("secrets", "4.6.0")] {
+        let command = json!({"command": std::env::current_exe()?, "args": ["plugin", name]});
+        let plugin = json!({
+            "apiVersion": "v1", "name": name, "version": version, "type": "cli/v1", "runtime": "subprocess",
+            "config": {"usage": name}, "runtimeConfig": {"platformCommand": [command]},
+        });
+        std::fs::create_dir_all(folder.join(name))?;
+        std::fs::write(folder.join(name).join("plugin.yaml"), plugin.to_string())?;
+    }
+    Ok(())
+}

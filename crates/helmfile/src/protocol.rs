@@ -1,0 +1,90 @@
+//! What the controller and a Job tell each other. The Job itself holds both, so neither is lost
+//! with the controller.
+
+use serde::{Deserialize, Serialize};
+
+use crate::api::Release;
+
+/// The runner's variable with its [`Order`].
+pub const ORDER: &str = "FLUX_HELMFILE_ORDER";
+pub const WORK_FOLDER: &str = "/work";
+pub const KEY_FOLDER: &str = "/keys";
+pub const KEY_FILE: &str = "age.agekey";
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Order {
+    pub task: Task,
+    /// This run's address at the controller: GET for the artifact, POST for a [`Report`].
+    pub url: String,
+    pub token: String,
+    pub namespace: String,
+    pub account: String,
+    pub timeout_seconds: u64,
+    pub generation: Option<i64>,
+    pub requested_at: String,
+    pub revision: String,
+    pub digest: String,
+    /// A digest of the spec and the artifact.
+    pub inputs: String,
+    /// Whether these inputs have been applied before.
+    pub is_repeat: bool,
+    pub path: String,
+    pub environment: String,
+    pub key_secret: Option<String>,
+    /// The releases to uninstall: all of them, or for another task those that the file no longer has.
+    pub removable: Vec<Release>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum Task {
+    /// Upgrade what has changed or drifted.
+    #[default]
+    Apply,
+    /// Upgrade everything.
+    Sync,
+    Uninstall,
+}
+
+/// The tenant's code can write one, so it decides nothing beyond the tenant's own object.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Report {
+    /// Sent before anything is installed, so that a run that is killed loses track of nothing.
+    pub releases: Vec<Release>,
+    /// `None` while it runs.
+    pub outcome: Option<Outcome>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Outcome {
+    /// With a line for each release that changed.
+    Succeeded(Vec<String>),
+    Failed(Failure),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Failure {
+    pub reason: Reason,
+    pub message: String,
+}
+
+/// These names are the `reason` of Ready.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Reason {
+    ArtifactFailed,
+    DecryptionFailed,
+    RenderFailed,
+    NoReleases,
+    PermissionDenied,
+    ApplyFailed,
+    UninstallFailed,
+    TimedOut,
+    Interrupted,
+}
+
+impl Reason {
+    pub fn because(self, message: impl ToString) -> Failure {
+        Failure { reason: self, message: message.to_string() }
+    }
+}

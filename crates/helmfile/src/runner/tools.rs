@@ -1,0 +1,156 @@
+//! Running helmfile, Helm and sops, and keeping decrypted values out of what they print.
+
+use std::cell::{Cell, RefCell};
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::time::Duration;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use rustix::process::{Pid, Signal, kill_process_group, test_kill_process_group};
+use serde_json::Value;
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
+use tokio::process::Command;
+
+use super::cause;
+use crate::plugins;
+use crate::protocol::{Failure, KEY_FILE, KEY_FOLDER, ORDER, Order, Reason, WORK_FOLDER};
+
+/// For Helm to mark its release as failed, after it is told to stop.
+const GRACE: Duration = Duration::from_secs(5);
+/// Of each stream, the end is kept.
+const KEPT_BYTES: usize = 1 << 20;
+/// Masking shorter values would mask half of every line.
+const SHORTEST_SECRET: usize = 4;
+
+pub struct Tools {
+    order: Order,
+    /// The process group of the program that is running.
+    running: Cell<Option<Pid>>,
+    /// Longest first.
+    secrets: RefCell<Vec<String>>,
+}
+
+impl Tools {
+    pub fn new(order: &Order) -> std::io::Result<Self> {
+        plugins::install(&Path::new(WORK_FOLDER).join("plugins"))?;
+        Ok(Self { order: order.clone(), running: Cell::new(None), secrets: RefCell::default() })
+    }
+
+    fn command(&self, program: &str) -> Command {
+        let (mut command, work) = (Command::new(program), Path::new(WORK_FOLDER));
+        command.env_remove(ORDER).env("HOME", work.join("home")).env("HELM_PLUGINS", work.join("plugins"));
+        command
+            .env("HELM_NAMESPACE", &self.order.namespace)
+            .env("SOPS_AGE_KEY_FILE", Path::new(KEY_FOLDER).join(KEY_FILE));
+        // Since 1.0, helmfile would leave the templates of a plain helmfile.yaml as they are.
+        command.env("HELMFILE_RENDER_YAML", "true").env("HELMFILE_UPGRADE_NOTICE_DISABLED", "true");
+        command.envs(self.order.is_repeat.then_some((plugins::IS_REPEAT, "true"))).stdin(Stdio::null());
+        command
+    }
+
+    pub async fn helmfile(&self, folder: &Path, arguments: &[&str], reason: Reason) -> Result<String, Failure> {
+        let mut helmfile = self.command("helmfile");
+        helmfile.current_dir(folder).args(["--helm-binary=helm", "--no-color"]);
+        helmfile
+            .args((!self.order.environment.is_empty()).then(|| format!("--environment={}", self.order.environment)));
+        self.run(helmfile.args(arguments), reason).await
+    }
+
+    pub async fn helm(&self, arguments: &[&str], reason: Reason) -> Result<String, Failure> {
+        self.run(self.command("helm").args(arguments), reason).await
+    }
+
+    /// Gives standard output. Both streams also go to the pod's log, masked.
+    async fn run(&self, command: &mut Command, reason: Reason) -> Result<String, Failure> {
+        let broken = |error| reason.because(format!("A program of the run's image cannot be started: {error}"));
+        let mut child =
+            command.process_group(0).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().map_err(broken)?;
+        self.running.set(child.id().and_then(|id| Pid::from_raw(id as i32)));
+        let (stdout, stderr) = (self.relay(child.stdout.take()), self.relay(child.stderr.take()));
+        let (stdout, stderr, status) = tokio::join!(stdout, stderr, child.wait());
+        self.running.set(None);
+        match status.map_err(broken)?.code() {
+            Some(0) => Ok(stdout),
+            Some(3) => Err(cause::no_releases()),
+            Some(_) => Err(cause::of_failure(&self.order, reason, &stderr)),
+            None => {
+                Err(Reason::Interrupted
+                    .because("A signal ended the run; if it is out of memory, raise the runner's limit"))
+            }
+        }
+    }
+
+    async fn relay(&self, stream: Option<impl AsyncRead + Unpin>) -> String {
+        let (Some(stream), mut kept, mut line) = (stream, String::new(), Vec::new()) else { return String::new() };
+        let mut reader = BufReader::new(stream);
+        while (&mut reader).take(KEPT_BYTES as u64).read_until(b'\n', &mut line).await.is_ok_and(|count| count > 0) {
+            let text = String::from_utf8_lossy(&line);
+            eprint!(
+                "{}",
+                self.secrets.borrow().iter().fold(text.to_string(), |text, secret| text.replace(secret, "***"))
+            );
+            kept += &text;
+            if kept.len() > 2 * KEPT_BYTES {
+                kept.drain(..kept.floor_char_boundary(kept.len() - KEPT_BYTES));
+            }
+            line.clear();
+        }
+        kept
+    }
+
+    /// Ends whatever a time-out or a signal has cut off, hooks included.
+    pub async fn stop(&self) {
+        let Some(group) = self.running.take() else { return };
+        let _ = kill_process_group(group, Signal::TERM);
+        let deadline = tokio::time::Instant::now() + GRACE;
+        while test_kill_process_group(group).is_ok() && tokio::time::Instant::now() < deadline {
+            tokio::time::sleep(Duration::from_millis(100)).await;
+        }
+        let _ = kill_process_group(group, Signal::KILL);
+    }
+
+    /// helmfile decrypts `ref+sops://` by itself, so every encrypted file is read beforehand.
+    pub async fn learn_secrets(&self, root: &Path) {
+        let mut secrets = Vec::new();
+        for file in encrypted_files(root) {
+            let Ok(output) = self
+                .command("sops")
+                .args(["decrypt", "--output-type=json"])
+                .arg(file)
+                .kill_on_drop(true)
+                .output()
+                .await
+            else {
+                continue;
+            };
+            collect(&serde_json::from_slice(&output.stdout).unwrap_or_default(), &mut secrets);
+        }
+        secrets.retain(|secret| secret.len() >= SHORTEST_SECRET);
+        secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
+        self.secrets.replace(secrets);
+    }
+}
+
+fn encrypted_files(folder: &Path) -> Vec<PathBuf> {
+    let is_encrypted = |file: &Path| std::fs::read_to_string(file).is_ok_and(|text| text.contains("ENC[AES256_GCM,"));
+    let paths = std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    paths
+        .flat_map(|path| {
+            if path.is_dir() { encrypted_files(&path) } else { Vec::from_iter(is_encrypted(&path).then_some(path)) }
+        })
+        .collect()
+}
+
+/// Each value, line by line and in base64.
+fn collect(value: &Value, secrets: &mut Vec<String>) {
+    match value {
+        Value::Object(map) => map.values().for_each(|value| collect(value, secrets)),
+        Value::Array(list) => list.iter().for_each(|value| collect(value, secrets)),
+        Value::String(text) if text.len() >= SHORTEST_SECRET => {
+            secrets.extend(text.lines().map(|line| line.trim().to_owned()).chain([STANDARD.encode(text)]))
+        }
+        Value::Number(number) => secrets.push(number.to_string()),
+        _ => {}
+    }
+}
