@@ -145,6 +145,20 @@ impl Lab {
         Operator::start(operator, self.path(&format!("{user}.log")))
     }
 
+    /// Starts ControlPlane's operator, as the user `operator`.
+    pub fn peer(&self) -> Operator {
+        for kind in ["ResourceSet", "ResourceSetInputProvider"] {
+            self.stand_in_crd("fluxcd.controlplane.io", kind);
+        }
+        let mut peer = self.tool(crate::level("PEER_OPERATOR_BIN"));
+        peer.env("KUBECONFIG", self.control_plane.kubeconfig_as("operator", &self.api.server))
+            .env("TMPDIR", self.folder.path());
+        peer.envs([("RUNTIME_NAMESPACE", NAMESPACE), ("WEB_SERVER_PORT", "0"), ("NOTIFICATIONS_DISABLED", "true")]);
+        // It can elect a leader only from inside a pod.
+        peer.arg("--enable-leader-election=false").arg("--storage-path").arg(crate::level("FLUX_RELEASES_DIR"));
+        Operator::start(peer, self.path("peer.log"))
+    }
+
     /// A program that acts on this cluster as its administrator.
     pub fn tool(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let mut tool = command(program, self.folder.path());
@@ -197,6 +211,18 @@ impl Lab {
             &json!({"metadata": {"annotations": {"reconcile.fluxcd.io/requestedAt": request}}}),
         );
         self.api.wait_for(INSTANCE, |instance| instance["status"]["lastHandledReconcileAt"] == request.as_str())
+    }
+
+    /// Asks for a new report, and waits for it.
+    #[track_caller]
+    pub fn refresh_report(&self, request: &str) -> Object {
+        self.api.wait_for(api::REPORT, |_| true);
+        self.api.patch(
+            "test",
+            api::REPORT,
+            &json!({"metadata": {"annotations": {"reconcile.fluxcd.io/requestedAt": request}}}),
+        );
+        self.api.wait_for(api::REPORT, |report| report["status"]["lastHandledReconcileAt"] == request)
     }
 
     #[track_caller]

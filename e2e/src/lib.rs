@@ -10,6 +10,7 @@ pub mod git;
 pub mod http;
 pub mod kubelet;
 mod lab;
+pub mod limits;
 pub mod mini;
 pub mod operator;
 pub mod pki;
@@ -31,9 +32,15 @@ const PATIENCE: Duration = Duration::from_secs(180);
 
 /// Waits until `check` gives something.
 #[track_caller]
-pub fn eventually<T>(what: &str, mut check: impl FnMut() -> Option<T>) -> T {
-    let deadline = Instant::now()
-        + std::env::var("E2E_PATIENCE").map_or(PATIENCE, |seconds| Duration::from_secs(seconds.parse().unwrap()));
+pub fn eventually<T>(what: &str, check: impl FnMut() -> Option<T>) -> T {
+    let patience =
+        std::env::var("E2E_PATIENCE").map_or(PATIENCE, |seconds| Duration::from_secs(seconds.parse().unwrap()));
+    eventually_within(patience, what, check)
+}
+
+#[track_caller]
+pub fn eventually_within<T>(patience: Duration, what: &str, mut check: impl FnMut() -> Option<T>) -> T {
+    let deadline = Instant::now() + patience;
     loop {
         if let Some(found) = check() {
             return found;

@@ -57,6 +57,23 @@ pub fn helm_release(version: &str, namespace: &str, name: &str) -> Value {
     })
 }
 
+/// A small object of a source, kustomize or helm kind, which the real CRDs take too.
+pub fn flux_object(kind: &str, namespace: &str, name: &str) -> Value {
+    let (api_version, spec) = match kind {
+        "Kustomization" => (
+            "kustomize.toolkit.fluxcd.io/v1",
+            json!({"prune": true, "sourceRef": {"kind": "GitRepository", "name": name}}),
+        ),
+        "HelmRelease" => ("helm.toolkit.fluxcd.io/v2", json!({"chartRef": {"kind": "HelmChart", "name": name}})),
+        "HelmChart" => (
+            "source.toolkit.fluxcd.io/v1",
+            json!({"chart": name, "sourceRef": {"kind": "GitRepository", "name": name}}),
+        ),
+        _ => ("source.toolkit.fluxcd.io/v1", json!({"url": "https://git.test/app"})),
+    };
+    json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": name, "namespace": namespace}, "spec": crate::merged(spec, &json!({"interval": "1h"}))})
+}
+
 fn object(api_version: &str, kind: &str, name: &str, content: Value) -> Object {
     Object(crate::merged(content, &json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": name}})))
 }

@@ -74,6 +74,13 @@ impl Process {
         crate::eventually("a process to exit", || self.exited())
     }
 
+    /// The time that its threads have run.
+    pub fn cpu_time(&self) -> std::time::Duration {
+        let threads = std::fs::read_dir(format!("/proc/{}/task", self.id())).unwrap().flatten();
+        let stats = threads.filter_map(|thread| std::fs::read_to_string(thread.path().join("schedstat")).ok());
+        std::time::Duration::from_nanos(stats.map(|stat| stat.split(' ').next().unwrap().parse::<u64>().unwrap()).sum())
+    }
+
     /// A line of `/proc/<pid>/status` in kB, such as `VmRSS`.
     pub fn memory(&self, field: &str) -> u64 {
         let status = std::fs::read_to_string(format!("/proc/{}/status", self.id())).unwrap();

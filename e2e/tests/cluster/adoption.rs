@@ -150,7 +150,7 @@ fn push(list: &mut Value, item: impl Into<Value>) {
 
 /// Stands in for `flux bootstrap` where no real controller runs: it leaves the same labels and
 /// field managers. The root sync has SOPS, a deploy key and signed commits.
-fn bootstrap(lab: &Lab, mut objects: Vec<Object>) {
+pub fn bootstrap(lab: &Lab, mut objects: Vec<Object>) {
     let root = |api_version: &str, kind: &str, spec: Value| {
         Object(
             json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": NAMESPACE, "namespace": NAMESPACE}, "spec": spec}),

@@ -20,6 +20,7 @@ mod releases;
 mod reporting;
 mod rollback;
 mod shards;
+mod soak;
 mod switching;
 mod uninstall;
 mod upgrades;

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use flux_operator_e2e::api::{INSTANCE, REPLICA_SETS};
 use flux_operator_e2e::operator::Operator;
 
-use super::reporting::{populate, refresh_report};
+use super::reporting::populate;
 use super::*;
 
 /// What dashboards see of Flux's objects, without the labels that are empty.
@@ -24,25 +24,12 @@ fn series(operator: &Operator) -> BTreeSet<Vec<String>> {
 fn over_and_back_restarts_nothing_and_reports_the_same() {
     let lab = Lab::new();
     std::os::unix::fs::symlink(level("FLUX_RELEASES_DIR"), lab.storage()).unwrap();
-    for kind in ["ResourceSet", "ResourceSetInputProvider"] {
-        lab.stand_in_crd("fluxcd.controlplane.io", kind);
-    }
-    let peer = || {
-        let mut peer = lab.tool(level("PEER_OPERATOR_BIN"));
-        peer.env("RUNTIME_NAMESPACE", NAMESPACE)
-            .env("WEB_SERVER_PORT", "0")
-            .env("NOTIFICATIONS_DISABLED", "true")
-            .env("TMPDIR", lab.folder.path());
-        // It can elect a leader only from inside a pod.
-        peer.arg("--enable-leader-election=false").arg("--storage-path").arg(level("FLUX_RELEASES_DIR"));
-        Operator::start(peer, lab.path("peer.log"))
-    };
     let stop = |mut operator: Operator| {
         operator.process.signal("TERM");
         operator.process.wait();
     };
     let settings = json!({"distribution": {"registry": "ghcr.io/fluxcd"}, "cluster": {"size": "medium", "multitenant": true}, "sharding": {"shards": ["a"]}, "storage": {"class": "a", "size": "1Gi"}});
-    let theirs = peer();
+    let theirs = lab.peer();
     lab.converge(&merged(merged(with_sync(), &settings), &adding_argument("helm-controller", "--concurrent=3")));
     until("its pods", || {
         lab.api.list(api::DEPLOYMENTS).iter().all(|deployment| deployment["status"]["availableReplicas"] == 1)
@@ -73,7 +60,7 @@ fn over_and_back_restarts_nothing_and_reports_the_same() {
     lab.condition("ControllersReady", "True", "Healthy");
     assert_eq!(inventory(&lab.ready()), their_inventory);
     assert!((lab.api.names(REPLICA_SETS), lab.content()) == installed);
-    let our_report = refresh_report(&lab, "ours");
+    let our_report = lab.refresh_report("ours");
     let sections = |report: &Object| {
         ["cluster", "components", "reconcilers", "sync"].map(|section| report["spec"][section].to_string())
     };
@@ -86,8 +73,68 @@ fn over_and_back_restarts_nothing_and_reports_the_same() {
     );
 
     stop(ours);
-    let _theirs = peer();
+    let _theirs = lab.peer();
     lab.reconcile();
     lab.ready();
     assert!((lab.api.names(REPLICA_SETS), lab.content()) == installed);
+}
+
+/// Each is something that the README or the page on switching says is different here.
+#[test]
+#[ignore = "needs PEER_OPERATOR_BIN and FLUX_RELEASES_DIR"]
+fn it_has_the_faults_that_the_docs_name() {
+    let (lab, registry) = (Lab::new(), registry::Registry::start());
+    let _theirs = lab.peer();
+    let failure = |reason| lab.condition("Ready", "False", reason);
+    lab.converge(&merged(with_sync(), &version("2.6.x")));
+    lab.api.set_finalizers(api::ROOT, &["finalizers.fluxcd.io"]);
+    lab.converge(&version("2.6.x"));
+    let root = lab.api.must_get(api::ROOT);
+    assert!(root.is_terminating() && root["spec"]["prune"] == true, "removing the sync prunes all that it deployed");
+    lab.api.set_finalizers(api::ROOT, &[]);
+
+    lab.api.apply(&mini::flux_object("HelmRelease", NAMESPACE, "app"));
+    let smaller = merged(
+        version("2.6.x"),
+        &json!({"components": ["source-controller", "kustomize-controller"], "deletionPolicy": "Orphan"}),
+    );
+    lab.converge(&smaller);
+    lab.api.wait_gone(&api::crd(mini::HELM_RELEASES));
+
+    let source = api::deployment("source-controller");
+    lab.api.delete(&source);
+    std::thread::sleep(std::time::Duration::from_secs(10));
+    assert!(
+        lab.api.get(&source).is_none() && lab.api.must_get(INSTANCE).has_condition("Ready", "True"),
+        "drift goes unseen"
+    );
+    registry.set(registry::Gate::Down);
+    for (broken, reason) in [
+        (json!({"distribution": {"artifact": registry.url("flux")}}), "ArtifactFailed"),
+        (version("9.x"), "BuildFailed"),
+    ] {
+        lab.set_spec(&merged(smaller.clone(), &broken));
+        failure(reason);
+        assert!(lab.api.get(&source).is_none(), "{reason} stops repair");
+    }
+    lab.annotate("reconcileEvery", "often");
+    lab.converge(&smaller);
+    lab.annotate("deletionPolicy", "Orphan");
+    lab.uninstall();
+    assert!(lab.api.get(&source).is_none(), "the deletion policy is ignored");
+
+    lab.converge(&version("2.3.x"));
+    lab.set_spec(&version("2.9.x"));
+    assert_mentions(&failure("ReconciliationFailed"), &["storedVersions"]);
+}
+
+#[test]
+#[ignore = "needs PEER_OPERATOR_BIN and FLUX_RELEASES_DIR"]
+fn it_adopts_with_restarts_and_losses() {
+    let lab = Lab::new();
+    crate::adoption::bootstrap(&lab, crate::adoption::export(&lab, &[]));
+    let (before, _theirs) = (lab.api.names(REPLICA_SETS), lab.peer());
+    lab.converge(&with_sync());
+    assert!(lab.api.must_get(api::ROOT)["spec"]["decryption"].is_null());
+    until("a rollout", || lab.api.names(REPLICA_SETS) != before);
 }

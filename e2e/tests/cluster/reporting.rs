@@ -64,12 +64,6 @@ pub fn populate(lab: &Lab) {
     create("notification.toolkit.fluxcd.io/v1beta3", "Provider", "chat", json!({"type": "generic"}));
 }
 
-pub fn refresh_report(lab: &Lab, request: &str) -> Object {
-    lab.api.wait_for(REPORT, |_| true);
-    lab.api.patch("test", REPORT, &json!({"metadata": {"annotations": {"reconcile.fluxcd.io/requestedAt": request}}}));
-    lab.api.wait_for(REPORT, |report| report["status"]["lastHandledReconcileAt"] == request)
-}
-
 fn stats<'a>(report: &'a Object, kind: &str) -> &'a Value {
     &items(&report["spec"]["reconcilers"]).iter().find(|reconciler| reconciler["kind"] == kind).unwrap()["stats"]
 }
@@ -87,7 +81,7 @@ fn the_report_and_prometheus_see_every_object() {
         lab.api.apply(&json!({"apiVersion": "notification.toolkit.fluxcd.io/v1beta3", "kind": "Provider", "metadata": {"name": format!("p{index}"), "namespace": "default"}, "spec": {"type": "generic"}}));
     }
 
-    let report = refresh_report(&lab, "now");
+    let report = lab.refresh_report("now");
     let spec = &report["spec"];
     assert_eq!(
         spec["distribution"],

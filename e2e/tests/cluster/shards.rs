@@ -6,6 +6,7 @@ mod namespaces;
 use std::collections::BTreeMap;
 
 use flux_operator_e2e::api::INSTANCE;
+use flux_operator_e2e::mini::flux_object;
 
 use super::adoption::{apply_as_previewed, read_only};
 use super::*;
@@ -22,23 +23,6 @@ fn assign(lab: &Lab, namespace: &str, shard: impl Into<Value>) {
         &format!("/api/v1/namespaces/{namespace}"),
         &json!({"metadata": {"labels": {KEY: shard.into()}}}),
     );
-}
-
-/// A small valid object of a source, kustomize or helm kind.
-fn flux_object(kind: &str, namespace: &str, name: &str) -> Value {
-    let (api_version, spec) = match kind {
-        "Kustomization" => (
-            "kustomize.toolkit.fluxcd.io/v1",
-            json!({"prune": true, "sourceRef": {"kind": "GitRepository", "name": name}}),
-        ),
-        "HelmRelease" => ("helm.toolkit.fluxcd.io/v2", json!({"chartRef": {"kind": "HelmChart", "name": name}})),
-        "HelmChart" => (
-            "source.toolkit.fluxcd.io/v1",
-            json!({"chart": name, "sourceRef": {"kind": "GitRepository", "name": name}}),
-        ),
-        _ => ("source.toolkit.fluxcd.io/v1", json!({"url": "https://git.test/app"})),
-    };
-    json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": name, "namespace": namespace}, "spec": merged(spec, &json!({"interval": "1h"}))})
 }
 
 fn labelled(object: Value, shard: &str) -> Value {

@@ -164,3 +164,8 @@ fn every_sample_renders() {
         );
     }
 }
+
+#[test]
+fn past_each_limit_the_refusal_is_clear_and_needs_little_memory() {
+    assert_eq!(limits::refuse_all().len(), 14);
+}

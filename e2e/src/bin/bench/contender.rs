@@ -1,0 +1,53 @@
+//! The two operators, each on a control plane of its own with the same registry and instance.
+
+use std::path::Path;
+
+use flux_operator_e2e::operator::Operator;
+use flux_operator_e2e::registry::Registry;
+use flux_operator_e2e::*;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Contender {
+    Ours,
+    Peer,
+}
+
+pub fn peer() -> Option<Contender> {
+    std::env::var_os("PEER_OPERATOR_BIN").map(|_| Contender::Peer)
+}
+
+/// Publishes the distribution, which is also left in `folder`, and gives the spec that uses it.
+pub fn publish(registry: &Registry, folder: &Path) -> Value {
+    match std::env::var_os("FLUX_RELEASES_DIR") {
+        Some(releases) => std::os::unix::fs::symlink(releases, folder).unwrap(),
+        None => real_flux(folder.parent().unwrap(), folder),
+    }
+    registry.push(folder, "flux:latest");
+    json!({"distribution": {"version": "2.8.x", "registry": "ghcr.io/fluxcd", "artifact": registry.url("flux:latest"), "insecure": true}})
+}
+
+pub struct Ring {
+    pub lab: Lab,
+    pub registry: Registry,
+    pub spec: Value,
+}
+
+impl Ring {
+    pub fn new() -> Self {
+        let (lab, registry) = (Lab::new(), Registry::start());
+        let spec = publish(&registry, &lab.storage());
+        Self { lab, registry, spec }
+    }
+
+    /// Both appear in the audit log as the user `operator`.
+    pub fn start(&self, contender: Contender) -> Operator {
+        match contender {
+            Contender::Ours => self.lab.operator(),
+            Contender::Peer => self.lab.peer(),
+        }
+    }
+
+    pub fn requests(&self) -> Vec<String> {
+        self.lab.control_plane.requests("operator")
+    }
+}

@@ -1,0 +1,87 @@
+//! From an instance to objects, and to a Flux that is ready.
+
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use flux_operator_e2e::process::{command, output, run};
+use flux_operator_e2e::registry::Registry;
+use flux_operator_e2e::*;
+use flux_operator_manifest::yaml::{self, Dialect};
+
+use crate::contender::{Contender, Ring, peer, publish};
+use crate::figures::{Row, Samples};
+
+fn timed(work: impl FnOnce()) -> Duration {
+    let started = Instant::now();
+    work();
+    started.elapsed()
+}
+
+pub fn render(ring: &Ring) -> Vec<Object> {
+    let printed = output(
+        ring.lab.tool(operator::binary()).args(["build", "instance", "-f", "-"]),
+        &Lab::manifest(&ring.spec).to_string(),
+    );
+    yaml::parse_objects(&printed.unwrap(), Dialect::Kubectl).unwrap()
+}
+
+pub fn build() -> Vec<Row> {
+    let (home, registry) = (tempfile::tempdir().unwrap(), Registry::start());
+    let (home, file) = (home.path(), home.path().join("flux.json"));
+    let spec = publish(&registry, &home.join("storage"));
+    let direct =
+        json!({"distribution": {"artifact": format!("oci://{}/flux:latest", registry.direct), "insecure": null}});
+    std::fs::write(&file, Lab::manifest(&merged(spec, &direct)).to_string()).unwrap();
+    let time = |program: &mut Command| Samples::times((0..21).map(|_| timed(|| drop(run(program)))));
+    let build = |program| time(command(program, home).args(["build", "instance", "-f"]).arg(&file));
+    let (ours, theirs) = (build(operator::binary()), std::env::var_os("PEER_CLI_BIN").map(|peer| build(peer.into())));
+    let export = time(command("flux", home).args(["install", "--export"]));
+    // The export pulls nothing, so it is the judge only where there is no other.
+    let factor = theirs.is_none().then_some(0.2);
+    vec![Row::new("`build instance` from OCI, whole process", ours).beside_peer(theirs.as_ref(), Some(5.0)).beside(
+        "`flux install --export`",
+        &export,
+        factor,
+    )]
+}
+
+pub fn ready() -> Vec<Row> {
+    const RUNS: usize = 5;
+    let of = |contender| {
+        Samples::times((0..RUNS).map(|_| {
+            let ring = Ring::new();
+            let _operator = ring.start(contender);
+            ring.lab.api.wait_for(api::REPORT, |_| true);
+            timed(|| drop(ring.lab.converge(&ring.spec)))
+        }))
+    };
+    let by_kubectl = Samples::times((0..RUNS).map(|_| {
+        let ring = Ring::new();
+        std::fs::write(ring.lab.path("flux.yaml"), yaml::print_all(&render(&ring)).unwrap()).unwrap();
+        timed(|| {
+            ring.lab.kubectl("apply --server-side --force-conflicts -f flux.yaml");
+            ring.lab.kubectl("wait deployment --all --for=condition=Available");
+        })
+    }));
+    let row = Row::new("Instance created to Ready, pods ready at once", of(Contender::Ours))
+        .beside_peer(peer().map(of).as_ref(), Some(3.0));
+    vec![row.beside("`kubectl apply` and `wait`", &by_kubectl, Some(1.5))]
+}
+
+pub fn shards() -> Vec<Row> {
+    let with = |count: usize| {
+        let once = |_| {
+            let ring = Ring::new();
+            let operator = ring.start(Contender::Ours);
+            let sharding = json!({"sharding": {"shards": Vec::from_iter((0..count).map(|index| format!("s{index}")))}});
+            (timed(|| drop(ring.lab.converge(&merged(ring.spec.clone(), &sharding)))), operator.process.memory("VmHWM"))
+        };
+        let (times, peaks): (Vec<_>, Vec<_>) = (0..3).map(once).unzip();
+        (Samples::times(times), Samples::memory(peaks))
+    };
+    let (few, many) = (with(5), with(50));
+    vec![
+        Row::new("50 shards: time to Ready", many.0).beside("5 shards", &few.0, Some(10.0)),
+        Row::new("50 shards: peak memory", many.1).beside("5 shards", &few.1, Some(10.0)),
+    ]
+}
