@@ -49,13 +49,13 @@ fn instances() -> Vec<(&'static str, String, &'static str)> {
         (0..60).map(|round| json!({"op": "copy", "from": "/spec", "path": format!("/spec/c{round}")})).collect();
     vec![
         ("file", format!("a: {}", "b".repeat(9 << 20)), "8 MiB"),
-        ("nodes", format!("a: [{}]", "{b: c},".repeat(1_000_000)), "250,000"),
+        ("nodes", format!("a: [{}]", "{b: c},".repeat(1_000_000)), "250000"),
         ("nesting", nested.clone(), "64 levels"),
-        ("aliases", aliases.clone(), "250,000"),
+        ("aliases", aliases.clone(), "250000"),
         ("aliased text", format!("a: &a {}\nb: [{}]", "c".repeat(1 << 20), "*a,".repeat(1000)), "16 MiB"),
         ("patch size", patches(format!("a: {}", "b".repeat(300 << 10)), 1), "256 KiB"),
         ("patch nesting", patches(nested, 1), "64 levels"),
-        ("patch aliases", patches(aliases, 1), "250,000"),
+        ("patch aliases", patches(aliases, 1), "250000"),
         ("patch copies", patches(copies.to_string(), 1), "25000"),
         ("patches", patches("[]".into(), 501), "the limit is 500"),
         (

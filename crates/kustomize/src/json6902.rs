@@ -4,12 +4,14 @@
 use flux_operator_manifest::yaml::{MAX_DEPTH, MAX_NODES};
 use serde_json::Value;
 
+const MAX_ADDED: usize = MAX_NODES / 10;
+
 static NULL: Value = Value::Null;
 
 /// Applies the operations in order. The error names the one that failed.
 pub(crate) fn apply(document: &mut Value, operations: &[Value]) -> Result<(), String> {
     // `copy` can double a document in each step.
-    let mut nodes_left = MAX_NODES / 10;
+    let mut nodes_left = MAX_ADDED;
     for (index, operation) in operations.iter().enumerate() {
         apply_one(document, operation, &mut nodes_left).map_err(|problem| {
             let field = |key| operation[key].as_str().unwrap_or("?");
@@ -27,7 +29,9 @@ fn apply_one(document: &mut Value, operation: &Value, nodes_left: &mut usize) ->
         if depth + path.matches('/').count() > MAX_DEPTH {
             return Err(format!("the result is nested deeper than the limit of {MAX_DEPTH} levels"));
         }
-        *nodes_left = nodes_left.checked_sub(nodes).ok_or("the patch adds more values than the limit allows")?;
+        *nodes_left = nodes_left
+            .checked_sub(nodes)
+            .ok_or_else(|| format!("the patch adds more than the limit of {MAX_ADDED} values"))?;
         Ok(value)
     };
     match op {

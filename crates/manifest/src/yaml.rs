@@ -3,6 +3,7 @@
 use serde::de::DeserializeSeed;
 use serde::{Serialize, Serializer};
 use serde_json::Value;
+use serde_saphyr::budget::BudgetBreach;
 use serde_saphyr::{DoubleQuoted, Options};
 
 use crate::Object;
@@ -14,6 +15,7 @@ pub const MAX_BYTES: usize = 8 << 20;
 pub const MAX_DEPTH: usize = 64;
 /// The most nodes in one text, and the most that its aliases may repeat.
 pub const MAX_NODES: usize = 250_000;
+const MAX_DOCUMENTS: usize = 10_000;
 
 /// How plain scalars are typed.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -25,7 +27,16 @@ pub enum Dialect {
 }
 
 #[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
 pub enum Error {
+    #[error("the YAML is nested deeper than the limit of {MAX_DEPTH} levels")]
+    TooDeep,
+    #[error(
+        "the YAML is past the limit of {MAX_NODES} values, with its aliases written out, or of {MAX_DOCUMENTS} documents"
+    )]
+    TooManyNodes,
+    #[error("the YAML is past the limit of {} MiB, with its aliases written out", (2 * MAX_BYTES) >> 20)]
+    TooMuchText,
     #[error("the text is larger than the limit of {} MiB", MAX_BYTES >> 20)]
     TooLarge,
     #[error("invalid YAML: {0}")]
@@ -42,13 +53,29 @@ pub fn parse(text: &str, dialect: Dialect) -> Result<Vec<Value>, Error> {
         return Err(Error::TooLarge);
     }
     let mut documents: Vec<Value> =
-        serde_saphyr::from_str_multiple_with_options(text, options(dialect)).map_err(|error| {
-            // The parser's own advice is for its callers.
-            Error::Syntax(error.to_string().replace("set DuplicateKeyPolicy in Options if acceptable", "remove one"))
-        })?;
+        serde_saphyr::from_str_multiple_with_options(text, options(dialect)).map_err(explain)?;
     documents.retain(|document| !document.is_null());
     documents.iter_mut().for_each(whole_floats_to_integers);
     Ok(documents)
+}
+
+/// The parser's own words are for its callers.
+fn explain(error: serde_saphyr::Error) -> Error {
+    use serde_saphyr::Error::{AliasError, AliasReplayLimitExceeded, Budget};
+    match error {
+        AliasError { error, .. }
+            if matches!(*error, Budget { .. } | AliasReplayLimitExceeded { .. } | AliasError { .. }) =>
+        {
+            explain(*error)
+        }
+        Budget { breach: BudgetBreach::Depth { .. }, .. } => Error::TooDeep,
+        Budget { breach: BudgetBreach::ScalarBytes { .. }, .. } => Error::TooMuchText,
+        Budget { .. } | AliasReplayLimitExceeded { .. } => Error::TooManyNodes,
+        other if other.to_string().contains("recursion limit") => Error::TooDeep,
+        other => {
+            Error::Syntax(other.to_string().replace("set DuplicateKeyPolicy in Options if acceptable", "remove one"))
+        }
+    }
 }
 
 /// A document that was `parsed` from `text`, with each scalar as the string that stands there.
@@ -106,7 +133,7 @@ fn options(dialect: Dialect) -> Options {
         budget: serde_saphyr::budget! {
             max_depth: MAX_DEPTH,
             max_nodes: MAX_NODES,
-            max_documents: 10_000,
+            max_documents: MAX_DOCUMENTS,
             max_total_scalar_bytes: 2 * MAX_BYTES,
         },
     };

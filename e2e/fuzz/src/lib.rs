@@ -46,7 +46,9 @@ fn patch(input: &[u8]) {
         {
             match yaml::parse(&printed, Dialect::Kubectl) {
                 Ok(read) => assert_eq!(read, [object.0.clone()], "{printed}"),
-                Err(error) => assert!(error.to_string().contains("budget"), "{error}: {printed}"),
+                Err(error) => {
+                    assert!(matches!(error, yaml::Error::TooDeep | yaml::Error::TooManyNodes), "{error}: {printed}")
+                }
             }
         }
     }

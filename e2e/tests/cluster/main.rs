@@ -9,6 +9,7 @@ mod commands;
 mod drift;
 mod faults;
 mod health;
+mod helmfile;
 mod install;
 mod leadership;
 mod patches;

@@ -1,0 +1,185 @@
+//! The Helmfile controller alone. The test stands in for each Job's pod; the node tests run real ones.
+
+use flux_operator_e2e::operator::Operator;
+use flux_operator_manifest::digest;
+
+use super::*;
+
+const JOBS: &str = "/apis/batch/v1/namespaces/default/jobs";
+const ARTIFACT: &str = "the artifact";
+
+struct Stage {
+    controller: Operator,
+    gateway: String,
+    _files: http::Server,
+    lab: Lab,
+}
+
+impl Stage {
+    fn start() -> Self {
+        let (lab, gateway) = (Lab::new(), process::free_address());
+        for (kind, plural) in
+            [("GitRepository", "gitrepositories"), ("Bucket", "buckets"), ("ExternalArtifact", "externalartifacts")]
+        {
+            let crd = lab.api.apply(&mini::crd("source.toolkit.fluxcd.io", kind, plural, &["v1"]));
+            lab.api.wait_for(&api::path_of(&crd), |crd| crd.has_condition("Established", "True"));
+        }
+        let ports = json!([{"name": "gateway", "port": 9090}]);
+        lab.api.apply(&json!({"apiVersion": "v1", "kind": "Service", "metadata": {"name": "flux-helmfile", "namespace": NAMESPACE}, "spec": {"ports": ports}}));
+        let files = http::Server::start(|_, reply| reply.send(200, &[], ARTIFACT));
+        let mut command = lab.tool(operator::binary().with_file_name("flux-helmfile"));
+        command.env("SOURCE_CONTROLLER_HOST", &files.address);
+        command.args([
+            "--runner-image=registry.test/runner",
+            "--enable-leader-election=false",
+            "--gateway-addr",
+            &gateway,
+        ]);
+        Self { controller: Operator::start(command, lab.path("helmfile.log")), gateway, _files: files, lab }
+    }
+
+    fn source(&self, kind: &str, revision: &str) {
+        let source = json!({"apiVersion": "source.toolkit.fluxcd.io/v1", "kind": kind, "metadata": {"name": "apps", "namespace": "default"}});
+        self.lab.api.apply(&source);
+        let url = format!("http://source-controller.test/{}/default/apps/a.tar.gz", kind.to_lowercase());
+        let artifact = json!({"url": url, "revision": revision, "digest": digest::sha256(ARTIFACT)});
+        self.lab.api.patch(
+            "test",
+            &format!("{}/status", api::path_of(&source)),
+            &json!({"status": {"artifact": artifact}}),
+        );
+    }
+
+    fn set(&self, name: &str, spec: Value) -> String {
+        let metadata = json!({"name": name, "namespace": "default"});
+        let spec = merged(json!({"sourceRef": {"kind": "GitRepository", "name": "apps"}}), &spec);
+        api::path_of(&self.lab.api.apply(&json!({"apiVersion": "flux.maibornwolff.de/v1alpha1", "kind": "Helmfile", "metadata": metadata, "spec": spec})))
+    }
+
+    /// Plays the next run of a Helmfile to its end, and gives what it was told to do.
+    fn play(&self, path: &str, releases: &[&str], outcome: Value) -> Value {
+        let running = self.lab.api.wait_for(path, |helmfile| helmfile["status"]["job"].is_string());
+        let pods =
+            format!("/api/v1/namespaces/default/pods?labelSelector=job-name={}", text(&running["status"]["job"]));
+        let pod =
+            eventually("the pod", || self.lab.api.list(&pods).pop().filter(|pod| pod["status"]["phase"] == "Running"));
+        let order: Value = serde_json::from_str(text(&pod["spec"]["containers"][0]["env"][0]["value"])).unwrap();
+        let url = format!("http://{}/default/{}", self.gateway, running.name());
+        assert_eq!(http::client().get(&url).bearer_auth("another").send().unwrap().status(), 403);
+        if order["task"] != "Uninstall" {
+            assert_eq!(
+                http::client().get(&url).bearer_auth(text(&order["token"])).send().unwrap().text().unwrap(),
+                ARTIFACT
+            );
+        }
+        let releases: Value = releases.iter().map(|name| json!({"name": name, "namespace": "default"})).collect();
+        let report = json!({"releases": releases, "outcome": outcome}).to_string();
+        http::client()
+            .post(&url)
+            .bearer_auth(text(&order["token"]))
+            .body(report)
+            .send()
+            .unwrap()
+            .error_for_status()
+            .unwrap();
+        let phase = if outcome["Failed"].is_null() { "Succeeded" } else { "Failed" };
+        self.lab.api.patch(
+            "kubelet",
+            &format!("/api/v1/namespaces/default/pods/{}/status", pod.name()),
+            &json!({"status": {"phase": phase}}),
+        );
+        until("the run to end", || {
+            self.lab.api.get(path).is_none_or(|helmfile| helmfile["status"]["runs"] != running["status"]["runs"])
+        });
+        order
+    }
+}
+
+fn success() -> Value {
+    json!({"Succeeded": []})
+}
+
+fn failure() -> Value {
+    json!({"Failed": {"reason": "ApplyFailed", "message": "it broke"}})
+}
+
+#[test]
+fn runs_follow_sources_intervals_and_retries() {
+    let stage = Stage::start();
+    let api = &stage.lab.api;
+    stage.source("GitRepository", "one");
+    let existing = json!({"interval": "2 seconds", "environment": "$(HOME)", "options": {"timeout": "soon", "retries": -1, "prune": false}});
+    let path = stage.set("apps", existing);
+    let first = stage.play(&path, &["web"], success());
+    assert_eq!(
+        json!([first["account"], first["timeoutSeconds"], first["environment"], first["isRepeat"]]),
+        json!(["default", 600, "$(HOME)", false])
+    );
+    let checking = api.wait_for(&path, |helmfile| helmfile["status"]["job"].is_string());
+    assert!(checking.has_condition("Ready", "True") && checking.has_condition("DurationsValid", "False"));
+    stage.set("apps", json!({"suspend": true}));
+    assert_eq!(stage.play(&path, &["web"], success())["isRepeat"], true);
+    let suspended = api.wait_for(&path, |helmfile| helmfile["status"]["observedGeneration"] == 2);
+    assert!(suspended["status"]["job"].is_null() && api.list(JOBS).len() == 1);
+
+    for kind in ["Bucket", "ExternalArtifact"] {
+        stage.source(kind, kind);
+        stage.set("apps", json!({"sourceRef": {"kind": kind}, "options": {"retries": 1}}));
+        assert_eq!(stage.play(&path, &[], failure())["revision"], kind);
+    }
+    stage.source("ExternalArtifact", "newer");
+    stage.play(&path, &["new"], failure());
+    let status = api.must_get(&path)["status"].clone();
+    assert_eq!(
+        json!([status["failures"], status["lastAppliedRevision"], status["lastAttemptedRevision"]]),
+        json!([1, "one", "newer"])
+    );
+    assert_eq!(items(&status["releases"]).len(), 2, "a failed run forgets no release");
+    assert_eq!(stage.controller.metric(r#"flux_helmfile_runs_total{reason="ApplyFailed"}"#), 3.0);
+    until("the metric", || stage.controller.metrics().contains(r#"name="apps",ready="False",reason="ApplyFailed""#));
+}
+
+#[test]
+fn a_failed_uninstall_holds_the_deletion_and_a_moved_release_stays() {
+    let stage = Stage::start();
+    let api = &stage.lab.api;
+    stage.source("GitRepository", "one");
+    let (old, new) = (stage.set("old", json!({"options": {"prune": true}})), stage.set("new", json!({})));
+    stage.play(&old, &["web", "moved"], success());
+    stage.play(&new, &["moved"], success());
+    api.delete(&old);
+    assert_eq!(
+        stage.play(&old, &[], failure())["removable"],
+        json!([{"name": "web", "namespace": "default", "revision": 0}])
+    );
+    assert!(api.must_get(&old).is_terminating());
+    stage.play(&old, &[], success());
+    api.wait_gone(&old);
+    api.delete(&new);
+    api.wait_gone(&new);
+    assert!(api.list(JOBS).is_empty());
+}
+
+#[test]
+fn the_chart_has_nothing_of_it_until_it_is_turned_on() {
+    let lab = Lab::new();
+    let template = |flags: &[&str]| {
+        process::run(
+            lab.tool("helm")
+                .arg("template")
+                .arg(repository("charts/flux-operator"))
+                .args(["-n", NAMESPACE])
+                .args(flags),
+        )
+    };
+    assert!(!template(&[]).to_lowercase().contains("helmfile"));
+    lab.kubectl("label namespace flux-system pod-security.kubernetes.io/warn=restricted");
+    let dry_run =
+        ["apply", "--server-side", "--force-conflicts", "--dry-run=server", "--warnings-as-errors", "-f", "-"];
+    let applied =
+        process::output(lab.tool("kubectl").args(dry_run), &template(&["--set", "helmfile.enabled=true"])).unwrap();
+    assert_mentions(
+        &applied,
+        &["helmfiles.flux.maibornwolff.de", "deployment.apps/release-name-flux-operator-helmfile"],
+    );
+}
