@@ -189,6 +189,9 @@ spec:
               job:
                 description: The Job that is running.
                 type: string
+              lastAppliedContent:
+                description: A digest of the artifact, the path and the environment in the last run that succeeded.
+                type: string
               lastAppliedRevision:
                 description: The source's revision in the last run that succeeded.
                 type: string
@@ -230,6 +233,9 @@ spec:
                       default: ""
                       description: Its namespace.
                       type: string
+                    removed:
+                      description: It has left the helmfile, and is about to be uninstalled.
+                      type: boolean
                     revision:
                       default: 0
                       description: Helm's revision; 0 if it is not installed yet.

@@ -59,7 +59,7 @@ pub async fn check(cluster: &Cluster, objects: &[Object], namespace: Option<&str
         let (verdict, detail) = match resource {
             _ if !seen.insert(id.clone()) => refused("it is in the input twice, which fails the whole build"),
             _ if is_namespaced && id.namespace.is_empty() => {
-                refused("it has no namespace; set one, or give the Kustomization's targetNamespace with -n")
+                refused("it has no namespace; set one, or give it with -n")
             }
             _ if object["sops"]["mac"].is_string() => refused("it is encrypted; decrypt it for this check"),
             None if objects.iter().any(|crd| crd.id().is_crd() && Resource::defined_by(crd).holds(&id)) => {
@@ -171,10 +171,19 @@ fn judge_refusal(object: &Object, error: &Error) -> Outcome {
     let reason = match object.id().is("", "Secret") {
         true if is_immutable => "a field is immutable".into(),
         true => "the API server refuses it; its reason may quote the data, so it is not shown".into(),
-        false => error.to_string(),
+        false => without_dump(&error.to_string()),
     };
     match is_immutable && is_marked(object, "force", "enabled") {
         true => (Verdict::Restarts, vec![format!("Flux would delete it and make it anew: {reason}")]),
+        false if is_immutable => refused(&format!(
+            "{reason}. Keep the live value, or have Flux recreate it with the annotation {GROUP}/force: enabled"
+        )),
         false => refused(&reason),
     }
+}
+
+/// A refusal may print a whole pod template between the field and the reason.
+fn without_dump(message: &str) -> String {
+    let parts = message.split_once(": Invalid value: ").zip(message.rsplit_once(": ")).filter(|_| message.len() > 300);
+    parts.map_or_else(|| message.into(), |((field, _), (_, reason))| format!("{field}: {reason}"))
 }

@@ -24,3 +24,10 @@ pub enum Error {
     #[error("{0}")]
     Unfit(String),
 }
+
+impl Error {
+    /// Whether a second try may well succeed.
+    pub fn is_passing(&self) -> bool {
+        matches!(self, Self::Cluster(error) if error.is_transient() || error.is_conflict())
+    }
+}

@@ -39,7 +39,19 @@ impl Running {
                 || flux_operator_api::instance::Component::from_name(deployment.name()).is_some()
         });
         if deployments.is_empty() {
-            return Err(Error::Unfit(format!("no Flux controller runs in {namespace}; choose the namespace with -n")));
+            let flux = Selector {
+                metadata_only: true,
+                ..Selector::labels(format!("{}=flux", flux_operator_api::keys::PART_OF))
+            };
+            let elsewhere = cluster
+                .collection(Resource::deployments(), "")
+                .page(&flux, 1, None)
+                .await
+                .ok()
+                .and_then(|page| page.items.into_iter().next());
+            let advice = elsewhere
+                .map_or("choose the namespace with -n".into(), |other| format!("try -n {}", other.namespace()));
+            return Err(Error::Unfit(format!("no Flux controller runs in {namespace}; {advice}")));
         }
         Ok(Self { cluster: cluster.writing_as(FIELD_MANAGER), namespace: namespace.into(), deployments })
     }
@@ -73,7 +85,10 @@ impl Running {
             add_patches(&mut spec, residue::holding_patches(&plan, &rendered));
             plan = self.try_out(&spec, release).await?.1;
         }
-        let warnings = self.shortcomings(&plan, release, is_minimal);
+        let mut warnings = self.shortcomings(&plan, release, is_minimal);
+        if spec["sync"]["ref"] == "HEAD" {
+            warnings.push("the root source follows a range or a commit, which is in a patch; spec.sync.ref has no effect while that patch is there".into());
+        }
         Ok(Reproduction { instance: self.instance(&spec), warnings })
     }
 

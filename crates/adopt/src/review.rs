@@ -27,7 +27,9 @@ impl Review {
         let mut review = Self::default();
         let mut adopts_controllers = false;
         for (step, comparison) in plan.iter().filter_map(|step| Some((step, step.comparison.as_ref()?))) {
-            let is_adoption = !is_ours(&step.id);
+            // The inventory is written ahead, so a rollout that got stuck may not have reached it yet.
+            let is_untouched = step.action == Action::Adopt && comparison.before.label(keys::OWNER_NAME).is_none();
+            let is_adoption = !is_ours(&step.id) || is_untouched;
             review.losses.extend(Loss::all(comparison, is_adoption));
             // The namespace may come from the chart that installs the operator itself.
             if is_adoption && !step.id.is_namespace() {

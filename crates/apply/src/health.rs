@@ -51,6 +51,13 @@ pub fn selects(deployment: &Object, pod: &Object) -> bool {
         .is_some_and(|labels| !labels.is_empty() && labels.iter().all(|(key, value)| pod.label(key) == value.as_str()))
 }
 
+/// Whether a pod's grace period is well over. On a dead node it stays past that for ever.
+pub fn is_past_its_end(pod: &Object, now: jiff::Timestamp) -> bool {
+    text(&pod["metadata"]["deletionTimestamp"])
+        .parse()
+        .is_ok_and(|end: jiff::Timestamp| now.as_second() >= end.as_second() + 30)
+}
+
 /// Why a pod does not run, if anything says so.
 pub fn pod_trouble(pod: &Object) -> Option<Health> {
     // An evicted pod lingers beside its replacement.

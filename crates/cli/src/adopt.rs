@@ -1,6 +1,6 @@
 //! `adopt`: manifests for what already runs, and a check of an application's own. None of it writes.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, ensure};
@@ -54,11 +54,12 @@ pub enum Verb {
   flux-operator adopt check -f apps/shop -n shop
   kustomize build apps/shop | flux-operator adopt check -f -
 
+Here -n is the namespace of objects that name none.
 It exits with 0 if nothing restarts or is refused, with 1 if something does, and with 2 on an error.")]
     Check {
-        /// A file, a folder of plain manifests, or - for standard input
-        #[arg(short, long, visible_alias = "filename", value_name = "PATH")]
-        file: PathBuf,
+        /// A file, a folder of plain manifests, or - for standard input; it may be repeated
+        #[arg(short, long, visible_alias = "filename", value_name = "PATH", required = true)]
+        file: Vec<PathBuf>,
         /// Print data in place of a table
         #[arg(short, long)]
         output: Option<Format>,
@@ -123,10 +124,11 @@ async fn find_release(running: &Running, source: &Source) -> anyhow::Result<Rele
 async fn check_manifests(
     target: &Target,
     cluster: &Cluster,
-    path: &Path,
+    paths: &[PathBuf],
     output: Option<Format>,
 ) -> anyhow::Result<ExitCode> {
-    let results = check(cluster, &input::manifests(path)?, target.namespace.as_deref()).await?;
+    let objects: Vec<_> = paths.iter().map(|path| input::manifests(path)).collect::<anyhow::Result<_>>()?;
+    let results = check(cluster, &objects.concat(), target.namespace.as_deref()).await?;
     match output {
         Some(format) => format.print(&json!(results))?,
         None => {

@@ -20,6 +20,7 @@ use crate::target::Target;
 use crate::terminal::{self, Colour, paint};
 
 const LONGEST_VALUE: usize = 200;
+const MOST_REPEATS: usize = 5;
 
 #[derive(Args)]
 pub struct Diff {
@@ -70,6 +71,9 @@ impl Diff {
             Some(format) => format.print(&json!(preview))?,
             None => terminal::print(&describe(&preview).join(""))?,
         }
+        if !preview.has_changes() {
+            terminal::done("Nothing would change");
+        }
         Ok(u8::from(preview.has_changes()).into())
     }
 }
@@ -78,7 +82,18 @@ impl Diff {
 fn describe(preview: &Preview) -> Vec<String> {
     let line =
         |colour, word: &str, rest: &dyn std::fmt::Display| format!("{} {rest}\n", paint(colour, &format!("{word:8}")));
-    let mut lines = Vec::new();
+    // Every object gets the same labels, and they would bury the rest.
+    let is_to_metadata = |change: &&Change| change.path.starts_with(".metadata.");
+    let all: Vec<&Change> = preview.objects.iter().flat_map(|write| &write.changes).filter(is_to_metadata).collect();
+    let (mut lines, mut repeated) = (Vec::new(), Vec::new());
+    for change in &all {
+        let count = all.iter().filter(|other| *other == change).count();
+        if count > MOST_REPEATS && !repeated.contains(change) {
+            lines.extend(repeated.is_empty().then(|| "On many of the objects below:\n".to_owned()));
+            lines.extend(describe_change(change).into_iter().map(|line| format!("{} (on {count})\n", line.trim_end())));
+            repeated.push(*change);
+        }
+    }
     for write in &preview.objects {
         lines.push(match write.action {
             Action::Create => line(Colour::Green, "create", &write.object),
@@ -87,7 +102,7 @@ fn describe(preview: &Preview) -> Vec<String> {
         });
         let (schema, rest): (Vec<_>, Vec<_>) =
             write.changes.iter().partition(|change| change.path.contains(".schema.openAPIV3Schema"));
-        lines.extend(rest.into_iter().flat_map(describe_change));
+        lines.extend(rest.into_iter().filter(|change| !repeated.contains(change)).flat_map(describe_change));
         lines.extend(
             (!schema.is_empty()).then(|| format!("    ~ {} fields of its schema; -o json lists them\n", schema.len())),
         );

@@ -174,6 +174,15 @@ impl Collection<'_> {
         }
     }
 
+    /// An object that is being deleted gets none. The result is `None` if the object is gone.
+    pub async fn add_finalizer(&self, object: &Object, finalizer: &str) -> Result<Option<Object>, Error> {
+        let with = |object: &Object| {
+            let is_missing = !object.is_terminating() && object.finalizers().all(|other| other != finalizer);
+            is_missing.then(|| json!({"finalizers": object.finalizers().chain([finalizer]).collect::<Vec<_>>()}))
+        };
+        self.edit_metadata(object, with).await
+    }
+
     /// Takes one finalizer off an object, and leaves the others.
     pub async fn remove_finalizer(&self, object: &Object, finalizer: &str) -> Result<(), Error> {
         let without = |object: &Object| {

@@ -148,6 +148,9 @@ pub struct HelmfileStatus {
     /// A digest of the spec and the artifact in the newest run.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub last_attempted_inputs: String,
+    /// A digest of the artifact, the path and the environment in the last run that succeeded.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub last_applied_content: String,
     /// The last value of the annotation reconcile.fluxcd.io/requestedAt that was acted on.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub last_handled_reconcile_at: String,
@@ -182,6 +185,9 @@ pub struct Release {
     /// Helm's word for its state.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub status: String,
+    /// It has left the helmfile, and is about to be uninstalled.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub removed: bool,
 }
 
 impl Release {

@@ -135,17 +135,20 @@ async fn scopes(cluster: &Cluster) -> Result<BTreeSet<Scope>, flux_operator_clus
     Ok(scopes)
 }
 
+fn dependencies(helmfile: &Object) -> impl Iterator<Item = ObjectId> {
+    items(&helmfile["spec"]["dependsOn"]).iter().map(|other| ObjectId {
+        namespace: other["namespace"].as_str().filter(|own| !own.is_empty()).unwrap_or(helmfile.namespace()).into(),
+        name: text(&other["name"]).into(),
+        ..helmfile.id()
+    })
+}
+
 /// The resource versions of all that a pass reads.
 fn versions(live: &Live, helmfile: &Object) -> Vec<String> {
     let (spec, namespace) = (&helmfile["spec"], helmfile.namespace());
-    let dependencies = items(&spec["dependsOn"]).iter().map(|other| ObjectId {
-        namespace: other["namespace"].as_str().filter(|own| !own.is_empty()).unwrap_or(namespace).into(),
-        name: text(&other["name"]).into(),
-        ..helmfile.id()
-    });
     let source =
         ObjectId::new(SOURCE_GROUP, text(&spec["sourceRef"]["kind"]), namespace, text(&spec["sourceRef"]["name"]));
     let job = ObjectId::new("batch", "Job", namespace, text(&helmfile["status"]["job"]));
     let version = |id: ObjectId| live.get(&id).map(|object| object.resource_version().to_owned()).unwrap_or_default();
-    dependencies.chain([source, job]).map(version).chain([helmfile.resource_version().into()]).collect()
+    dependencies(helmfile).chain([source, job]).map(version).chain([helmfile.resource_version().into()]).collect()
 }

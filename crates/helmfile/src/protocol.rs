@@ -27,13 +27,15 @@ pub struct Order {
     pub digest: String,
     /// A digest of the spec and the artifact.
     pub inputs: String,
-    /// Whether these inputs have been applied before.
+    /// A digest of the artifact, the path and the environment.
+    pub content: String,
+    /// Whether that content is what was last applied.
     pub is_repeat: bool,
     pub path: String,
     pub environment: String,
     pub key_secret: Option<String>,
-    /// The releases to uninstall: all of them, or for another task those that the file no longer has.
-    pub removable: Vec<Release>,
+    /// The releases to uninstall, or for another task those that the object has so far.
+    pub releases: Vec<Release>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -50,8 +52,11 @@ pub enum Task {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Report {
-    /// Sent before anything is installed, so that a run that is killed loses track of nothing.
+    /// After a success, all that the file has. Otherwise only those that the run installs or has
+    /// changed: a release that a faulty file merely names is someone else's.
     pub releases: Vec<Release>,
+    /// In the file, but turned off.
+    pub unmanaged: Vec<Release>,
     /// `None` while it runs.
     pub outcome: Option<Outcome>,
 }

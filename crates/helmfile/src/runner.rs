@@ -1,4 +1,4 @@
-//! One run, inside its Job: fetch, list, apply, prune, report.
+//! One run, inside its Job: fetch, list, apply and report, or uninstall.
 
 mod cause;
 mod link;
@@ -29,6 +29,7 @@ struct Run<'a> {
     tools: &'a Tools,
     /// The file's releases, as they were before the run.
     releases: Vec<Release>,
+    unmanaged: Vec<Release>,
     changes: Vec<String>,
 }
 
@@ -46,7 +47,14 @@ pub async fn run() -> anyhow::Result<ExitCode> {
     let mut terminate = signal(SignalKind::terminate())?;
     let cluster = Connection::default().open(Duration::from_secs(30)).await?.writing_as("helm");
     let tools = Tools::new(&order).context(WORK_FOLDER)?;
-    let mut run = Run { order: &order, cluster: &cluster, tools: &tools, releases: Vec::new(), changes: Vec::new() };
+    let mut run = Run {
+        order: &order,
+        cluster: &cluster,
+        tools: &tools,
+        releases: Vec::new(),
+        unmanaged: Vec::new(),
+        changes: Vec::new(),
+    };
     let timeout = Duration::from_secs(order.timeout_seconds);
     let result = tokio::select! {
         result = run.work() => result,
@@ -56,12 +64,12 @@ pub async fn run() -> anyhow::Result<ExitCode> {
         _ = terminate.recv() => Err(Reason::Interrupted.because("The run's pod was told to stop")),
     };
     tools.stop().await;
-    run.note_changes().await;
+    run.note_changes(result.is_ok()).await;
     let code = if result.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE };
     let outcome = result
         .inspect_err(|failure| eprintln!("{}", failure.message))
         .map_or_else(Outcome::Failed, |()| Outcome::Succeeded(run.changes));
-    link::report(&order, &Report { releases: run.releases, outcome: Some(outcome) })
+    link::report(&order, &Report { releases: run.releases, unmanaged: run.unmanaged, outcome: Some(outcome) })
         .await
         .map_err(|failure| anyhow::anyhow!(failure.message))?;
     Ok(code)
@@ -70,7 +78,7 @@ pub async fn run() -> anyhow::Result<ExitCode> {
 impl Run<'_> {
     async fn work(&mut self) -> Result<(), Failure> {
         if self.order.task == Task::Uninstall {
-            return self.uninstall(&self.order.removable).await;
+            return self.uninstall().await;
         }
         self.check_key()?;
         let (root, failed) = (Path::new(WORK_FOLDER).join("source"), |error| Reason::ArtifactFailed.because(error));
@@ -83,16 +91,23 @@ impl Run<'_> {
             self.tools.learn_secrets(&root).await;
         }
 
-        let listed = self.list(&folder).await?;
-        for Listed { release, .. } in listed.iter().filter(|listed| listed.enabled && listed.installed) {
+        for Listed { release, enabled, installed } in self.list(&folder).await? {
+            if !(enabled && installed) {
+                self.unmanaged.push(release);
+                continue;
+            }
             let failed = |error: flux_operator_adopt::Error| {
                 cause::of_failure(self.order, Reason::ApplyFailed, &error.to_string())
             };
-            // Only one run is alive, so a pending revision is from one that was killed.
-            name_of(release).unlock(self.cluster).await.map_err(failed)?;
-            self.releases.push(self.describe(release).await.map_err(failed)?.0);
+            // Only one run is alive, so a pending revision of ours is from one that was killed.
+            if self.order.releases.iter().any(|own| own.is(&release)) {
+                name_of(&release).unlock(self.cluster).await.map_err(failed)?;
+            }
+            self.releases.push(self.describe(&release).await.map_err(failed)?.0);
         }
-        link::report(self.order, &Report { releases: self.releases.clone(), outcome: None }).await?;
+        // Written ahead, so that a run that is killed loses track of nothing that it installs.
+        let new = self.releases.iter().filter(|release| release.revision == 0).cloned().collect();
+        link::report(self.order, &Report { releases: new, ..Report::default() }).await?;
 
         // Helm 4 refuses to set back a field that someone has changed, unless it is forced.
         let verb: &[&str] = if self.order.task == Task::Sync { &["sync"] } else { &["apply", "--suppress-diff"] };
@@ -102,9 +117,8 @@ impl Run<'_> {
                 &[verb, &["--sync-args=--server-side=true --force-conflicts"]].concat(),
                 Reason::ApplyFailed,
             )
-            .await?;
-        let has_left = |old: &&Release| !listed.iter().any(|listed| listed.release.is(old));
-        self.uninstall(&self.order.removable.iter().filter(has_left).cloned().collect::<Vec<_>>()).await
+            .await
+            .map(drop)
     }
 
     fn check_key(&self) -> Result<(), Failure> {
@@ -141,8 +155,8 @@ impl Run<'_> {
     }
 
     /// Newest first, as those may need the older ones.
-    async fn uninstall(&mut self, releases: &[Release]) -> Result<(), Failure> {
-        for release in releases.iter().rev() {
+    async fn uninstall(&mut self) -> Result<(), Failure> {
+        for release in self.order.releases.iter().rev() {
             // Helm's own --ignore-not-found also ignores a refusal.
             let failed = |error: flux_operator_adopt::Error| {
                 cause::of_failure(self.order, Reason::UninstallFailed, &error.to_string())
@@ -175,14 +189,16 @@ impl Run<'_> {
         Ok((described, text(&stored["info"]["first_deployed"]).into()))
     }
 
-    async fn note_changes(&mut self) {
+    async fn note_changes(&mut self, has_succeeded: bool) {
         let mut dated = Vec::new();
         for before in std::mem::take(&mut self.releases) {
             let (after, since) = self.describe(&before).await.unwrap_or_else(|_| (before.clone(), String::new()));
             if after.revision != before.revision {
                 self.changes.push(format!("{after} {}", if before.revision == 0 { "installed" } else { "upgraded" }));
             }
-            dated.push((since, after));
+            dated.extend(
+                (has_succeeded || before.revision == 0 || after.revision != before.revision).then_some((since, after)),
+            );
         }
         dated.sort_by(|(one, _), (other, _)| one.cmp(other));
         self.releases = dated.into_iter().map(|(_, release)| release).collect();

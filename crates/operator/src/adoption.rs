@@ -28,7 +28,7 @@ pub async fn clear_the_way(
         notes.push(match release.disarm(cluster, |id| objects.contains(id)).await {
             Ok(true) => format!("The Helm release {release} no longer lists the instance's objects, so `helm uninstall` leaves them"),
             Ok(false) => format!("The cluster has no record of the Helm release {release}. If Helm keeps it in SQL, delete it there; `helm uninstall` would remove Flux"),
-            Err(flux_operator_adopt::Error::Cluster(error)) if error.is_transient() || error.is_conflict() => return Err(error.into()),
+            Err(error) if error.is_passing() => return Err(Failure::new(Reason::ReconciliationFailed, Retry::Soon, error)),
             Err(error) => {
                 let command = release.forget_command();
                 return Err(held(format!("`helm uninstall` of {release} would delete Flux, and its record cannot be changed: {error}. Make Helm forget it: {command}")));

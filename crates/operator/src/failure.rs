@@ -55,6 +55,19 @@ impl Failure {
         Self { reason, message: message.to_string(), retry, blocker: None }
     }
 
+    pub(crate) fn of_dry_run(error: flux_operator_apply::Error) -> Self {
+        let says = |words: &[&str]| words.iter().any(|words| error.to_string().contains(words));
+        let advice = match says(&["immutable", "cannot change", "can not be less"]) {
+            true if says(&["spec.selector"]) => {
+                ". `flux-operator adopt flux` prints a spec that keeps the selector; or delete that object so that it is made anew"
+            }
+            true => ". Undo the edit, or delete that object so that it is made anew",
+            false => "",
+        };
+        let failure = Self::from(error).context("nothing was changed, because the dry run failed");
+        Self { message: failure.message.trim_end().to_owned() + advice, ..failure }
+    }
+
     /// Says what was being done.
     pub fn context(self, doing: impl std::fmt::Display) -> Self {
         Self { message: format!("{doing}: {}", self.message), ..self }

@@ -3,7 +3,7 @@
 mod masking;
 
 use flux_operator_adopt::{Loss, Review};
-use flux_operator_api::{FluxInstance, NAME};
+use flux_operator_api::{FluxInstance, NAME, keys};
 use flux_operator_apply::changes::Change;
 use flux_operator_apply::{Action, Desired, DesiredSet, Planner, Step, crd, health};
 use flux_operator_cluster::{Cluster, Error, FIELD_MANAGER, Resource, Selector};
@@ -105,7 +105,7 @@ impl Preview {
         };
         guard.refuse_downgrade(cluster, namespace, &objects, &rendered.version).await?;
         let planner = Planner::new(cluster.clone(), proposal.override_managers);
-        let plan = planner.plan(&objects, |_| true).await?;
+        let plan = planner.plan(&objects, |_| true).await.map_err(Failure::of_dry_run)?;
         let review = Review::of(cluster, &plan, |id| inventory.contains(id)).await?;
 
         let mut preview = Self {
@@ -117,8 +117,16 @@ impl Preview {
             warnings: rendered.warnings.into_iter().map(|warning| warning.message).collect(),
             ..Self::default()
         };
+        let owners = plan.iter().filter_map(|step| step.comparison.as_ref()?.before.label(keys::OWNER_NAMESPACE));
+        preview.warnings.extend(owners.filter(|owner| *owner != namespace).take(1).map(|owner| {
+            format!("Flux's CRDs belong to the instance in {owner}, and this one is in {namespace}; is metadata.namespace right?")
+        }));
         preview
-            .add_removals(&planner, Wanted { namespace, objects: &objects, layout: &Layout::of(&objects) }, &inventory)
+            .add_removals(
+                &planner,
+                Wanted { namespace, objects: &objects, layout: &Layout::of(&objects), foresees_moves: true },
+                &inventory,
+            )
             .await?;
         preview.add_migrations(&planner, &objects, proposal.instance.spec.migrate_resources).await?;
         for Step { id, action, mut changes, .. } in plan {

@@ -14,7 +14,7 @@ use flux_operator_manifest::{Object, ObjectId};
 use crate::failure::Failure;
 use crate::inventory::Inventory;
 use crate::removal::{Doomed, is_flux_object, may_delete};
-use crate::shards::{KINDS, Layout, MAIN, selector_of};
+use crate::shards::{KINDS, Layout, MAIN, selector_of, users_choice};
 
 /// How often a shard that is being drained is looked at. No watch covers what holds it.
 const FIRST_DRAIN_POLL: Duration = Duration::from_secs(1);
@@ -63,6 +63,8 @@ pub struct Wanted<'a> {
     pub namespace: &'a str,
     pub objects: &'a DesiredSet,
     pub layout: &'a Layout,
+    /// For a preview: objects that we put in a shard ourselves will have left it.
+    pub foresees_moves: bool,
 }
 
 impl Wanted<'_> {
@@ -94,9 +96,14 @@ impl Wanted<'_> {
             (Selector { metadata_only: true, ..Selector::labels(format!("{key}={shard}")) }, Vec::new());
         for (group, kind, _) in KINDS.into_iter().filter(|(.., own)| *own == component) {
             if let Some(resource) = cluster.any_version(group, kind).await? {
-                holders.extend(
-                    cluster.collection(resource, "").page(&selector, 5, None).await?.items.iter().map(Object::id),
-                );
+                let objects = cluster.collection(resource, "");
+                if self.foresees_moves {
+                    objects
+                        .each(&selector, |object| holders.extend(users_choice(&object, key).map(|_| object.id())))
+                        .await?;
+                } else {
+                    holders.extend(objects.page(&selector, 5, None).await?.items.iter().map(Object::id));
+                }
             }
         }
         Ok((!holders.is_empty()).then_some(Kept::Draining(holders)))

@@ -64,14 +64,7 @@ pub fn sync(objects: &DesiredSet, live: &Live, previous: Option<&Condition>) -> 
 
 /// Whether a controller that is being replaced may still write, in its old API version.
 pub fn old_pods_linger(live: &Live, now: jiff::Timestamp) -> bool {
-    // The timestamp is the end of the grace period. A pod on a dead node stays past it for ever.
-    let may_run = |pod: &Arc<Object>| {
-        pod["metadata"]["deletionTimestamp"]
-            .as_str()
-            .and_then(|time| time.parse().ok())
-            .is_some_and(|end: jiff::Timestamp| now.as_second() < end.as_second() + 30)
-    };
-    live.all(&Resource::pods()).iter().any(may_run)
+    live.all(&Resource::pods()).iter().any(|pod| pod.is_terminating() && !health::is_past_its_end(pod, now))
 }
 
 fn missing() -> Health {

@@ -21,7 +21,6 @@ use flux_operator_apply::{Applier, DesiredSet, Live, Migrator, Planner};
 use flux_operator_cluster::{Collection, Resource};
 use flux_operator_manifest::Object;
 use jiff::Timestamp;
-use serde_json::json;
 
 use self::change::Goal;
 use self::report::Reporter;
@@ -132,16 +131,10 @@ impl Installation {
     }
 
     async fn try_to_prepare(&mut self, instances: &Live) -> Result<(), Failure> {
-        let with_finalizer = |instance: &Object| {
-            let is_missing =
-                !instance.is_terminating() && !instance.finalizers().any(|finalizer| finalizer == keys::FINALIZER);
-            is_missing
-                .then(|| json!({"finalizers": instance.finalizers().chain([keys::FINALIZER]).collect::<Vec<_>>()}))
-        };
-        if with_finalizer(&self.instance).is_some() {
+        if self.instance.finalizers().all(|finalizer| finalizer != keys::FINALIZER) {
             let edited = self
                 .instances()
-                .edit_metadata(&self.instance, with_finalizer)
+                .add_finalizer(&self.instance, keys::FINALIZER)
                 .await?
                 .filter(|edited| !edited.is_terminating());
             let edited = edited.ok_or(flux_operator_cluster::Error::Refused {

@@ -7,6 +7,7 @@ mod layout;
 
 pub(crate) use assigner::{Moves, Orders, assign};
 pub use census::{Census, Population, Tally};
+pub(crate) use labels::users_choice;
 pub(crate) use layout::selector_of;
 pub use layout::{Layout, MAIN, Shard};
 

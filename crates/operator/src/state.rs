@@ -31,6 +31,9 @@ pub struct Inputs {
     pub artifact: String,
     /// On the host network: where the controllers are pinned.
     pub node: Option<Node>,
+    /// It changes no object, and still takes effect only with the rest of its edit.
+    #[serde(default, rename = "assignsNamespaces")]
+    pub assigns_namespaces: bool,
 }
 
 /// One render.

@@ -72,7 +72,8 @@ impl Stage {
                 ARTIFACT
             );
         }
-        let releases: Value = releases.iter().map(|name| json!({"name": name, "namespace": "default"})).collect();
+        let releases: Value =
+            releases.iter().map(|name| json!({"name": name, "namespace": "default", "revision": 1})).collect();
         let report = json!({"releases": releases, "outcome": outcome}).to_string();
         http::client()
             .post(&url)
@@ -140,18 +141,29 @@ fn runs_follow_sources_intervals_and_retries() {
 }
 
 #[test]
-fn a_failed_uninstall_holds_the_deletion_and_a_moved_release_stays() {
+fn a_release_that_moves_in_one_commit_stays_and_a_failed_uninstall_holds_the_deletion() {
     let stage = Stage::start();
     let api = &stage.lab.api;
     stage.source("GitRepository", "one");
-    let (old, new) = (stage.set("old", json!({"options": {"prune": true}})), stage.set("new", json!({})));
-    stage.play(&old, &["web", "moved"], success());
-    stage.play(&new, &["moved"], success());
+    let (old, new) =
+        (stage.set("old", json!({"options": {"prune": true, "pruneRemoved": true}})), stage.set("new", json!({})));
+    stage.play(&old, &["web", "moved", "dropped"], success());
+    stage.play(&new, &["other"], success());
+    stage.source("GitRepository", "two");
+    stage.play(&old, &["web"], success());
+    stage.play(&new, &["other", "moved"], success());
+    let uninstalled = |order: Value| {
+        items(&order["releases"]).iter().map(|release| text(&release["name"]).to_owned()).collect::<Vec<_>>()
+    };
+    assert_eq!(uninstalled(stage.play(&old, &[], success())), ["dropped"]);
+    assert_eq!(uninstalled(api.must_get(&old)["status"].clone()), ["web"]);
+
+    let renamed = stage.set("renamed", json!({}));
     api.delete(&old);
-    assert_eq!(
-        stage.play(&old, &[], failure())["removable"],
-        json!([{"name": "web", "namespace": "default", "revision": 0}])
-    );
+    api.wait_for(&old, |helmfile| helmfile["status"]["conditions"][0]["reason"] == "AwaitingNeighbour");
+    stage.play(&renamed, &["third"], success());
+    api.delete(&renamed);
+    assert_eq!(uninstalled(stage.play(&old, &[], failure())), ["web"]);
     assert!(api.must_get(&old).is_terminating());
     stage.play(&old, &[], success());
     api.wait_gone(&old);

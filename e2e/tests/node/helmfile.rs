@@ -115,7 +115,6 @@ fn failures_leave_the_releases(tenant: &Tenant) {
     let before = tenant.releases();
     let pruning = json!({"options": {"pruneRemoved": true}});
     tenant.run_after(|| tenant.set("apps", &pruning));
-    let before = [&before[..2], &tenant.releases()[2..]].concat();
     assert_mentions(&tenant.run_after(|| tenant.publish(&[])), &["NoReleases"]);
     let unclosed = [release("web", json!({"values": [{"size": "{{ nonsense }}"}]}))];
     assert_mentions(&tenant.run_after(|| tenant.publish(&unclosed)), &["RenderFailed", "template is broken"]);
@@ -123,10 +122,17 @@ fn failures_leave_the_releases(tenant: &Tenant) {
     // A new release's template fails with the secret in its message, and in a shape that no mask knows.
     tenant.write("leaky/Chart.yaml", "{apiVersion: v2, name: leaky, version: 1.0.0}");
     tenant.write("leaky/templates/a.yaml", "{{ fail (print .Values.password (upper .Values.password)) }}");
-    let leaky =
-        [usual("huge"), vec![release("new", json!({"chart": "../leaky", "secrets": ["secrets.yaml"]}))]].concat();
+    tenant.node.run("helm -n shop install stranger repository/chart");
+    let leaky = [
+        usual("huge"),
+        vec![release("stranger", json!({})), release("new", json!({"chart": "../leaky", "secrets": ["secrets.yaml"]}))],
+    ]
+    .concat();
     assert_mentions(&tenant.run_after(|| tenant.publish(&leaky)), &["RenderFailed", "leaky/templates/a.yaml:1"]);
-    assert!(!tenant.get("helmfile/apps").unwrap().to_string().to_lowercase().contains(PASSWORD));
+    let stored = tenant.get("helmfile/apps").unwrap();
+    assert!(!stored.to_string().to_lowercase().contains(PASSWORD));
+    assert_eq!(items(&stored["status"]["releases"]).len(), 3, "a failed run claims no release");
+    tenant.node.run("helm -n shop uninstall stranger");
     let log = tenant.node.run("kubectl -n shop logs -l flux.maibornwolff.de/helmfile --tail -1");
     assert!(log.contains("***") && !log.contains(PASSWORD), "{log}");
 
@@ -142,7 +148,7 @@ fn failures_leave_the_releases(tenant: &Tenant) {
         let theirs = tenant.node.list("ocirepositories -n bank")[0]["status"]["artifact"].clone();
         assert_mentions(
             &tenant.run_after(|| tenant.set_artifact("shop", &theirs)),
-            &["ArtifactFailed", "not in the source's own folder"],
+            &["ArtifactFailed", "not in its namespace's own folder"],
         );
     }
     tenant.set("apps", &json!({"path": "../.."}));
@@ -233,7 +239,8 @@ fn prunes_only_when_asked(tenant: &Tenant) {
     tenant.run_after(|| tenant.publish(&usual("large")));
     assert_eq!(names(), ["hooked", "old", "web", "worker"]);
     tenant.run_after(|| tenant.set("apps", &json!({"options": {"pruneRemoved": true, "prune": true}})));
-    tenant.run_after(|| tenant.publish(&usual("large")[..2]));
+    tenant.publish(&usual("large")[..2]);
+    tenant.wait("apps", "the pruning", |helmfile| items(&helmfile["status"]["releases"]).len() == 2);
     assert_eq!(names(), ["hooked", "old", "web"]);
     tenant.node.run("kubectl -n shop delete ocirepository/apps secret/age");
     tenant.node.run("kubectl -n shop delete helmfile apps --cascade=foreground --timeout 2m");

@@ -48,6 +48,10 @@ fn versions_that_cannot_share_crds_are_refused() {
             with_override("2.8.0", json!({"components": ["image-reflector-controller"]})),
             ["overrides.busy.components", "spec.components"],
         ),
+        (
+            json!({"sharding": {"shards": ["a"], "assignNamespaces": true}, "controllers": {"helm-controller": {"args": ["--watch-all-namespaces=false"]}}}),
+            ["args[0]", "assignNamespaces"],
+        ),
         (json!({"sharding": {"shards": ["a"], "overrides": {"b": {}}}}), ["overrides.b", "spec.sharding.shards"]),
     ] {
         assert_mentions(&build(spec).unwrap_err(), &words);

@@ -8,7 +8,7 @@ use flux_operator_manifest::tree::{self, text};
 use flux_operator_manifest::yaml::{self, Dialect};
 use flux_operator_manifest::{Object, ObjectId};
 
-use super::{ReleaseName, write};
+use super::{ReleaseName, Revision, write};
 use crate::Error;
 
 impl ReleaseName {
@@ -18,27 +18,37 @@ impl ReleaseName {
         // helm-controller can store a release outside its namespace.
         let in_secrets = self.revisions(cluster, Resource::secrets(), "").await?;
         for revision in in_secrets.into_iter().chain(self.revisions(cluster, Resource::config_maps(), "").await?) {
-            let is_local = revision.listed.namespace() == self.namespace;
-            let (stored, mut release) = match revision.read(cluster).await {
-                Ok(Some((stored, release))) if release["namespace"] == self.namespace.as_str() => (stored, release),
-                // Anyone can label a Secret in a namespace of their own, and must not hold us up by it.
-                Err(error) if is_local || matches!(error, Error::Cluster(_)) => return Err(error),
-                _ => continue,
+            is_found |= match self.cut_from(cluster, &revision, &is_ours).await {
+                // Anyone can forge a record in a namespace of their own, and must not hold us up by it.
+                Err(error) if revision.listed.namespace() != self.namespace && !error.is_passing() => false,
+                other => other?,
             };
-            is_found = true;
-            // A manifest need not say which of its objects have a namespace.
-            let is_taken = |object: &Object| {
-                let own = if object.namespace().is_empty() { &self.namespace } else { object.namespace() };
-                [own, ""].into_iter().any(|namespace| is_ours(&ObjectId { namespace: namespace.into(), ..object.id() }))
-            };
-            let manifest = without(text(&release["manifest"]), is_taken)
-                .map_err(|_| Error::Unfit(format!("the manifest in {} is not YAML", stored.id())))?;
-            if release["manifest"] != manifest.as_str() {
-                tree::set(&mut release, &[], "manifest", manifest);
-                write(cluster, stored, &release).await?;
-            }
         }
         Ok(is_found)
+    }
+
+    /// False if the revision is of another release with this name.
+    async fn cut_from(
+        &self,
+        cluster: &Cluster,
+        revision: &Revision,
+        is_ours: impl Fn(&ObjectId) -> bool,
+    ) -> Result<bool, Error> {
+        let record =
+            revision.read(cluster).await?.filter(|(_, release)| release["namespace"] == self.namespace.as_str());
+        let Some((stored, mut release)) = record else { return Ok(false) };
+        // A manifest need not say which of its objects have a namespace.
+        let is_taken = |object: &Object| {
+            let own = if object.namespace().is_empty() { &self.namespace } else { object.namespace() };
+            [own, ""].into_iter().any(|namespace| is_ours(&ObjectId { namespace: namespace.into(), ..object.id() }))
+        };
+        let manifest = without(text(&release["manifest"]), is_taken)
+            .map_err(|_| Error::Unfit(format!("the manifest in {} is not YAML", stored.id())))?;
+        if release["manifest"] != manifest.as_str() {
+            tree::set(&mut release, &[], "manifest", manifest);
+            write(cluster, stored, &release).await?;
+        }
+        Ok(true)
     }
 
     /// Makes Helm forget the release, and deletes nothing else.

@@ -156,9 +156,9 @@ fn set_aside(live: &mut Object, ours: &mut Object) {
         .iter()
         .map(|variable| variable["name"].clone())
         .collect();
+    tree::set(live, &[], "apiVersion", ours.api_version());
     for object in [&mut *live, &mut *ours] {
         tree::remove(object, "", "rules");
-        tree::remove(object, "", "apiVersion");
         if let Some(container) = manager_mut(object) {
             tree::map_at(container, &[]).retain(|key, _| key != "args" && (key != "image" || !is_stock_image));
             tree::list_at(container, &[], "env").retain(|variable| live_variables.contains(&variable["name"]));

@@ -2,6 +2,7 @@
 //! of the controller picks up a running Job like any other pass.
 
 mod deletion;
+mod pruning;
 mod start;
 
 use std::time::Duration;
@@ -18,8 +19,8 @@ use serde_json::json;
 
 use super::status::{SUCCEEDED, Verdict};
 use super::{Shared, job, schedule};
-use crate::api::{FINALIZER, Helmfile, HelmfileSpec, HelmfileStatus, Release};
-use crate::protocol::{Order, Outcome, Reason, Task};
+use crate::api::{FINALIZER, Helmfile, HelmfileSpec, HelmfileStatus};
+use crate::protocol::{Order, Outcome, Reason, Report, Task};
 
 /// For what no watch covers: pods, ServiceAccounts and namespaces.
 const POLL: Duration = Duration::from_secs(10);
@@ -40,11 +41,7 @@ struct Pass<'a> {
 pub async fn run(shared: &Shared, live: &Live, id: &ObjectId) -> Next {
     let helmfiles = shared.cluster.collection(Resource::of::<Helmfile>(), &id.namespace);
     let Some(object) = helmfiles.get(&id.name).await? else { return Ok(None) };
-    let with_finalizer = |object: &Object| {
-        let is_missing = !object.is_terminating() && object.finalizers().all(|finalizer| finalizer != FINALIZER);
-        is_missing.then(|| json!({"finalizers": object.finalizers().chain([FINALIZER]).collect::<Vec<_>>()}))
-    };
-    let object = helmfiles.edit_metadata(&object, with_finalizer).await?;
+    let object = helmfiles.add_finalizer(&object, FINALIZER).await?;
     let Some(object) = object.filter(|object| object.finalizers().any(|finalizer| finalizer == FINALIZER)) else {
         return Ok(None);
     };
@@ -80,7 +77,7 @@ impl Pass<'_> {
                 self.conclude(
                     &name,
                     &order,
-                    Vec::new(),
+                    &Report::default(),
                     Outcome::Failed(Reason::Interrupted.because("The run's Job was deleted")),
                 )
             }
@@ -96,16 +93,19 @@ impl Pass<'_> {
     async fn follow(&mut self, job: &Object) -> Next {
         let (order, report, pods) = (job::order(job), job::report(job), self.pods().await?);
         // A routine check leaves Ready as it is, so that nothing that depends on it flaps.
-        let is_routine = order.is_repeat && order.task == Task::Apply && self.status.ready_reason() == SUCCEEDED;
+        let is_routine = order.is_repeat
+            && order.task != Task::Sync
+            && order.generation == self.status.observed_generation
+            && self.status.ready_reason() == SUCCEEDED;
         self.status.note_run(job.name(), &order, &report);
         if job::has_ended(job) {
             self.remove_jobs(Some(job.name())).await?;
-            let outcome = match report.outcome {
+            let outcome = match report.outcome.clone() {
                 Some(outcome @ Outcome::Failed(_)) => outcome,
                 Some(outcome) if job.has_condition("Complete", "True") => outcome,
                 _ => Outcome::Failed(job::silent_failure(job, &pods)),
             };
-            return self.conclude(job.name(), &order, report.releases, outcome);
+            return self.conclude(job.name(), &order, &report, outcome);
         }
         let obstacle = pods.iter().filter(|pod| job::is_alive(pod)).find_map(health::pod_trouble);
         if let Some(Health::Failing { reason, message }) = obstacle.filter(|_| report.outcome.is_none()) {
@@ -119,12 +119,12 @@ impl Pass<'_> {
         Ok(Some(POLL))
     }
 
-    fn conclude(&mut self, job: &str, order: &Order, releases: Vec<Release>, outcome: Outcome) -> Next {
+    fn conclude(&mut self, job: &str, order: &Order, report: &Report, outcome: Outcome) -> Next {
         let was_ready = self.status.ready_reason() == SUCCEEDED;
-        self.status.note_end(order, releases, &outcome, Timestamp::now());
+        self.status.note_end(&self.spec, order, report, &outcome, Timestamp::now());
         let verdict = match outcome {
             Outcome::Succeeded(changes) => {
-                let message = if order.task == Task::Uninstall {
+                let message = if order.revision.is_empty() {
                     "The releases are uninstalled".into()
                 } else {
                     format!("Applied revision {}", order.revision)

@@ -8,7 +8,7 @@ use flux_operator_cluster::{Cluster, Error};
 use flux_operator_manifest::Object;
 use serde::Deserialize;
 
-use crate::api::{SOURCE_GROUP, SourceKind, SourceReference};
+use crate::api::{SOURCE_GROUP, SourceReference};
 use crate::artifact;
 
 #[derive(Default, Deserialize)]
@@ -36,12 +36,8 @@ impl Artifact {
     pub async fn download(&self, source: &Object, host: Option<&str>) -> anyhow::Result<Option<File>> {
         let mut url = reqwest::Url::parse(&self.url).context("the source's artifact has no valid URL")?;
         // Flux's edit role lets a tenant write the status of a source, and so point it at another's artifact.
-        let folder = format!("/{}/{}/{}/", source.kind().to_lowercase(), source.namespace(), source.name());
-        let is_own = url.path().strip_prefix(&folder).is_some_and(|file| !file.contains('%'));
-        ensure!(
-            is_own || source.kind() == word(SourceKind::ExternalArtifact),
-            "the artifact's URL is not in the source's own folder, {folder}"
-        );
+        let is_own = url.path().split('/').nth(2) == Some(source.namespace()) && !url.path().contains('%');
+        ensure!(is_own, "the artifact's URL is not in its namespace's own folder, /<kind>/{}/", source.namespace());
         if let Some(host) = host {
             url = format!("http://{host}{}", url.path()).parse().context("SOURCE_CONTROLLER_HOST")?;
         }

@@ -81,16 +81,34 @@ impl HelmfileStatus {
         }
     }
 
-    /// Only a run that succeeded can take a release off the list.
-    pub(super) fn note_end(&mut self, order: &Order, releases: Vec<Release>, outcome: &Outcome, now: Timestamp) {
+    pub(super) fn note_end(
+        &mut self,
+        spec: &HelmfileSpec,
+        order: &Order,
+        report: &Report,
+        outcome: &Outcome,
+        now: Timestamp,
+    ) {
         (self.job, self.runs, self.last_run_time) =
             (String::new(), self.runs.saturating_add(1), Some(condition::whole_seconds(now)));
         self.last_handled_reconcile_at.clone_from(&order.requested_at);
-        match outcome {
-            Outcome::Failed(_) => self.failures = self.failures.saturating_add(1),
-            Outcome::Succeeded(_) => {
-                (self.failures, self.releases, self.last_applied_revision) = (0, releases, order.revision.clone())
-            }
+        let is_in = |list: &[Release], release: &Release| list.iter().any(|other| other.is(release));
+        if let Outcome::Failed(_) = outcome {
+            self.failures = self.failures.saturating_add(1);
+            // What was written ahead goes, if the run has seen that it never came.
+            return self
+                .releases
+                .retain(|own| report.outcome.is_none() || own.revision > 0 || !is_in(&report.releases, own));
         }
+        self.failures = 0;
+        if order.task == Task::Uninstall {
+            return self.releases.retain(|own| !is_in(&order.releases, own));
+        }
+        self.releases.retain(|own| {
+            spec.options.prune_removed && !is_in(&report.releases, own) && !is_in(&report.unmanaged, own)
+        });
+        self.releases.iter_mut().for_each(|own| own.removed = true);
+        self.releases.extend(report.releases.iter().cloned());
+        (self.last_applied_revision, self.last_applied_content) = (order.revision.clone(), order.content.clone());
     }
 }

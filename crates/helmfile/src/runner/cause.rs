@@ -6,7 +6,7 @@
 use flux_operator_manifest::text::truncate;
 use regex::Regex;
 
-use crate::protocol::{Failure, Order, Reason};
+use crate::protocol::{Failure, Order, Reason, Task};
 
 /// What the programs print, and what it means. The first that is found counts.
 const SIGNS: [(&[&str], Option<Reason>, &str); 11] = [
@@ -54,7 +54,7 @@ pub fn of_failure(order: &Order, reason: Reason, printed: &str) -> Failure {
         find(r"([\w./-]+\.(?:ya?ml|gotmpl|tpl))(?:\.part\.\d+)?(:\d+)?", printed, reason == Reason::RenderFailed);
     let place = place.map(|parts| format!(", in {}", parts.concat())).unwrap_or_default();
     // An uninstall has no key, but Helm may quote what it installed.
-    let may_quote = order.key_secret.is_none() && reason != Reason::UninstallFailed;
+    let may_quote = order.key_secret.is_none() && order.task != Task::Uninstall;
     let last = printed.lines().rfind(|line| !line.trim().is_empty()).filter(|_| may_quote);
     reason.because(format!(
         "{meaning}{place}{}",
@@ -97,6 +97,8 @@ mod tests {
             of_failure(&with_key, Reason::ApplyFailed, printed),
             Reason::RenderFailed.because("A template is broken, in app/templates/a.yaml:3")
         );
+        let uninstall = Order { task: Task::Uninstall, ..Order::default() };
+        assert!(!of_failure(&uninstall, Reason::UninstallFailed, printed).message.contains("2RETNUH"));
         assert!(of_failure(&Order::default(), Reason::ApplyFailed, printed).message.ends_with("2RETNUH"));
     }
 

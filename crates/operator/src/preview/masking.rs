@@ -12,6 +12,7 @@ const SECRET_WORDS: [&str; 5] = ["SECRET", "PASSWORD", "TOKEN", "KEY", "CREDENTI
 pub fn mask(id: &ObjectId, change: &mut Change) {
     let path = &change.path;
     let variable = path.rsplit_once(".env[").and_then(|(_, rest)| rest.strip_suffix("].value"));
+    let variable = variable.or(path.strip_prefix(".spec.postBuild.substitute."));
     let is_hidden = (id.is("", "Secret") && !path.starts_with(".metadata."))
         // It is a copy of the whole object.
         || path.ends_with("/last-applied-configuration")
@@ -31,7 +32,11 @@ fn is_secret(name: &str) -> bool {
 
 fn mask_within(value: &mut Value) {
     match value {
-        Value::String(text) => *text = without_credentials(text),
+        Value::String(text) => {
+            let flag =
+                text.split_once('=').map(|(flag, _)| flag).filter(|flag| flag.starts_with("--") && is_secret(flag));
+            *text = flag.map_or_else(|| without_credentials(text), |flag| format!("{flag}={MASK}"));
+        }
         Value::Array(list) => list.iter_mut().for_each(mask_within),
         Value::Object(map) => {
             if map.get("name").is_some_and(|name| is_secret(text(name))) {
@@ -70,6 +75,8 @@ mod tests {
                 json!([{"name": "vault_token", "value": MASK}]),
             ),
             ("Deployment", ".args", json!(["--proxy=http://u:p@ss@h/a@b"]), json!(["--proxy=http://***@h/a@b"])),
+            ("Deployment", ".args", json!(["--token=s"]), json!(["--token=***"])),
+            ("Kustomization", ".spec.postBuild.substitute.DB_PASSWORD", json!("s"), json!(MASK)),
             ("GitRepository", ".spec.url", json!("ssh://git@h/a"), json!("ssh://git@h/a")),
         ] {
             let mut change = Change { path: path.into(), before: value, after: Value::Null };

@@ -141,7 +141,9 @@ impl Installation {
                 return self.stand_by(&spec).unwrap_or(Err(failure)).map(|()| Goal::Applied);
             }
         };
-        let inputs = Inputs { spec, artifact: pulled.digest.clone(), node: environment.node.clone() };
+        let assigns_namespaces = instance.spec.sharding.as_ref().is_some_and(|sharding| sharding.assign_namespaces);
+        let inputs =
+            Inputs { assigns_namespaces, spec, artifact: pulled.digest.clone(), node: environment.node.clone() };
         self.reporter.status.last_artifact_revision.clone_from(&inputs.artifact);
         // A folder has no digest to tell that it changed.
         let is_new =
@@ -247,14 +249,7 @@ impl Installation {
         self.refuse_downgrade(objects, version).await?;
         self.applier.keep_newer_crds(crds);
         self.applier.spare_custom_objects(false);
-        self.applier.rehearse(objects).await.map_err(|error| {
-            let is_immutable =
-                ["immutable", "cannot change", "can not be less"].iter().any(|words| error.to_string().contains(words));
-            let advice =
-                if is_immutable { ". Undo the edit, or delete that object so that it is made anew" } else { "" };
-            let failure = Failure::from(error).context("nothing was changed, because the dry run failed");
-            Failure { message: failure.message.trim_end().to_owned() + advice, ..failure }
-        })
+        self.applier.rehearse(objects).await.map_err(Failure::of_dry_run)
     }
 
     pub(super) async fn refuse_downgrade(&self, objects: &DesiredSet, version: &Version) -> Result<(), Failure> {

@@ -67,9 +67,7 @@ impl Installation {
     }
 
     fn give_orders(&mut self, ready: BTreeSet<String>, seen: &Seen) {
-        // With no valid spec since the start, it is not known whether the labels should stay.
-        let Some(instance) = &self.valid else { return };
-        let assigns = instance.spec.sharding.as_ref().is_some_and(|sharding| sharding.assign_namespaces);
+        let assigns = self.state.as_ref().is_some_and(|state| state.applied.inputs.assigns_namespaces);
         let crds = self.applier.live.all(&Resource::crds());
         let served = crds
             .iter()

@@ -154,7 +154,12 @@ impl Installation {
         if let Err(failure) = self.release_stranded_pods().await {
             return self.upkeep.prune.note(Err(failure));
         }
-        let wanted = Wanted { namespace: self.instance.namespace(), objects: &self.objects, layout: &self.layout };
+        let wanted = Wanted {
+            namespace: self.instance.namespace(),
+            objects: &self.objects,
+            layout: &self.layout,
+            foresees_moves: false,
+        };
         let mut deleted = Vec::new();
         let result = self.pruner.prune(&self.applier, wanted, &mut self.inventory, &mut deleted).await;
         self.wake_at(self.pruner.next_look());

@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use flux_operator_cluster::{Cluster, Error, Event, Patch, Resource, Selector};
 use flux_operator_manifest::Object;
 use flux_operator_manifest::tree::text;
+use flux_operator_runtime::Backoff;
 use futures::stream::{self, BoxStream};
 use futures::{FutureExt, StreamExt};
 use jiff::{SignedDuration, Timestamp};
@@ -24,7 +25,8 @@ use crate::serve::Shared;
 const BATCH: usize = 50;
 const PAUSE: Duration = Duration::from_millis(100);
 const CONCURRENCY: usize = 8;
-const RETRY: Duration = Duration::from_secs(5);
+const FIRST_RETRY: Duration = Duration::from_secs(5);
+const LAST_RETRY: Duration = Duration::from_mins(2);
 /// A Helm action that has shown no progress for this long is taken for dead.
 const LONGEST_HELM_ACTION: SignedDuration = SignedDuration::from_mins(10);
 
@@ -83,12 +85,14 @@ async fn follow(shared: &Shared, mut orders: Orders, inbox: &mut Inbox) -> bool 
     let mut events = watches(&cluster, &orders);
     let mut roster = Roster::new(&orders, &shared.options.namespace);
     let (mut next_batch, mut retry, mut failure) = (Instant::now(), None, None);
+    let mut backoff = Backoff::new(FIRST_RETRY, LAST_RETRY);
     loop {
         // One busy kind must not keep the writes waiting for long.
         for (rank, event) in std::iter::from_fn(|| events.next().now_or_never().flatten()).take(20 * BATCH) {
             roster.observe(&orders, rank, event);
         }
-        if retry.take_if(|at| *at <= Instant::now()).is_some() {
+        // Not while others are due, or those that keep failing would starve them.
+        if retry.take_if(|at| *at <= Instant::now() && !roster.has_moves()).is_some() {
             roster.reconsider(&orders);
             failure = None;
         }
@@ -96,12 +100,15 @@ async fn follow(shared: &Shared, mut orders: Orders, inbox: &mut Inbox) -> bool 
         if !batch.is_empty() {
             let outcomes = carry_out(&cluster, &orders, batch).await;
             if outcomes.iter().any(|outcome| *outcome != Ok(true)) {
-                retry.get_or_insert_with(|| Instant::now() + RETRY);
+                retry.get_or_insert_with(|| Instant::now() + backoff.fail());
             }
             failure = outcomes.into_iter().find_map(Result::err).or(failure);
             next_batch = Instant::now() + PAUSE;
         }
         let is_busy = roster.has_work() || retry.is_some();
+        if !is_busy {
+            backoff.reset();
+        }
         let moves = match (&failure, roster.awaited()) {
             (Some(message), _) => Moves::Failed(message.clone()),
             _ if is_busy => Moves::UnderWay,
@@ -115,7 +122,7 @@ async fn follow(shared: &Shared, mut orders: Orders, inbox: &mut Inbox) -> bool 
         if !roster.has_work() && roster.take_news() {
             shared.report.stale.notify_one();
         }
-        let alarm = retry.into_iter().chain(roster.has_moves().then_some(next_batch)).min();
+        let alarm = roster.has_moves().then_some(next_batch).or(retry);
         tokio::select! {
             Some((rank, event)) = events.next() => roster.observe(&orders, rank, event),
             Ok(()) = inbox.changed() => {

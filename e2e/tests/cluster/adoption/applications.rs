@@ -81,6 +81,8 @@ fn each_object_gets_its_verdict() {
         (code, table.as_str()),
         (0, "OBJECT                   RESULT    DETAIL\nDeployment/default/new   created\n")
     );
+    std::fs::write(lab.path("edited.json"), app("edited").to_string()).unwrap();
+    assert_eq!(read_only(&lab, "adopt check -f edited.json -f shop -n default", "").0, 1);
     std::fs::write(lab.path("shop/kustomization.yaml"), "resources: [more/app.yml]").unwrap();
     let (code, _, error) = read_only(&lab, "adopt check -f shop", "");
     assert!(code == 2 && error.contains("kustomize build shop |"), "{error}");

@@ -67,6 +67,21 @@ fn each_loss_is_named_and_one_annotation_accepts_them() {
     assert_eq!(snapshot(&lab)[unlisted], before[unlisted]);
 }
 
+#[test]
+fn an_object_that_a_stuck_rollout_has_not_reached_is_still_guarded() {
+    let lab = Lab::with_real_flux();
+    bootstrap(&lab, export(&lab, &[]));
+    let (instance, _) = adopt_flux(&lab, "");
+    let accounts = json!({"apiGroups": [""], "resources": ["serviceaccounts"], "operations": ["UPDATE"]});
+    let account = api::namespaced("v1", "serviceaccounts", "helm-controller");
+    forbid(&lab, accounts, "request.dryRun", || lab.api.try_patch("probe", &account, &json!({})).is_err());
+    let _operator = lab.operator();
+    lab.api.apply(&instance);
+    lab.condition("Ready", "False", "ReconciliationFailed");
+    lab.api.apply(&merged(instance.0, &json!({"spec": {"kustomize": null}})));
+    held(&lab, "(decryption)");
+}
+
 /// The root cannot be dry-run, as its API version comes with the same change.
 #[test]
 #[ignore = "needs FLUX_RELEASES_DIR"]

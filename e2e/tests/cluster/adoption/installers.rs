@@ -117,6 +117,12 @@ fn assert_keeps_settings_until_they_are_removed(lab: &Lab, mut instance: Value) 
     };
     assert_mentions(&live(), &settings);
     assert_eq!(instance["spec"]["controllers"]["kustomize-controller"]["args"][0], settings[0]);
+    let patches =
+        items(&instance["spec"]["kustomize"]["patches"]).iter().filter(|patch| patch["whileUnchanged"].is_null());
+    assert!(
+        !json!(Vec::from_iter(patches)).to_string().contains("livenessProbe"),
+        "a lasting patch holds only what is the user's"
+    );
     instance = merged(instance, &json!({"spec": {"controllers": null, "kustomize": null}}));
     apply_as_previewed(lab, &instance);
     assert_eq!(settings.map(|setting| live().contains(setting)), [false; 6]);

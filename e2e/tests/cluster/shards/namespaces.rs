@@ -59,6 +59,9 @@ fn only_our_own_label_moves_and_it_comes_back() {
     println!("a new object is labelled in {:?} (median of 9)", delays[4]);
     assert!(delays[4] < Duration::from_secs(1));
 
+    lab.set_spec(&merged(off.clone(), &version("9.x")));
+    lab.condition("Ready", "False", "BuildFailed");
+    // An edit that is refused has not turned the feature off.
     assign(&lab, "shop", "helm");
     wait_in(&lab, &objects[..1], Some("helm"));
     wait_in(&lab, &objects[1..], None);
@@ -160,7 +163,11 @@ fn nothing_is_stranded_in_silence() {
     assert_eq!(table.lines().nth(2).unwrap(), "blue     v2.8.8    True    3         1         default, shop");
     assert_mentions(&warnings, &["bleu"]);
 
-    lab.converge(&sharding(json!({"helm": helm_only})));
+    let plan = apply_as_previewed(&lab, &Lab::manifest(&sharding(json!({"helm": helm_only}))));
+    assert_eq!(
+        (items(&plan["pruned"]).len(), &plan["kept"][0]["object"]),
+        (3, &json!("Deployment/flux-system/helm-controller-blue"))
+    );
     wait_in(&lab, &ours, None);
     lab.api.wait_gone(&api::namespaced("v1", "services", "source-controller-blue"));
     lab.api.wait_gone(&api::deployment("kustomize-controller-blue"));

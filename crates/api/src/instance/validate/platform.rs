@@ -118,6 +118,13 @@ pub(super) fn tuning(section: &str, name: &str, tuning: &Tuning, spec: &FluxInst
         )?;
         let breaks_shards = spec.sharding.is_some()
             && ["--watch-label-selector", "--storage-adv-addr"].iter().any(|flag| argument.starts_with(flag));
+        let is_blind = argument == "--watch-all-namespaces=false"
+            && spec.sharding.as_ref().is_some_and(|sharding| sharding.assign_namespaces);
+        FieldError::unless(
+            !is_blind,
+            &field,
+            "with spec.sharding.assignNamespaces, no shard would see the namespaces that it is given",
+        )?;
         FieldError::unless(!breaks_shards, &field, "each shard needs its own value of this flag; leave it out")?;
     }
     let is_named = tuning

@@ -8,14 +8,16 @@ use jiff::Timestamp;
 use super::{Next, POLL, Pass};
 use crate::api::{FINALIZER, Helmfile};
 use crate::controller::schedule;
+use crate::controller::status::Verdict;
 use crate::protocol::{Order, Task};
 
 impl Pass<'_> {
     /// It works from the list in status, and so needs neither the source nor the key.
     pub(super) async fn delete(&mut self) -> Next {
-        let (cluster, releases) = (&self.shared.cluster, self.sole_releases());
+        let (cluster, releases) = (&self.shared.cluster, self.status.releases.clone());
+        let doomed: Vec<_> = releases.iter().filter(|own| !self.has_moved(own)).cloned().collect();
         let mut about = self.object.clone();
-        if self.spec.options.prune && !self.spec.suspend && !releases.is_empty() {
+        if self.spec.options.prune && !self.spec.suspend && !doomed.is_empty() {
             match cluster.collection(Resource::namespaces(), "").get(self.object.namespace()).await? {
                 // It takes no new Job, and no event either.
                 Some(namespace) if namespace.is_terminating() => about = namespace,
@@ -25,8 +27,14 @@ impl Pass<'_> {
                     if inputs == self.status.last_attempted_inputs && !self.is_requested() && !left.is_zero() {
                         return Ok(Some(left.min(POLL)));
                     }
+                    if let Some(heir) = self.possible_heir().await? {
+                        let message = format!(
+                            "{heir} may be about to take these releases over, so they stay until it is ready or suspended"
+                        );
+                        return self.hold(Verdict::Waiting("AwaitingNeighbour", message));
+                    }
                     return self
-                        .start(Order { task: Task::Uninstall, inputs, removable: releases, ..Order::default() })
+                        .start(Order { task: Task::Uninstall, inputs, releases: doomed, ..Order::default() })
                         .await;
                 }
             }

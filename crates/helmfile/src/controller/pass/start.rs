@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use base64::Engine;
-use flux_operator_api::condition::READY;
 use flux_operator_api::instance::word;
 use flux_operator_api::keys;
+use flux_operator_apply::health;
 use flux_operator_cluster::{Error, Patch, Resource};
 use flux_operator_manifest::names::is_dns_subdomain;
 use flux_operator_manifest::tree::{items, text};
@@ -13,12 +13,13 @@ use flux_operator_manifest::{ObjectId, digest};
 use jiff::Timestamp;
 use serde_json::json;
 
-use super::{Next, Pass};
-use crate::api::{ACTION, Helmfile, Release};
+use super::pruning::has_applied;
+use super::{Next, POLL, Pass};
+use crate::api::{ACTION, Helmfile};
 use crate::artifact::inner_path;
 use crate::controller::source::{self, Artifact};
 use crate::controller::status::Verdict;
-use crate::controller::{job, schedule};
+use crate::controller::{dependencies, job, schedule};
 use crate::protocol::{Order, Task};
 
 impl Pass<'_> {
@@ -33,16 +34,39 @@ impl Pass<'_> {
         let inputs = digest::sha256(json!([self.object.generation(), artifact.revision, artifact.digest]).to_string());
         let (is_same, is_forced) =
             (inputs == self.status.last_attempted_inputs, self.object.label(ACTION) == Some("sync"));
+        let content = digest::sha256(json!([artifact.digest, self.spec.path, self.spec.environment]).to_string());
+        let is_repeat = content == self.status.last_applied_content;
+        let order = Order {
+            is_repeat,
+            revision: artifact.revision,
+            digest: artifact.digest,
+            inputs,
+            content,
+            ..Order::default()
+        };
         if is_same && !is_forced && !self.is_requested() && self.status.is_from_a_run() {
             if schedule::is_exhausted(&self.spec, self.status.failures) {
                 return Ok(None);
             }
             let left = schedule::time_left(&self.spec, &self.status, Timestamp::now());
+            let may_prune =
+                is_repeat && self.spec.options.prune_removed && (self.status.failures == 0 || left.is_zero());
+            let is_leaving = may_prune && self.status.releases.iter().any(|own| own.removed);
+            if is_leaving && self.possible_heir().await?.is_none() {
+                let (moved, releases): (Vec<_>, Vec<_>) =
+                    self.status.releases.iter().filter(|own| own.removed).cloned().partition(|own| self.has_moved(own));
+                self.status.releases.retain(|own| !moved.contains(own));
+                return if releases.is_empty() {
+                    Ok(Some(Duration::ZERO))
+                } else {
+                    self.start(Order { task: Task::Uninstall, releases, ..order }).await
+                };
+            }
             if !left.is_zero() {
-                return Ok(Some(left));
+                return Ok(Some(if is_leaving { left.min(POLL) } else { left }));
             }
         }
-        if let Some(other) = self.unready_dependency(&artifact.revision) {
+        if let Some(other) = self.unready_dependency(&order.revision) {
             return self.hold(Verdict::Waiting(
                 "DependencyNotReady",
                 format!("spec.dependsOn: {other} is missing or not ready"),
@@ -50,15 +74,11 @@ impl Pass<'_> {
         }
         self.start(Order {
             task: if is_forced { Task::Sync } else { Task::Apply },
-            is_repeat: is_same && self.status.failures == 0,
-            revision: artifact.revision,
-            digest: artifact.digest,
-            inputs,
             path: self.spec.path.clone(),
             environment: self.spec.environment.clone(),
             key_secret: self.spec.decryption.as_ref().map(|decryption| decryption.secret_ref.name.clone()),
-            removable: if self.spec.options.prune_removed { self.sole_releases() } else { Vec::new() },
-            ..Order::default()
+            releases: self.status.releases.clone(),
+            ..order
         })
         .await
     }
@@ -86,35 +106,13 @@ impl Pass<'_> {
 
     /// One that shares our source must also have applied the revision that we are about to.
     fn unready_dependency(&self, revision: &str) -> Option<ObjectId> {
-        let mut ids = self.spec.depends_on.iter().map(|other| ObjectId {
-            namespace: if other.namespace.is_empty() {
-                self.object.namespace().into()
-            } else {
-                other.namespace.clone()
-            },
-            name: other.name.clone(),
-            ..self.object.id()
-        });
-        ids.find(|id| {
+        dependencies(&self.object).find(|id| {
             self.live.get(id).is_none_or(|other| {
                 let shares_source = id.namespace == self.object.namespace()
                     && other["spec"]["sourceRef"] == self.object["spec"]["sourceRef"];
-                !other.has_condition(READY, "True")
-                    || other["status"]["observedGeneration"].as_i64() != other.generation()
-                    || (shares_source && other["status"]["lastAppliedRevision"] != revision)
+                !has_applied(&other, shares_source.then_some(revision))
             })
         })
-    }
-
-    /// Our releases, without those that have moved to another Helmfile.
-    pub(super) fn sole_releases(&self) -> Vec<Release> {
-        let helmfiles = self.live.all(&Resource::of::<Helmfile>());
-        let others = helmfiles.iter().filter(|other| other.uid() != self.object.uid() && !other.is_terminating());
-        let claims: Vec<_> = others.flat_map(|other| items(&other["status"]["releases"])).collect();
-        let is_claimed = |own: &Release| {
-            claims.iter().any(|claim| text(&claim["name"]) == own.name && text(&claim["namespace"]) == own.namespace)
-        };
-        self.status.releases.iter().filter(|own| !is_claimed(own)).cloned().collect()
     }
 
     /// Fills in what every order has, and makes the Job.
@@ -129,13 +127,24 @@ impl Pass<'_> {
         }
         let accounts = cluster.collection(Resource::new("v1", "ServiceAccount", "serviceaccounts"), namespace);
         if !is_dns_subdomain(&account) || accounts.get(&account).await?.is_none() {
-            let message =
-                format!("spec.serviceAccountName: the ServiceAccount {account} does not exist in this namespace");
+            let way_out = if order.task == Task::Uninstall {
+                ". Create it, or turn pruning off to leave the releases"
+            } else {
+                ""
+            };
+            let message = format!(
+                "spec.serviceAccountName: the ServiceAccount {account} does not exist in this namespace{way_out}"
+            );
             return self.hold(Verdict::Waiting("ServiceAccountNotFound", message));
         }
         // The pod of a Job that was deleted may still be stopping.
-        if self.pods().await?.iter().any(job::is_alive) {
-            return Ok(Some(Duration::from_secs(1)));
+        if let Some(pod) =
+            self.pods().await?.iter().find(|pod| job::is_alive(pod) && !health::is_past_its_end(pod, Timestamp::now()))
+        {
+            return self.hold(Verdict::Waiting(
+                "EarlierRunAlive",
+                format!("The pod {} of an earlier run has not ended", pod.name()),
+            ));
         }
         let mut token = [0; 24];
         aws_lc_rs::rand::fill(&mut token).map_err(|_| Error::Config("there is no source of randomness".into()))?;
