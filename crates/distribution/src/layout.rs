@@ -28,9 +28,9 @@ pub(crate) fn stem(file: &str) -> Option<&str> {
     file.strip_suffix(".yaml").filter(|stem| !stem.contains('/') && !stem.starts_with('.'))
 }
 
-pub(crate) fn versions(distribution: &Distribution) -> Result<Vec<Version>, Error> {
+pub(crate) fn versions(visit: impl FnOnce(&mut Visitor<'_>) -> Result<(), Error>) -> Result<Vec<Version>, Error> {
     let mut versions = BTreeSet::new();
-    distribution.visit(&mut |path, content| {
+    visit(&mut |path, content| {
         if path == EXPORT {
             versions.insert(read_export(content)?.version);
         } else if let Some((MANIFESTS, version, _)) = split(path) {

@@ -32,13 +32,29 @@ use layout::Visitor;
 pub enum Distribution {
     Folder(PathBuf),
     /// A gzipped tar. It is read in place, so nothing in it ever becomes a file.
-    Archive(File),
+    Archive(Archive),
+}
+
+#[derive(Debug)]
+pub struct Archive {
+    file: File,
+    /// Finding them takes a pass over the whole file.
+    versions: Vec<Version>,
 }
 
 impl Distribution {
+    /// Fails unless the file is a gzipped tar with at least one release.
+    pub fn from_archive(file: File) -> Result<Self, Error> {
+        let versions = layout::versions(|visitor| archive::visit(&file, visitor))?;
+        Ok(Self::Archive(Archive { file, versions }))
+    }
+
     /// The versions that it holds, oldest first. There is at least one.
     pub fn versions(&self) -> Result<Vec<Version>, Error> {
-        layout::versions(self)
+        match self {
+            Self::Folder(root) => layout::versions(|visitor| folder::visit(root, visitor)),
+            Self::Archive(archive) => Ok(archive.versions.clone()),
+        }
     }
 
     pub fn release(&self, version: &Version) -> Result<Release, Error> {
@@ -53,7 +69,7 @@ impl Distribution {
     fn visit(&self, visitor: &mut Visitor<'_>) -> Result<(), Error> {
         match self {
             Self::Folder(root) => folder::visit(root, visitor),
-            Self::Archive(file) => archive::visit(file, visitor),
+            Self::Archive(archive) => archive::visit(&archive.file, visitor),
         }
     }
 }

@@ -86,8 +86,8 @@ impl Artifact {
             if let Some(signer) = &access.signer {
                 signatures::verify(&mut session, signer, &digest).await?;
             }
-            let distribution = Distribution::Archive(self.download(&mut session, &first_layer(&manifest)?).await?);
-            distribution.versions()?;
+            let distribution =
+                Distribution::from_archive(self.download(&mut session, &first_layer(&manifest)?).await?)?;
             Ok(Some(Pulled { digest, distribution }))
         })
         .await

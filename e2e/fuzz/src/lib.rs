@@ -102,8 +102,8 @@ fn artifact(input: &[u8]) {
         let _ = flux_operator_distribution::import(&archive, Some(Version::new(2, 8, 0)));
         let mut file = tempfile::tempfile().unwrap();
         file.write_all(&archive).unwrap();
-        let distribution = Distribution::Archive(file);
-        for version in distribution.versions().unwrap_or_default() {
+        let Ok(distribution) = Distribution::from_archive(file) else { continue };
+        for version in distribution.versions().unwrap() {
             let _ = distribution.release(&version);
         }
     }
