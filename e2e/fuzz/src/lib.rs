@@ -45,7 +45,7 @@ fn patch(input: &[u8]) {
             && let Ok(printed) = yaml::print(object)
         {
             match yaml::parse(&printed, Dialect::Kubectl) {
-                Ok(read) => assert_eq!(read, [object.0.clone()], "{printed}"),
+                Ok(read) => assert_eq!(read, std::slice::from_ref(&object.0), "{printed}"),
                 Err(error) => {
                     assert!(matches!(error, yaml::Error::TooDeep | yaml::Error::TooManyNodes), "{error}: {printed}")
                 }

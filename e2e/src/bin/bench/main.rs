@@ -10,7 +10,9 @@ use flux_operator_e2e::limits;
 
 use self::figures::{Row, Samples};
 
-const MEASURES: [(&str, fn() -> Vec<Row>); 8] = [
+type Measure = fn() -> Vec<Row>;
+
+const MEASURES: [(&str, Measure); 8] = [
     ("idle", operating::idle),
     ("scale", scale::many_objects),
     ("build", starting::build),
