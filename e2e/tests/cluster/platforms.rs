@@ -57,7 +57,7 @@ fn the_host_network_goes_on_and_off_and_follows_the_nodes() {
     wait_for_node(&lab, "c");
 
     let pod = json!({"nodeName": "c", "containers": [{"name": "a", "image": "a"}]});
-    let metadata = json!({"name": "stranded", "namespace": NAMESPACE, "labels": {"app.kubernetes.io/part-of": "flux"}});
+    let metadata = json!({"name": "stranded", "namespace": NAMESPACE, "labels": {"app": "source-controller"}});
     let stranded =
         api::path_of(&lab.api.apply(&json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": pod})));
     lab.api.delete(&stranded);
