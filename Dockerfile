@@ -4,7 +4,7 @@ FROM ghcr.io/fluxcd/flux-cli:v2.8.8 AS flux
 FROM rust:1.95-bookworm AS build
 WORKDIR /source
 COPY . .
-RUN cargo rustc --locked --release --package flux-operator -- -C target-feature=+crt-static
+RUN cargo rustc --locked --release --package flux-operator -- -C target-feature=+crt-static -C link-arg=-Wl,-z,pack-relative-relocs
 COPY --from=flux /usr/local/bin/flux /usr/local/bin/flux
 RUN install -D target/release/flux-operator /files/flux-operator \
  && install -D -m 644 /etc/ssl/certs/ca-certificates.crt /files/etc/ssl/certs/ca-certificates.crt \
