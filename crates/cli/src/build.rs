@@ -90,7 +90,7 @@ impl Source {
             (Some(folder), ..) => return Ok((Distribution::Folder(folder.clone()), "--distribution-dir".into())),
             (_, Some(url), _) => ("--distribution-artifact", url),
             (_, _, Some(url)) => ("spec.distribution.artifact", url),
-            _ => ("--fallback-repository", &self.fallback_repository),
+            _ => ("with no artifact and no --distribution-dir, --fallback-repository", &self.fallback_repository),
         };
         let mut artifact: Artifact = url.parse().context(name)?;
         let origin = format!("{name}: {url}");

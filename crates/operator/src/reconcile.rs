@@ -119,15 +119,7 @@ impl Installation {
 
     /// Puts the finalizer on before anything is created, and reads the stored state once.
     async fn prepare(&mut self, instances: &Live) -> Result<(), Failure> {
-        let result = match self.setback.hold() {
-            Ok(()) => {
-                let result = self.try_to_prepare(instances).await;
-                self.setback.note(result)
-            }
-            held => held,
-        };
-        self.wake_at(self.setback.retry_at());
-        result
+        self.attempt(|this| &mut this.setback, async |this| this.try_to_prepare(instances).await).await
     }
 
     async fn try_to_prepare(&mut self, instances: &Live) -> Result<(), Failure> {
@@ -188,6 +180,24 @@ impl Installation {
 
     fn instances(&self) -> Collection<'_> {
         self.shared.cluster.collection(Resource::of::<FluxInstance>(), self.instance.namespace())
+    }
+
+    /// Takes a step, unless its last failure still stands, and comes back when a retry is due.
+    async fn attempt<T>(
+        &mut self,
+        setback: fn(&mut Self) -> &mut Setback,
+        step: impl AsyncFnOnce(&mut Self) -> Result<T, Failure>,
+    ) -> Result<T, Failure> {
+        let result = match setback(self).hold() {
+            Ok(()) => {
+                let result = step(self).await;
+                setback(self).note(result)
+            }
+            Err(failure) => Err(failure),
+        };
+        let retry = setback(self).retry_at();
+        self.wake_at(retry);
+        result
     }
 
     /// A time that went by during this pass still counts: a step may have looked just before it.

@@ -94,6 +94,8 @@ fn flags_beat_the_spec_and_the_flux_projects_artifact_is_the_last_resort() {
         "v2.8.8"
     );
     assert_eq!(registry.count("GET", "/manifests/v2.8.8"), 1);
+    let absent = format!("--fallback-repository {}", registry.url("absent"));
+    assert_mentions(&desk.built_version(&version("2.x"), &absent).unwrap_err(), &["--distribution-dir"]);
 }
 
 #[test]

@@ -22,14 +22,7 @@ impl Installation {
         if self.deletion_request.replace(request.clone()) != Some(request) {
             self.setback.clear();
         }
-        let result = match self.setback.hold() {
-            Ok(()) => {
-                let result = self.uninstall(instances).await;
-                self.setback.note(result)
-            }
-            Err(failure) => Err(failure),
-        };
-        self.wake_at(self.setback.retry_at());
+        let result = self.attempt(|this| &mut this.setback, async |this| this.uninstall(instances).await).await;
         match result {
             Ok(waiting_for) => {
                 self.wake_at(Some(Instant::now() + self.patience()));

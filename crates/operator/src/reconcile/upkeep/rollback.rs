@@ -23,14 +23,8 @@ impl Installation {
         let is_due =
             |state: &&State| !state.is_proven && state.rejected.is_none() && self.time_left(state.applied_at).is_none();
         let Some(state) = self.state.as_ref().filter(|_| is_wanted).filter(is_due).cloned() else { return Ok(()) };
-        let result = match self.upkeep.roll_back.hold() {
-            Ok(()) => {
-                let result = self.roll_back(&state, trouble, instances).await;
-                self.upkeep.roll_back.note(result)
-            }
-            Err(failure) => Err(failure),
-        };
-        match result {
+        let step = async |this: &mut Self| this.roll_back(&state, trouble, instances).await;
+        match self.attempt(|this| &mut this.upkeep.roll_back, step).await {
             Ok(message) => {
                 self.changes.reconsider();
                 self.wake_at(Some(Instant::now()));
