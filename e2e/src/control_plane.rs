@@ -44,7 +44,12 @@ impl ControlPlane {
     }
 
     pub fn restart_api_server(&self) {
-        run(&mut script("restart", &self.folder));
+        self.restart_api_server_with("");
+    }
+
+    /// The flags stay for later restarts.
+    pub fn restart_api_server_with(&self, flags: &str) {
+        run(script("restart", &self.folder).env("APISERVER_FLAGS", flags));
     }
 
     /// The finished requests of a user, as `verb uri`, oldest first. Watches are left out.

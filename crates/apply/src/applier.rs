@@ -1,19 +1,19 @@
 //! Applying a set in stages, and again whenever one of its objects drifts.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use flux_operator_cluster::{Collection, Patch, Resource};
 use flux_operator_manifest::{Object, ObjectId};
-use futures::{StreamExt, stream};
+use futures::{StreamExt, future, stream};
 use serde_json::json;
 
 use crate::contest::Streak;
 use crate::live::fingerprint;
 use crate::plan::{has_stale_managed_fields, strategy_prelude};
-use crate::{Action, CONCURRENCY, Cause, Desired, DesiredSet, Error, Live, Planner, changes, crd, fields, takeover};
-
-const ESTABLISH_TIMEOUT: Duration = Duration::from_secs(60);
+use crate::{
+    Action, CONCURRENCY, Cause, Desired, DesiredSet, Error, Live, Planner, changes, crd, establish, fields, takeover,
+};
 
 /// Remembers what it has applied, so that an object that is as it was left costs no request.
 pub struct Applier {
@@ -255,24 +255,21 @@ impl Applier {
 
     /// Controllers exit, and custom objects are refused, until their CRDs are established.
     async fn await_definitions(&mut self, set: &DesiredSet) {
-        let deadline = Instant::now() + ESTABLISH_TIMEOUT;
+        let is_awaited = |id: &&ObjectId| {
+            id.is_crd()
+                && !self.failures.contains_key(id)
+                && self.live.get(id).is_some_and(|crd| !crd::is_established(&crd))
+        };
         let crds = self.planner.cluster.collection(Resource::crds(), "");
-        for id in set.iter().map(|desired| &desired.id).filter(|id| id.is_crd()) {
-            let mut pause = Duration::from_millis(10);
-            while !self.failures.contains_key(id) && self.live.get(id).is_some_and(|crd| !crd::is_established(&crd)) {
-                let cause = match crds.get(&id.name).await {
-                    Ok(Some(crd)) if Instant::now() < deadline && !crd.has_condition("NamesAccepted", "False") => {
-                        if !crd::is_established(&crd) {
-                            tokio::time::sleep(pause).await;
-                            pause = (pause * 2).min(Duration::from_secs(1));
-                        }
-                        self.live.record(crd);
-                        continue;
-                    }
-                    Ok(_) => Cause::NotEstablished,
-                    Err(error) => error.into(),
-                };
-                self.failures.insert(id.clone(), Error::on(id)(cause));
+        let waits = set
+            .iter()
+            .map(|desired| &desired.id)
+            .filter(is_awaited)
+            .map(async |id| (id, establish::wait(&crds, &id.name).await));
+        for (id, result) in future::join_all(waits).await {
+            match result {
+                Ok(crd) => self.live.record(crd),
+                Err(cause) => drop(self.failures.insert(id.clone(), Error::on(id)(cause))),
             }
         }
     }

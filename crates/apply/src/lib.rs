@@ -7,6 +7,7 @@ mod contest;
 pub mod crd;
 mod desired;
 mod error;
+mod establish;
 mod fields;
 mod forecast;
 pub mod health;

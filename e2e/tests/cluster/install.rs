@@ -191,3 +191,17 @@ fn an_instance_in_another_namespace_is_told_why_it_is_not_served() {
     assert_mentions(&instance.condition("Ready").unwrap().to_string(), &["NotServed", "flux-system"]);
     assert!(lab.managed().is_empty() && instance.finalizers().next().is_none());
 }
+
+#[test]
+fn a_crd_that_a_restarted_api_server_overlooks_is_still_established() {
+    let lab = Lab::with_mini_flux();
+    // One of several API servers waits five seconds before it establishes a CRD.
+    lab.control_plane.restart_api_server_with("--apiserver-count=2");
+    let _operator = lab.operator();
+    lab.set_spec(&json!({}));
+    let path = api::crd("helmreleases.helm.toolkit.fluxcd.io");
+    let created = lab.api.wait_for(&path, |crd| crd.has_condition("NamesAccepted", "True"));
+    lab.control_plane.restart_api_server();
+    lab.ready();
+    assert_eq!(lab.api.must_get(&path)["metadata"]["annotations"], created["metadata"]["annotations"]);
+}

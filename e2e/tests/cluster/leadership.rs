@@ -55,9 +55,13 @@ fn a_leader_that_thaws_too_late_writes_nothing_and_exits() {
     wait_to_lead(&second);
     lab.ready();
 
-    let writes = lab.control_plane.writes("first");
+    // It may have frozen in the middle of a renewal, which the API server then refuses.
+    let writes =
+        || Vec::from_iter(lab.control_plane.writes("first").into_iter().filter(|write| !write.contains(LEASE)));
+    let holder = || lab.api.must_get(LEASE)["spec"]["holderIdentity"].clone();
+    let before = (writes(), holder());
     first.process.signal("CONT");
     assert_eq!(first.process.wait().code(), Some(1));
-    assert_eq!(lab.control_plane.writes("first"), writes);
+    assert_eq!((writes(), holder()), before);
     assert_mentions(&first.log(), &["the lease was lost"]);
 }

@@ -54,7 +54,7 @@ fn measure(namespaces: usize, peer: Option<Contender>) -> Figures {
         let operator = ring.start(contender);
         lab.reconcile();
         for round in 0..3 {
-            lab.refresh_report(&format!("{round} {}", operator.process.id()));
+            refresh_report(&ring, &format!("{round} {}", operator.process.id()));
             until("every object's series", || operator.metrics().matches("\nflux_resource_info{").count() >= total);
         }
         Samples::memory([operator.process.memory("VmHWM")])
@@ -85,6 +85,15 @@ fn measure(namespaces: usize, peer: Option<Contender>) -> Figures {
             Samples::memory([operator.process.memory("VmHWM")]),
         ],
     }
+}
+
+/// ControlPlane's operator does not say which request a report answers.
+fn refresh_report(ring: &Ring, request: &str) {
+    let reports = || ring.requests().iter().filter(|request| request.contains("/fluxreports/flux/status")).count();
+    let before = reports();
+    let annotations = json!({"reconcile.fluxcd.io/requestedAt": request});
+    ring.lab.api.patch("test", api::REPORT, &json!({"metadata": {"annotations": annotations}}));
+    until("a new report", || reports() > before);
 }
 
 /// The last namespace in order is the last to move.
