@@ -90,6 +90,7 @@ fn measure(namespaces: usize, peer: Option<Contender>) -> Figures {
 /// ControlPlane's operator does not say which request a report answers.
 fn refresh_report(ring: &Ring, request: &str) {
     let reports = || ring.requests().iter().filter(|request| request.contains("/fluxreports/flux/status")).count();
+    ring.lab.api.wait_for(api::REPORT, |_| true);
     let before = reports();
     let annotations = json!({"reconcile.fluxcd.io/requestedAt": request});
     ring.lab.api.patch("test", api::REPORT, &json!({"metadata": {"annotations": annotations}}));
