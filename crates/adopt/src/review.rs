@@ -89,7 +89,6 @@ impl Review {
 
 /// The community chart's binding has no suffix, and is left out of a locked-down install.
 pub(crate) async fn has_chart_admin_binding(cluster: &Cluster) -> Result<bool, Error> {
-    let bindings = Resource::new("rbac.authorization.k8s.io/v1", "ClusterRoleBinding", "clusterrolebindings");
-    let binding = cluster.collection(bindings, "").get(ADMIN_BINDING).await?;
+    let binding = cluster.collection(Resource::cluster_role_bindings(), "").get(ADMIN_BINDING).await?;
     Ok(binding.is_some_and(|binding| binding["roleRef"]["name"] == "cluster-admin"))
 }

@@ -55,9 +55,7 @@ pub(crate) fn essence(object: &Object) -> Object {
 }
 
 fn respell_sync(object: &mut Object) {
-    if let Some(name) =
-        Some(git_reference(&object["spec"]["ref"])).flatten().filter(|_| object.kind() == "GitRepository")
-    {
+    if let Some(name) = git_reference(&object["spec"]["ref"]).filter(|_| object.kind() == "GitRepository") {
         tree::map_at(object, &["spec", "ref"]).retain(|key, _| key == "commit");
         tree::set(object, &["spec", "ref"], "name", name);
     }

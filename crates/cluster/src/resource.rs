@@ -46,6 +46,10 @@ impl Resource {
         Self::new("v1", "Pod", "pods")
     }
 
+    pub fn cluster_role_bindings() -> Self {
+        Self::new("rbac.authorization.k8s.io/v1", "ClusterRoleBinding", "clusterrolebindings")
+    }
+
     pub fn namespaces() -> Self {
         Self::new("v1", "Namespace", "namespaces")
     }

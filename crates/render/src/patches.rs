@@ -32,7 +32,8 @@ pub(crate) fn apply(
             let name = target.map(|target| target.name).filter(|name| !name.is_empty());
             let name =
                 name.ok_or_else(|| FieldError::new(&field, "whileUnchanged needs the name of a Deployment in target"))?;
-            if pod_marks(context, &resources).all(|(own, mark)| own != name || mark != patch.while_unchanged) {
+            if !deployments(&resources).any(|own| own.name() == name && pod_mark(context, own) == patch.while_unchanged)
+            {
                 continue;
             }
         }
@@ -46,19 +47,19 @@ pub(crate) fn apply(
             Err(error) => return Err(FieldError::new(field, format!("{with_target}{error}"))),
         }
     }
-    let marks = pod_marks(context, &resources).map(|(name, mark)| (name.to_owned(), mark)).collect();
+    let marks = deployments(&resources).map(|own| (own.name().to_owned(), pod_mark(context, own))).collect();
     let objects =
         finish(resources, context.namespace).map_err(|error| FieldError::new("spec.kustomize.patches", error))?;
     Ok((objects, marks))
 }
 
-/// Each Deployment's name, and the value that `whileUnchanged` has for it as it is now.
-fn pod_marks<'a>(context: Context<'a>, resources: &'a [Resource]) -> impl Iterator<Item = (&'a str, String)> {
-    let deployments = resources.iter().map(|resource| &resource.object).filter(|object| object.kind() == "Deployment");
-    deployments.map(move |deployment| {
-        let (version, pod) = (&context.release.version, &deployment["spec"]["template"]["spec"]);
-        (deployment.name(), format!("v{version}-{}", digest::short(pod.to_string())))
-    })
+fn deployments(resources: &[Resource]) -> impl Iterator<Item = &Object> {
+    resources.iter().map(|resource| &resource.object).filter(|object| object.kind() == "Deployment")
+}
+
+/// The value that `whileUnchanged` has for a Deployment as it is now.
+fn pod_mark(context: Context<'_>, deployment: &Object) -> String {
+    format!("v{}-{}", context.release.version, digest::short(deployment["spec"]["template"]["spec"].to_string()))
 }
 
 /// The patches under each key, in the order of the keys, each with what to call it.

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use flux_operator_api::instance::Component;
 use flux_operator_cluster::Resource;
 use flux_operator_manifest::tree::{self, items, text};
-use flux_operator_manifest::{Minor, Object, ObjectId};
+use flux_operator_manifest::{Minor, Object};
 use flux_operator_render::workload::{Image, flag_value, manager};
 use semver::Version;
 use serde_json::{Value, json};
@@ -173,17 +173,12 @@ impl Running {
                 patches.push(patch_for(deployment, json!({"spec": spec})));
             }
         }
-        let id = ObjectId::new(
-            "rbac.authorization.k8s.io",
-            "ClusterRoleBinding",
-            "",
-            &format!("{ADMIN_BINDING}-{}", self.namespace),
-        );
-        let bindings = Resource::new("rbac.authorization.k8s.io/v1", &id.kind, "clusterrolebindings");
+        let (bindings, name) = (Resource::cluster_role_bindings(), format!("{ADMIN_BINDING}-{}", self.namespace));
         if !has_chart_admin_binding(&self.cluster).await?
-            && self.cluster.collection(bindings.clone(), "").get(&id.name).await?.is_none()
+            && self.cluster.collection(bindings.clone(), "").get(&name).await?.is_none()
         {
-            let binding = json!({"apiVersion": bindings.api_version(), "kind": id.kind, "metadata": {"name": id.name}});
+            let binding =
+                json!({"apiVersion": bindings.api_version(), "kind": bindings.kind, "metadata": {"name": name}});
             patches.push(patch_for(&Object(binding), json!({"$patch": "delete"})));
         }
         Ok(patches)
