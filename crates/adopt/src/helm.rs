@@ -111,7 +111,7 @@ impl Revision {
 async fn write(cluster: &Cluster, mut stored: Object, release: &Value) -> Result<(), Error> {
     let is_secret = stored.kind() == "Secret";
     tree::set(&mut stored, &["data"], "release", encode(release, is_secret));
-    let resource = if is_secret { Resource::secrets() } else { Resource::config_maps() };
+    let resource = Resource::holding_data(stored.kind());
     Ok(cluster.collection(resource, stored.namespace()).replace(&stored).await.map(drop)?)
 }
 

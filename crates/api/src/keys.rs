@@ -1,5 +1,7 @@
 //! Labels, annotations and finalizers that carry meaning.
 
+pub use flux_operator_manifest::CRD_AHEAD;
+
 /// Holds an instance until Flux is uninstalled.
 pub const FINALIZER: &str = "fluxcd.controlplane.io/finalizer";
 /// What Flux's controllers put on their own objects.
@@ -15,8 +17,6 @@ pub const PROFILE: &str = "fluxcd.controlplane.io/profile";
 pub const REVISION: &str = "fluxcd.controlplane.io/revision";
 /// On pods: a digest of the certificates that they were started with.
 pub const TRUST_BUNDLE: &str = "fluxcd.controlplane.io/trustBundle";
-/// On a CRD that came with a shard's release, which is newer than the main one.
-pub const CRD_AHEAD: &str = "fluxcd.controlplane.io/aheadOfControllers";
 pub const SHARD_ROLE: &str = "sharding.fluxcd.io/role";
 
 pub const RECONCILE: &str = "fluxcd.controlplane.io/reconcile";

@@ -2,14 +2,12 @@
 
 use flux_operator_cluster::Resource;
 use flux_operator_manifest::tree::{self, items, text};
-use flux_operator_manifest::{Minor, Object, parse_version};
+use flux_operator_manifest::{CRD_AHEAD, Minor, Object, parse_version};
 use semver::Version;
 
 use crate::Cause;
 
 const VERSION_LABEL: &str = "app.kubernetes.io/version";
-/// Marks a CRD that is newer than its main controller on purpose. It never goes back, even by a patch.
-pub const AHEAD: &str = "fluxcd.controlplane.io/aheadOfControllers";
 
 /// When an installed CRD stays as it is, although the render has another. Objects may already use
 /// fields that an older schema would drop.
@@ -23,7 +21,7 @@ pub enum KeepNewer {
 impl KeepNewer {
     pub fn keeps(self, live: &Object, target: Option<&Version>) -> bool {
         release(live).zip(target).is_some_and(|(installed, target)| match self {
-            Self::Minor if live.annotation(AHEAD).is_none() => Minor::from(&installed) > Minor::from(target),
+            Self::Minor if live.annotation(CRD_AHEAD).is_none() => Minor::from(&installed) > Minor::from(target),
             _ => installed > *target,
         })
     }

@@ -52,8 +52,9 @@ impl Diff {
         let for_pull = referenced::needed(&instance.spec).into_iter().map(|(_, kind, name)| (kind, name));
         for (kind, name) in for_pull.chain(instance.spec.config_maps().into_iter().map(|name| ("ConfigMap", name))) {
             if !objects.iter().any(|given| given.kind() == kind && given.name() == name) {
-                let resource = if kind == "Secret" { Resource::secrets() } else { Resource::config_maps() };
-                objects.extend(session.cluster.collection(resource, instance.namespace()).get(name).await?);
+                objects.extend(
+                    session.cluster.collection(Resource::holding_data(kind), instance.namespace()).get(name).await?,
+                );
             }
         }
         let (distribution, origin) = self.source.open(&instance, &objects).await?;

@@ -66,6 +66,11 @@ impl Resource {
         Self::new("v1", "Secret", "secrets")
     }
 
+    /// Secrets for the kind `Secret`, and ConfigMaps for any other.
+    pub fn holding_data(kind: &str) -> Self {
+        if kind == "Secret" { Self::secrets() } else { Self::config_maps() }
+    }
+
     pub fn api_version(&self) -> String {
         api_version(&self.group, &self.version)
     }

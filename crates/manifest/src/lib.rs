@@ -12,4 +12,4 @@ pub mod yaml;
 
 pub use id::ObjectId;
 pub use object::{InvalidObject, Object};
-pub use release::{Minor, Release, parse_version};
+pub use release::{CRD_AHEAD, Minor, Release, parse_version};

@@ -5,6 +5,10 @@ use std::fmt;
 
 use semver::Version;
 
+/// The annotation on a CRD that came with a shard's release, which is newer than the main one.
+/// Such a CRD never goes back, even by a patch.
+pub const CRD_AHEAD: &str = "fluxcd.controlplane.io/aheadOfControllers";
+
 /// The files of one Flux release, unparsed, so that only the components in use cost anything.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Release {

@@ -174,10 +174,10 @@ async fn access(shared: &Shared, instance: &FluxInstance, artifact: &Artifact) -
     let mut objects = Vec::new();
     for (field, kind, name) in referenced::needed(&instance.spec) {
         let refuse = |problem: &dyn std::fmt::Display| FieldError::new(field, format!("{kind} {name}: {problem}"));
-        let resource = if kind == "Secret" { Resource::secrets() } else { Resource::config_maps() };
+
         let object = shared
             .cluster
-            .collection(resource, instance.namespace())
+            .collection(Resource::holding_data(kind), instance.namespace())
             .get(name)
             .await
             .map_err(|error| refuse(&error))?;

@@ -1,6 +1,6 @@
 //! From what a plan would change to the fields and patches that keep it as it is.
 
-use flux_operator_api::instance::Component;
+use flux_operator_api::instance::{Component, Sharding};
 use flux_operator_api::keys;
 use flux_operator_apply::{Comparison, Step};
 use flux_operator_kustomize::strategic_difference;
@@ -106,9 +106,7 @@ fn tuning(live: &Object, ours: &Object, is_sharded: bool) -> Value {
     let [container, our_container] = [live, ours].map(|deployment| manager(deployment).unwrap_or(&Value::Null));
     let differing = |field: &str| Some(&pod[field]).filter(|value| **value != our_pod[field]);
     let mut arguments = extra_arguments(live, ours);
-    arguments.retain(|argument| {
-        !is_sharded || !["--watch-label-selector", "--storage-adv-addr"].contains(&flag_of(argument))
-    });
+    arguments.retain(|argument| !is_sharded || !Sharding::OWN_FLAGS.contains(&flag_of(argument)));
     let amounts = ["requests", "limits"].map(|section| {
         (
             section.to_owned(),

@@ -62,6 +62,9 @@ pub enum ShardStorage {
 }
 
 impl Sharding {
+    /// The flags whose value differs from shard to shard, and so cannot be set for a whole controller.
+    pub const OWN_FLAGS: [&str; 2] = ["--watch-label-selector", "--storage-adv-addr"];
+
     pub fn key(&self) -> &str {
         super::or_default(&self.key, DEFAULT_KEY)
     }

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use flux_operator_api::condition::{Finding, Truth};
 use flux_operator_api::instance::ShardStatus;
+use flux_operator_api::keys::CRD_AHEAD;
 use flux_operator_apply::crd;
 use flux_operator_cluster::Resource;
 use flux_operator_manifest::text::some_of;
@@ -110,7 +111,7 @@ impl Installation {
     fn crds_ahead(&self) -> Option<Finding> {
         let crds = self.applier.live.all(&Resource::crds());
         let newest =
-            crds.iter().filter(|crd| crd.annotation(crd::AHEAD).is_some()).filter_map(|crd| crd::release(crd)).max()?;
+            crds.iter().filter(|crd| crd.annotation(CRD_AHEAD).is_some()).filter_map(|crd| crd::release(crd)).max()?;
         let message = format!(
             "The CRDs are those of Flux {newest}, for every namespace: they are cluster-wide and cannot be canaried. They stay when the canary goes"
         );

@@ -6,7 +6,7 @@ use std::net::IpAddr;
 use flux_operator_manifest::names::is_dns_subdomain;
 
 use super::{Checked, FieldError, at_most, dns_label, label_key, labels, object_name};
-use crate::instance::{Cluster, Component, Distribution, FluxInstanceSpec, HostNetwork, Reference, Tuning};
+use crate::instance::{Cluster, Component, Distribution, FluxInstanceSpec, HostNetwork, Reference, Sharding, Tuning};
 
 const MAX_PATCH_SOURCES: usize = 20;
 
@@ -116,8 +116,8 @@ pub(super) fn tuning(section: &str, name: &str, tuning: &Tuning, spec: &FluxInst
             &field,
             "write it as --flag or --flag=value",
         )?;
-        let breaks_shards = spec.sharding.is_some()
-            && ["--watch-label-selector", "--storage-adv-addr"].iter().any(|flag| argument.starts_with(flag));
+        let breaks_shards =
+            spec.sharding.is_some() && Sharding::OWN_FLAGS.iter().any(|flag| argument.starts_with(flag));
         let is_blind = argument == "--watch-all-namespaces=false"
             && spec.sharding.as_ref().is_some_and(|sharding| sharding.assign_namespaces);
         FieldError::unless(
