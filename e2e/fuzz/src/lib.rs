@@ -24,13 +24,8 @@ pub const TARGETS: [(&str, Target); 6] = [
 ];
 
 fn resources() -> Vec<Resource> {
-    static OBJECTS: LazyLock<Vec<Object>> = LazyLock::new(|| {
-        yaml::parse_objects(
-            include_str!("../../../crates/kustomize/tests/differential/objects.yaml"),
-            Dialect::Kustomize,
-        )
-        .unwrap()
-    });
+    static OBJECTS: LazyLock<Vec<Object>> =
+        LazyLock::new(|| yaml::parse_objects(include_str!("../objects.yaml"), Dialect::Kustomize).unwrap());
     OBJECTS.iter().cloned().map(Resource::from).collect()
 }
 

@@ -1,0 +1,1 @@
+../../crates/kustomize/tests/differential/objects.yaml
