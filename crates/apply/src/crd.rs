@@ -5,7 +5,7 @@ use flux_operator_manifest::tree::{self, items, text};
 use flux_operator_manifest::{CRD_AHEAD, Minor, Object, parse_version};
 use semver::Version;
 
-use crate::Cause;
+use crate::{Cause, fields};
 
 const VERSION_LABEL: &str = "app.kubernetes.io/version";
 
@@ -53,7 +53,11 @@ pub(crate) fn next_step(live: &Object, mut target: Object, keep: KeepNewer) -> R
     if keep.keeps(live, release(&target).as_ref()) {
         let needed = Resource::defined_by(&target).version;
         let is_served = installed.iter().any(|version| version["name"] == needed.as_str() && version["served"] == true);
-        return if is_served { Ok(None) } else { Err(Cause::VersionDropped(needed)) };
+        if !is_served {
+            return Err(Cause::VersionDropped(needed));
+        }
+        let is_ours = fields::entries(live).iter().any(fields::is_ours);
+        return Ok((!is_ours).then(|| adopted_as_it_is(live, target)));
     }
     let list = tree::list_at(&mut target, &["spec"], "versions");
     for version in installed {
@@ -64,6 +68,13 @@ pub(crate) fn next_step(live: &Object, mut target: Object, keep: KeepNewer) -> R
         }
     }
     Ok(Some(target))
+}
+
+/// A newer CRD still needs our labels and annotations, or its old installer could prune it.
+fn adopted_as_it_is(live: &Object, mut target: Object) -> Object {
+    tree::set(&mut target, &[], "spec", live["spec"].clone());
+    target.set_label(VERSION_LABEL, live.label(VERSION_LABEL).unwrap_or_default());
+    target
 }
 
 #[cfg(test)]
@@ -77,7 +88,10 @@ mod tests {
             .iter()
             .map(|name| json!({"name": name, "served": true, "storage": Some(name) == versions.last()}))
             .collect();
-        Object(json!({"metadata": {"labels": {VERSION_LABEL: release}}, "spec": {"versions": versions}}))
+        let ours = json!([{"manager": flux_operator_cluster::FIELD_MANAGER, "operation": "Apply"}]);
+        Object(
+            json!({"metadata": {"labels": {VERSION_LABEL: release}, "managedFields": ours}, "spec": {"versions": versions}}),
+        )
     }
 
     #[test]

@@ -68,6 +68,21 @@ fn each_loss_is_named_and_one_annotation_accepts_them() {
 }
 
 #[test]
+fn a_newer_crd_keeps_its_schema_and_is_shielded_from_its_old_installer() {
+    let lab = Lab::with_mini_flux();
+    let mut newer = mini::crd("helm.toolkit.fluxcd.io", "HelmRelease", "helmreleases", &["v2", "v3"]);
+    newer.set_label("app.kubernetes.io/version", "v2.9.0");
+    let before = lab.api.try_apply("kustomize-controller", &newer).unwrap();
+    let _operator = lab.operator();
+    lab.converge(&json!({}));
+    lab.reconcile();
+    let after = lab.api.must_get(&api::path_of(&newer));
+    assert_eq!((&after["spec"], after.label("app.kubernetes.io/version")), (&before["spec"], Some("v2.9.0")));
+    assert_eq!(after.annotation("kustomize.toolkit.fluxcd.io/prune"), Some("Disabled"));
+    assert_eq!(after.label("fluxcd.controlplane.io/name"), Some("flux"));
+}
+
+#[test]
 fn an_object_that_a_stuck_rollout_has_not_reached_is_still_guarded() {
     let lab = Lab::with_real_flux();
     bootstrap(&lab, export(&lab, &[]));
