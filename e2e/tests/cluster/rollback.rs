@@ -88,4 +88,10 @@ fn a_change_that_moved_the_root_sync_is_not_undone() {
     ));
     assert_mentions(&lab.condition("RolledBack", "False", "RollbackUnsafe"), &["root sync", "would prune"]);
     assert_eq!(lab.api.must_get(api::ROOT)["spec"]["path"], "./moved");
+
+    lab.set_spec(&spec("2.8.0", "missing.test", true));
+    lab.api.wait_gone(api::ROOT);
+    lab.condition("Ready", "False", "HealthCheckFailed");
+    assert_mentions(&lab.condition("RolledBack", "False", "RollbackUnsafe"), &["removed the root sync"]);
+    assert!(lab.reconcile().has_condition("RolledBack", "False") && lab.api.get(api::ROOT).is_none());
 }

@@ -51,11 +51,11 @@ impl Installation {
             return Err(refuse("the last healthy state is on a node that the controllers had to leave"));
         }
         let has_moved = |old: &Desired| {
-            self.objects.iter().any(|new| new.id == old.id && new.object()["spec"] != old.object()["spec"])
+            !self.objects.iter().any(|new| new.id == old.id && new.object()["spec"] == old.object()["spec"])
         };
         if objects.iter().filter(|old| is_flux_object(&old.id)).any(has_moved) {
             return Err(refuse(
-                "the change also edited the root sync, and Flux would prune what it has deployed since",
+                "the change also edited or removed the root sync, and the old one would prune or overwrite what has been deployed since",
             ));
         }
         let has_helm = objects.iter().any(|desired| desired.id.is_deployment() && desired.id.name == "helm-controller");
