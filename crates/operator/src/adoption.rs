@@ -6,7 +6,7 @@ use flux_operator_apply::DesiredSet;
 use flux_operator_cluster::{Cluster, Error, Resource, Selector};
 use flux_operator_manifest::text::some_of;
 use flux_operator_manifest::{Object, ObjectId};
-use flux_operator_render::workload::component_of;
+use flux_operator_render::workload::likely_component;
 
 use crate::failure::{Failure, Reason, Retry};
 use crate::removal::is_ours;
@@ -42,8 +42,7 @@ pub async fn clear_the_way(
 pub async fn foreign_controllers(cluster: &Cluster, namespace: &str) -> Result<Vec<ObjectId>, Error> {
     let mut found = Vec::new();
     let inspect = |deployment: Object| {
-        let is_flux =
-            component_of(&deployment["spec"]["template"]["spec"]).is_some() && deployment["spec"]["replicas"] != 0;
+        let is_flux = likely_component(&deployment).is_some() && deployment["spec"]["replicas"] != 0;
         found.extend((is_flux && !is_ours(&deployment, namespace)).then(|| deployment.id()));
     };
     cluster.collection(Resource::deployments(), namespace).each(&Selector::default(), inspect).await?;

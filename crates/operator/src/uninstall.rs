@@ -6,13 +6,13 @@
 
 use std::collections::BTreeSet;
 
-use flux_operator_api::instance::{Component, DeletionPolicy};
+use flux_operator_api::instance::DeletionPolicy;
 use flux_operator_api::keys;
 use flux_operator_cluster::{Cluster, Deletion, Error, Resource, Selector};
 use flux_operator_manifest::text::some_of;
 use flux_operator_manifest::tree::text;
 use flux_operator_manifest::{Object, ObjectId};
-use flux_operator_render::workload::component_of;
+use flux_operator_render::workload::likely_component;
 use futures::{StreamExt, TryStreamExt, stream};
 
 use crate::failure::{Failure, Reason, Retry};
@@ -86,7 +86,7 @@ impl<'a> Uninstall<'a> {
         let mut inspect = |deployment: Object| {
             let runs = deployment["spec"]["replicas"] != 0 || deployment["status"]["replicas"].as_i64() > Some(0);
             let goes = listed.contains(&deployment.id()) && may_delete(&deployment, self.namespace);
-            if runs && !goes && component_of(&deployment["spec"]["template"]["spec"]).is_some() {
+            if runs && !goes && likely_component(&deployment).is_some() {
                 others.insert(deployment.id());
             }
         };
@@ -112,9 +112,7 @@ impl<'a> Uninstall<'a> {
     async fn controller_pods(&self) -> Result<Vec<ObjectId>, Error> {
         let mut pods = Vec::new();
         let inspect = |pod: Object| {
-            let is_flux = component_of(&pod["spec"]).is_some()
-                || pod.label(keys::COMPONENT).and_then(Component::from_name).is_some();
-            if is_flux && !matches!(text(&pod["status"]["phase"]), "Succeeded" | "Failed") {
+            if likely_component(&pod).is_some() && !matches!(text(&pod["status"]["phase"]), "Succeeded" | "Failed") {
                 pods.push(pod.id());
             }
         };

@@ -1,6 +1,7 @@
 //! Finding the parts of a controller's Deployment by what they are, never by their position.
 
 use flux_operator_api::instance::Component;
+use flux_operator_api::keys;
 use flux_operator_manifest::Object;
 use flux_operator_manifest::tree::{self, items, items_mut, text};
 use serde_json::Value;
@@ -32,6 +33,16 @@ pub fn flag_value<'a>(deployment: &'a Object, flag: &str) -> Option<&'a str> {
 pub fn component_of(pod_spec: &Value) -> Option<Component> {
     let images = items(&pod_spec["containers"]).iter().map(|container| Image::parse(text(&container["image"])));
     images.map(|image| image.name()).find_map(Component::from_name)
+}
+
+/// The Flux controller that a Deployment or a pod may be. Any sign counts, as mirrors rename images.
+pub fn likely_component(workload: &Object) -> Option<Component> {
+    let pod_spec = workload.pointer("/spec/template/spec").unwrap_or(&workload["spec"]);
+    let images = items(&pod_spec["containers"]).iter().map(|container| Image::parse(text(&container["image"])).name());
+    let find = |is_it: &dyn Fn(&str) -> bool| Component::ALL.into_iter().find(|component| is_it(&component.name()));
+    find(&|name| workload.name().starts_with(name))
+        .or_else(|| find(&|name| images.clone().any(|image| image.contains(name))))
+        .or_else(|| workload.label(keys::COMPONENT).and_then(Component::from_name))
 }
 
 /// The flag of `--flag` or `--flag=value`.

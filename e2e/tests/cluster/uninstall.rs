@@ -86,7 +86,8 @@ fn a_controller_outside_the_inventory_stops_the_uninstall() {
     let lab = Lab::with_mini_flux();
     let _operator = lab.operator();
     lab.converge(&json!({}));
-    let spec = lab.api.must_get(&api::deployment("helm-controller"))["spec"].clone();
+    let mut spec = lab.api.must_get(&api::deployment("helm-controller"))["spec"].clone();
+    spec["template"]["spec"]["containers"][0]["image"] = json!("mirror.test/fluxcd-helm-controller-fips:1");
     let metadata =
         json!({"name": "hand-made-shard", "namespace": "default", "labels": {"app.kubernetes.io/part-of": "flux"}});
     let stray =

@@ -6,7 +6,7 @@ use flux_operator_api::instance::Component;
 use flux_operator_api::keys;
 use flux_operator_apply::{DesiredSet, crd};
 use flux_operator_manifest::{Object, ObjectId};
-use flux_operator_render::workload::{component_of, flag_value};
+use flux_operator_render::workload::{flag_value, likely_component};
 use semver::Version;
 
 /// What the main controllers are called among the shards. No shard can have this name.
@@ -30,17 +30,12 @@ pub struct Shard {
 pub(crate) fn selector_of(deployment: &Object) -> Option<(Component, &str, &str)> {
     deployment.annotation(keys::SHARD_ROLE)?;
     let (key, shard) = flag_value(deployment, "--watch-label-selector")?.split_once('=')?;
-    Some((component(deployment)?, key, shard))
-}
-
-fn component(deployment: &Object) -> Option<Component> {
-    let by_name = Component::ALL.into_iter().find(|component| deployment.name().starts_with(&component.name()));
-    by_name.or_else(|| component_of(&deployment["spec"]["template"]["spec"]))
+    Some((likely_component(deployment)?, key, shard))
 }
 
 impl Layout {
     pub fn add(&mut self, deployment: &Object) {
-        let (component, name) = match (selector_of(deployment), component(deployment)) {
+        let (component, name) = match (selector_of(deployment), likely_component(deployment)) {
             (Some((component, _, shard)), _) => (component, shard),
             (None, Some(component)) if deployment.annotation(keys::SHARD_ROLE).is_none() => (component, MAIN),
             _ => return,
