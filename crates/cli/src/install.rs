@@ -74,36 +74,34 @@ impl Install {
             !self.verify,
             "--verify: install downloads nothing, so there is no signature to check; spec.distribution.verify checks the artifact"
         );
-        let (instance, secret) = self.setup.objects()?;
+        let (instance, secret) = self.setup.objects(None)?;
         let namespace = match (instance.namespace(), target.namespace.as_deref()) {
             ("", given) => given.unwrap_or(DEFAULT_NAMESPACE),
             (own, Some(given)) if own != given => bail!("the instance is in {own}, but -n says {given}"),
             (own, _) => own,
         }
         .to_owned();
-        let objects = self.manifests(&namespace, instance, secret)?;
+        let mut objects = self.manifests(&namespace, instance, secret)?;
         if self.export {
             return Ok(terminal::print(&yaml::print_all(&objects)?)?);
         }
         let mut session = target.open_for(TIMEOUT).await?;
         session.namespace = namespace;
         refuse_other_installation(&session, &objects).await?;
-        if session.find_instance(NAME).await?.is_some() {
+        let existing = session.find_instance(NAME).await?;
+        if existing.is_some() {
             terminal::confirm(
                 &format!("{} has an instance already. Apply these settings over it?", session.namespace),
                 self.yes,
             )?;
         }
+        let amended = existing.filter(|_| !self.setup.is_whole());
+        if let Some(existing) = &amended {
+            let (instance, secret) = self.setup.objects(Some(existing))?;
+            objects = self.manifests(&session.namespace, instance, secret)?;
+        }
         for object in objects {
-            let apply = async || match async {
-                collection(&session, &object).await?.patch(object.name(), Patch::Apply(&object.to_string())).await
-            }
-            .await
-            {
-                Err(error @ Error::NotServed(_)) => Ok(Some(error.to_string())),
-                other => other.map(|_| None).with_context(|| object.id().to_string()),
-            };
-            session.wait(apply).await?;
+            write(&session, &object, amended.as_ref().is_some_and(|existing| existing.id() == object.id())).await?;
             terminal::progress(&format!("{} applied", object.id()));
         }
         wait_until_ready(&session, NAME).await
@@ -195,6 +193,18 @@ async fn refuse_other_installation(session: &Session, objects: &[Object]) -> any
         }
     }
     Ok(())
+}
+
+/// Waits until the kind is served. An amendment is merged, so that others' fields stay theirs alone.
+async fn write(session: &Session, object: &Object, is_amendment: bool) -> anyhow::Result<()> {
+    let body = object.to_string();
+    let patch = || if is_amendment { Patch::Merge(object.0.clone()) } else { Patch::Apply(&body) };
+    let attempt = async || collection(session, object).await?.patch(object.name(), patch()).await;
+    let until_served = async || match attempt().await {
+        Err(error @ Error::NotServed(_)) => Ok(Some(error.to_string())),
+        other => other.map(|_| None).with_context(|| object.id().to_string()),
+    };
+    session.wait(until_served).await
 }
 
 async fn collection<'a>(session: &'a Session, object: &Object) -> Result<Collection<'a>, Error> {

@@ -46,12 +46,12 @@ pub struct Setup {
 #[derive(Args)]
 #[group(conflicts_with = "instance_file")]
 struct Spec {
-    /// A Flux version or range
-    #[arg(long, default_value = "2.x", value_name = "RANGE")]
-    instance_distribution_version: String,
-    /// Where the controllers' images are
-    #[arg(long, default_value = "ghcr.io/fluxcd", value_name = "REGISTRY")]
-    instance_distribution_registry: String,
+    /// A Flux version or range [default: 2.x]
+    #[arg(long, value_name = "RANGE")]
+    instance_distribution_version: Option<String>,
+    /// Where the controllers' images are [default: ghcr.io/fluxcd]
+    #[arg(long, value_name = "REGISTRY")]
+    instance_distribution_registry: Option<String>,
     /// An artifact with Flux's manifests [default: those in the operator's image]
     #[arg(long, value_name = "oci://…")]
     instance_distribution_artifact: Option<String>,
@@ -64,9 +64,9 @@ struct Spec {
     /// kubernetes, openshift, aws, azure or gcp
     #[arg(long, value_name = "TYPE")]
     instance_cluster_type: Option<String>,
-    /// small, medium or large
-    #[arg(long, default_value = "medium", value_name = "SIZE")]
-    instance_cluster_size: String,
+    /// small, medium or large [default: medium]
+    #[arg(long, value_name = "SIZE")]
+    instance_cluster_size: Option<String>,
     /// The cluster's DNS domain
     #[arg(long, value_name = "DOMAIN")]
     instance_cluster_domain: Option<String>,
@@ -82,14 +82,19 @@ struct Spec {
     /// A Git reference or an OCI tag [default: refs/heads/main, or latest]
     #[arg(long, value_name = "REF", requires = "instance_sync_url")]
     instance_sync_ref: Option<String>,
-    /// The folder with this cluster's manifests
-    #[arg(long, default_value = "./", value_name = "PATH")]
-    instance_sync_path: String,
+    /// The folder with this cluster's manifests [default: ./]
+    #[arg(long, value_name = "PATH")]
+    instance_sync_path: Option<String>,
 }
 
 impl Setup {
+    /// A file is the whole instance, where flags are changes to one.
+    pub fn is_whole(&self) -> bool {
+        self.instance_file.is_some()
+    }
+
     /// The instance, not yet validated, and the Secret if there are credentials.
-    pub fn objects(&self) -> anyhow::Result<(Object, Option<Object>)> {
+    pub fn objects(&self, existing: Option<&Object>) -> anyhow::Result<(Object, Option<Object>)> {
         let mut instance = match &self.instance_file {
             Some(path) => {
                 ensure!(
@@ -104,7 +109,7 @@ impl Setup {
                 instance
             }
             None => Object(
-                json!({"apiVersion": format!("{GROUP}/v1"), "kind": "FluxInstance", "metadata": {"name": NAME}, "spec": self.spec.to_json()}),
+                json!({"apiVersion": format!("{GROUP}/v1"), "kind": "FluxInstance", "metadata": {"name": NAME}, "spec": self.spec.over(existing)}),
             ),
         };
         tree::drop_nulls(&mut instance);
@@ -148,23 +153,18 @@ impl Setup {
 }
 
 impl Spec {
-    fn to_json(&self) -> Value {
-        let mut components = self.instance_components.clone();
-        if components.is_empty() {
-            components = Component::DEFAULT.map(Component::name).into();
-        }
-        components.extend(self.instance_components_extra.clone());
-        let sync = self.instance_sync_url.as_ref().map(|url| {
-            let (kind, reference) = if url.starts_with("oci://") { ("OCIRepository", "latest") } else { ("GitRepository", "refs/heads/main") };
-            json!({"kind": kind, "url": url, "ref": self.instance_sync_ref.as_deref().unwrap_or(reference), "path": self.instance_sync_path})
-        });
-        json!({
+    /// Defaults are only for a new instance: setting a sync's path back to `./` would make Flux prune.
+    fn over(&self, existing: Option<&Object>) -> Value {
+        let defaults =
+            || json!({"distribution": {"version": "2.x", "registry": "ghcr.io/fluxcd"}, "cluster": {"size": "medium"}});
+        let mut spec = existing.map_or_else(defaults, |instance| instance["spec"].clone());
+        let mut given = json!({
             "distribution": {
                 "version": self.instance_distribution_version,
                 "registry": self.instance_distribution_registry,
                 "artifact": self.instance_distribution_artifact,
             },
-            "components": components,
+            "components": self.components(&spec["components"]),
             "cluster": {
                 "type": self.instance_cluster_type,
                 "size": self.instance_cluster_size,
@@ -172,7 +172,35 @@ impl Spec {
                 "multitenant": self.instance_cluster_multitenant,
                 "networkPolicy": self.instance_cluster_network_policy,
             },
-            "sync": sync,
-        })
+            "sync": self.sync(&spec["sync"]),
+        });
+        tree::drop_nulls(&mut given);
+        json_patch::merge(&mut spec, &given);
+        spec
+    }
+
+    fn components(&self, present: &Value) -> Vec<String> {
+        let mut components = self.instance_components.clone();
+        if components.is_empty() {
+            components = tree::items(present).iter().map(|name| tree::text(name).into()).collect();
+        }
+        if components.is_empty() {
+            components = Component::DEFAULT.map(Component::name).into();
+        }
+        let extra = self.instance_components_extra.iter().filter(|name| !components.contains(name));
+        components.iter().chain(extra).cloned().collect()
+    }
+
+    fn sync(&self, present: &Value) -> Option<Value> {
+        let url = self.instance_sync_url.as_deref().or(present["url"].as_str())?;
+        let (kind, reference) = match url {
+            _ if present["url"] == url => (tree::text(&present["kind"]), ""),
+            _ if url.starts_with("oci://") => ("OCIRepository", "latest"),
+            _ => ("GitRepository", "refs/heads/main"),
+        };
+        let kept = present["ref"].as_str().filter(|_| present["kind"] == kind);
+        let reference = self.instance_sync_ref.as_deref().or(kept).unwrap_or(reference);
+        let path = self.instance_sync_path.as_deref().or(present["path"].as_str()).unwrap_or("./");
+        Some(json!({"kind": kind, "url": url, "ref": reference, "path": path}))
     }
 }

@@ -96,6 +96,13 @@ fn install_and_uninstall_need_no_helm() {
     cli(&lab, "install -f flux.json --yes --instance-sync-creds git:to:ken", "").unwrap();
     assert_eq!(lab.api.must_get(api::ROOT_SOURCE)["spec"]["secretRef"]["name"], "flux-system");
 
+    let edited = json!({"sync": {"path": "clusters/prod", "ref": "refs/heads/live"}, "cluster": {"multitenant": true}});
+    let before = lab.api.patch("user", INSTANCE, &json!({"spec": edited}))["spec"].clone();
+    cli(&lab, "install --yes --instance-sync-url https://git.test/moved --instance-components source-controller,kustomize-controller", "").unwrap();
+    let changed =
+        json!({"sync": {"url": "https://git.test/moved"}, "components": ["source-controller", "kustomize-controller"]});
+    assert_eq!(lab.api.must_get(INSTANCE)["spec"], merged(before, &changed), "flags change only what they name");
+
     assert!(cli(&lab, "uninstall", "").is_err() && lab.api.get(INSTANCE).is_some());
     cli(&lab, "uninstall --keep-namespace --yes", "").unwrap();
     until("the CRDs to go", || lab.api.list(api::CRDS).is_empty());
