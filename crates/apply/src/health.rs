@@ -4,6 +4,7 @@ use std::ops::Deref;
 
 use flux_operator_manifest::Object;
 use flux_operator_manifest::tree::{items, text};
+use flux_operator_manifest::url::without_credentials;
 use serde_json::Value;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -88,7 +89,7 @@ pub fn of_custom_object(object: &Object) -> Health {
         Some(ready) if ready["status"] == "False" => failing(ready),
         // Flux says Unknown during every routine pass.
         Some(_) if object["status"]["observedGeneration"].as_i64() == object.generation() => Health::Rolling,
-        Some(ready) => Health::Waiting(text(&ready["message"]).into()),
+        Some(ready) => Health::Waiting(without_credentials(text(&ready["message"]))),
         None => Health::Waiting("its controller has not reconciled it yet".into()),
     }
 }
@@ -101,7 +102,7 @@ fn failing(cause: &Value) -> Health {
         && reason.chars().all(|c| c.is_ascii_alphanumeric());
     Health::Failing {
         reason: if is_word { reason } else { "Unhealthy" }.into(),
-        message: text(&cause["message"]).into(),
+        message: without_credentials(text(&cause["message"])),
     }
 }
 

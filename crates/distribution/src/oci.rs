@@ -9,6 +9,7 @@ mod signer;
 use std::time::Duration;
 
 use flux_operator_manifest::parse_version;
+use flux_operator_manifest::url::without_credentials;
 use futures::StreamExt;
 use oci_client::Reference;
 use oci_client::client::{Config, ImageLayer};
@@ -46,10 +47,7 @@ impl std::str::FromStr for Artifact {
 
     fn from_str(url: &str) -> Result<Self, Error> {
         let reference = url.strip_prefix("oci://").and_then(|reference| reference.parse().ok());
-        // Someone may have put a password before the host.
-        let printable =
-            || url.split_once('@').filter(|(_, rest)| rest.contains('/')).map(|(_, rest)| format!("oci://…@{rest}"));
-        reference.map(Self).ok_or_else(|| Error::Reference(printable().unwrap_or_else(|| url.into())))
+        reference.map(Self).ok_or_else(|| Error::Reference(without_credentials(url)))
     }
 }
 

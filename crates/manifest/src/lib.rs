@@ -8,6 +8,7 @@ mod release;
 mod spelling;
 pub mod text;
 pub mod tree;
+pub mod url;
 pub mod yaml;
 
 pub use id::ObjectId;

@@ -59,7 +59,7 @@ fn a_broken_git_server_holds_up_no_upgrade() {
     // The test plays the controllers' part.
     let report = |path: &str, status: &str, reason: &str| {
         let generation = lab.api.wait_for(path, |_| true).generation();
-        let ready = json!({"type": "Ready", "status": status, "reason": reason, "message": "dial tcp: no route", "observedGeneration": generation});
+        let ready = json!({"type": "Ready", "status": status, "reason": reason, "message": "https://token@git.test: no route", "observedGeneration": generation});
         lab.api.patch(
             "controller",
             &format!("{path}/status"),
@@ -70,7 +70,10 @@ fn a_broken_git_server_holds_up_no_upgrade() {
     lab.annotate("reconcileTimeout", "1s");
     report(ROOT_SOURCE, "False", "GitOperationFailed");
     lab.condition("ControllersReady", "True", "Healthy");
-    assert_mentions(&lab.condition("SyncReady", "False", "GitOperationFailed"), &["GitRepository/", "no route"]);
+    assert_mentions(
+        &lab.condition("SyncReady", "False", "GitOperationFailed"),
+        &["GitRepository/", "https://***@git.test: no route"],
+    );
     lab.condition("Ready", "False", "HealthCheckFailed");
 
     lab.api.apply(&mini::helm_release("v2beta1", "default", "app"));

@@ -5,6 +5,7 @@
 
 use flux_operator_manifest::digest::sha256;
 use flux_operator_manifest::tree::items;
+use flux_operator_manifest::url::without_credentials;
 use oci_client::Reference;
 use oci_client::manifest::{IMAGE_MANIFEST_MEDIA_TYPE, OCI_IMAGE_INDEX_MEDIA_TYPE, OCI_IMAGE_MEDIA_TYPE};
 use oci_client::secrets::RegistryAuth;
@@ -255,10 +256,6 @@ fn is_localhost(registry: &str) -> bool {
 pub(super) fn registry_error(error: impl std::error::Error + 'static) -> Error {
     let first: &(dyn std::error::Error + 'static) = &error;
     let cause = std::iter::successors(Some(first), |error| error.source()).last().unwrap_or(first).to_string();
-    let words: Vec<&str> = cause
-        .split(' ')
-        .map(|word| if word.contains("://") { word.split('?').next().unwrap_or(word) } else { word })
-        .collect();
     let hint = match &cause {
         cause if cause.contains("InvalidContentType") => "; if the registry has no TLS, set insecure",
         cause if cause.contains("UnknownIssuer") || cause.contains("BadSignature") => {
@@ -266,5 +263,5 @@ pub(super) fn registry_error(error: impl std::error::Error + 'static) -> Error {
         }
         _ => "",
     };
-    Error::Registry(flux_operator_manifest::text::truncate(&words.join(" "), 500) + hint)
+    Error::Registry(flux_operator_manifest::text::truncate(&without_credentials(&cause), 500) + hint)
 }

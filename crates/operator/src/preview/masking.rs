@@ -3,9 +3,9 @@
 use flux_operator_apply::changes::Change;
 use flux_operator_manifest::ObjectId;
 use flux_operator_manifest::tree::text;
+use flux_operator_manifest::url::{MASK, without_credentials};
 use serde_json::Value;
 
-const MASK: &str = "***";
 /// In the name of a variable or a flag.
 const SECRET_WORDS: [&str; 5] = ["SECRET", "PASSWORD", "TOKEN", "KEY", "CREDENTIAL"];
 
@@ -45,14 +45,6 @@ fn mask_within(value: &mut Value) {
             map.values_mut().for_each(mask_within);
         }
         _ => {}
-    }
-}
-
-fn without_credentials(text: &str) -> String {
-    let Some((start, rest)) = text.split_once("://") else { return text.into() };
-    match rest.split('/').next().and_then(|authority| authority.rfind('@')) {
-        Some(end) if &rest[..end] != "git" => format!("{start}://{MASK}{}", &rest[end..]),
-        _ => text.into(),
     }
 }
 

@@ -3,6 +3,7 @@
 use flux_operator_api::report::Stats;
 use flux_operator_manifest::Object;
 use flux_operator_manifest::tree::text;
+use flux_operator_manifest::url::without_credentials;
 
 use crate::metrics::Series;
 
@@ -69,15 +70,8 @@ pub fn is_failing(object: &Object) -> bool {
 /// Where an object fetches from, without a password. A Receiver's path is left out: it is the
 /// secret that lets a caller in.
 pub fn address_of(object: &Object) -> String {
-    let address =
-        ["url", "endpoint", "image"].iter().find_map(|field| object["spec"][field].as_str()).unwrap_or_default();
-    let Some((scheme, rest)) = address.split_once("://") else { return address.into() };
-    let authority = rest.split('/').next().unwrap_or_default();
-    match authority.rsplit_once('@') {
-        // `git@` is no secret, but over HTTP a lone name is often a token.
-        Some((user, _)) if scheme != "ssh" || user.contains(':') => format!("{scheme}://{}", &rest[user.len() + 1..]),
-        _ => address.into(),
-    }
+    let address = ["url", "endpoint", "image"].iter().find_map(|field| object["spec"][field].as_str());
+    without_credentials(address.unwrap_or_default())
 }
 
 fn binary_size(bytes: u64) -> String {
@@ -95,14 +89,8 @@ mod tests {
 
     #[test]
     fn addresses_lose_their_credentials() {
-        for (url, shown) in [
-            ("https://user:p@ss@git.test/a@b", "https://git.test/a@b"),
-            ("https://token@git.test", "https://git.test"),
-            ("ssh://git@git.test/a", "ssh://git@git.test/a"),
-            ("oci://registry.test/a@sha256:0", "oci://registry.test/a@sha256:0"),
-        ] {
-            assert_eq!(address_of(&Object(serde_json::json!({"spec": {"url": url}}))), shown);
-        }
+        let source = Object(serde_json::json!({"spec": {"url": "https://user:pass@charts.test/a?sig=1"}}));
+        assert_eq!(address_of(&source), "https://***@charts.test/a?***");
     }
 
     #[test]

@@ -6,6 +6,7 @@ use flux_operator_apply::health::{self, Health};
 use flux_operator_cluster::{Cluster, Error, Resource, Selector};
 use flux_operator_manifest::Object;
 use flux_operator_manifest::tree::text;
+use flux_operator_manifest::url::without_credentials;
 use flux_operator_render::workload::manager;
 
 use super::census::{Census, address_of};
@@ -134,7 +135,7 @@ async fn read_sync(cluster: &Cluster, namespace: &str, kinds: &[Resource]) -> Re
             .await?;
 
     let message = |object: &Object| {
-        object.condition("Ready").map_or("not initialized", |ready| text(&ready["message"])).to_owned()
+        without_credentials(object.condition("Ready").map_or("not initialized", |ready| text(&ready["message"])))
     };
     let failing_source = source.as_ref().filter(|source| source.has_condition("Ready", "False"));
     let mut status =
