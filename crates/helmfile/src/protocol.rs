@@ -8,6 +8,9 @@ use crate::api::Release;
 /// The runner's variable with its [`Order`].
 pub const ORDER: &str = "FLUX_HELMFILE_ORDER";
 pub const WORK_FOLDER: &str = "/work";
+/// Holds the token that the run shows to the controller. The kubelet makes it, for this Job alone.
+pub const PASS_FOLDER: &str = "/pass";
+pub const PASS_FILE: &str = "token";
 pub const KEY_FOLDER: &str = "/keys";
 pub const KEY_FILE: &str = "age.agekey";
 
@@ -17,7 +20,6 @@ pub struct Order {
     pub task: Task,
     /// This run's address at the controller: GET for the artifact, POST for a [`Report`].
     pub url: String,
-    pub token: String,
     pub namespace: String,
     pub account: String,
     pub timeout_seconds: u64,

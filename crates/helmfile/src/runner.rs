@@ -2,6 +2,7 @@
 
 mod cause;
 mod link;
+mod secrets;
 mod tools;
 
 use std::path::Path;
@@ -87,18 +88,15 @@ impl Run<'_> {
         let folder = inner_path(&self.order.path).map(|path| root.join(path)).filter(|folder| folder.is_dir());
         let folder =
             folder.ok_or_else(|| failed(format!("spec.path: the artifact has no folder {:?}", self.order.path)))?;
-        if self.order.key_secret.is_some() {
-            self.tools.learn_secrets(&root).await;
-        }
+        self.tools.learn_secrets(&root).await;
 
         for Listed { release, enabled, installed } in self.list(&folder).await? {
             if !(enabled && installed) {
                 self.unmanaged.push(release);
                 continue;
             }
-            let failed = |error: flux_operator_adopt::Error| {
-                cause::of_failure(self.order, Reason::ApplyFailed, &error.to_string())
-            };
+            let failed =
+                |error: flux_operator_adopt::Error| self.tools.failure(Reason::ApplyFailed, &error.to_string());
             // Only one run is alive, so a pending revision of ours is from one that was killed.
             if self.order.releases.iter().any(|own| own.is(&release)) {
                 name_of(&release).unlock(self.cluster).await.map_err(failed)?;
@@ -158,9 +156,8 @@ impl Run<'_> {
     async fn uninstall(&mut self) -> Result<(), Failure> {
         for release in self.order.releases.iter().rev() {
             // Helm's own --ignore-not-found also ignores a refusal.
-            let failed = |error: flux_operator_adopt::Error| {
-                cause::of_failure(self.order, Reason::UninstallFailed, &error.to_string())
-            };
+            let failed =
+                |error: flux_operator_adopt::Error| self.tools.failure(Reason::UninstallFailed, &error.to_string());
             if name_of(release).latest(self.cluster).await.map_err(failed)?.is_some() {
                 self.tools
                     .helm(

@@ -56,6 +56,11 @@ impl Stage {
         api::path_of(&self.lab.api.apply(&json!({"apiVersion": "flux.maibornwolff.de/v1alpha1", "kind": "Helmfile", "metadata": metadata, "spec": spec})))
     }
 
+    /// As the kubelet would get it for a pod.
+    fn token(&self, namespace: &str, audience: &str) -> String {
+        self.lab.kubectl(&format!("-n {namespace} create token default --audience {audience}")).trim().into()
+    }
+
     /// Plays the next run of a Helmfile to its end, and gives what it was told to do.
     fn play(&self, path: &str, releases: &[&str], outcome: Value) -> Value {
         let running = self.lab.api.wait_for(path, |helmfile| helmfile["status"]["job"].is_string());
@@ -65,24 +70,23 @@ impl Stage {
             eventually("the pod", || self.lab.api.list(&pods).pop().filter(|pod| pod["status"]["phase"] == "Running"));
         let order: Value = serde_json::from_str(text(&pod["spec"]["containers"][0]["env"][0]["value"])).unwrap();
         let url = format!("http://{}/default/{}", self.gateway, running.name());
-        assert_eq!(http::client().get(&url).bearer_auth("another").send().unwrap().status(), 403);
+        let volumes = items(&pod["spec"]["volumes"]).iter();
+        let audience = volumes
+            .filter_map(|volume| volume["projected"]["sources"][0]["serviceAccountToken"]["audience"].as_str())
+            .next()
+            .unwrap();
+        let token = self.token("default", audience);
+        for other in ["another".into(), self.token("default", "flux-helmfile/another"), self.token(NAMESPACE, audience)]
+        {
+            assert_eq!(http::client().get(&url).bearer_auth(other).send().unwrap().status(), 403);
+        }
         if order["task"] != "Uninstall" {
-            assert_eq!(
-                http::client().get(&url).bearer_auth(text(&order["token"])).send().unwrap().text().unwrap(),
-                ARTIFACT
-            );
+            assert_eq!(http::client().get(&url).bearer_auth(&token).send().unwrap().text().unwrap(), ARTIFACT);
         }
         let releases: Value =
             releases.iter().map(|name| json!({"name": name, "namespace": "default", "revision": 1})).collect();
         let report = json!({"releases": releases, "outcome": outcome}).to_string();
-        http::client()
-            .post(&url)
-            .bearer_auth(text(&order["token"]))
-            .body(report)
-            .send()
-            .unwrap()
-            .error_for_status()
-            .unwrap();
+        http::client().post(&url).bearer_auth(&token).body(report).send().unwrap().error_for_status().unwrap();
         let phase = if outcome["Failed"].is_null() { "Succeeded" } else { "Failed" };
         self.lab.api.patch(
             "kubelet",
@@ -170,6 +174,37 @@ fn a_release_that_moves_in_one_commit_stays_and_a_failed_uninstall_holds_the_del
     api.delete(&new);
     api.wait_gone(&new);
     assert!(api.list(JOBS).is_empty());
+}
+
+#[test]
+fn a_helmfile_that_is_renamed_with_its_source_keeps_its_releases() {
+    let stage = Stage::start();
+    let api = &stage.lab.api;
+    stage.source("GitRepository", "one");
+    let old = stage.set("old", json!({"options": {"prune": true}}));
+    stage.play(&old, &["web"], success());
+    let renamed = stage.set("renamed", json!({"sourceRef": {"kind": "Bucket"}}));
+    api.wait_for(&renamed, |helmfile| helmfile.has_condition("Ready", "False"));
+    api.delete(&old);
+    let deleted = api.wait_for(&old, |helmfile| !helmfile.has_condition("Ready", "True"));
+    assert_eq!(deleted.condition("Ready").unwrap()["reason"], "AwaitingNeighbour");
+    stage.source("Bucket", "one");
+    stage.play(&renamed, &["web"], success());
+    api.wait_gone(&old);
+}
+
+#[test]
+fn an_uninstall_that_keeps_failing_takes_turns_with_repairs_until_the_retries_end() {
+    let stage = Stage::start();
+    stage.source("GitRepository", "one");
+    let path = stage.set("apps", json!({"options": {"pruneRemoved": true, "retries": 2}}));
+    stage.play(&path, &["web", "dropped"], success());
+    stage.source("GitRepository", "two");
+    for _ in 0..2 {
+        assert_eq!(stage.play(&path, &["web"], success())["task"], "Apply");
+        assert_eq!(stage.play(&path, &[], failure())["task"], "Uninstall");
+    }
+    assert!(stage.lab.api.must_get(&path).has_condition("Stalled", "True"));
 }
 
 #[test]

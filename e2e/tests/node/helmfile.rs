@@ -177,11 +177,11 @@ fn runs_are_confined(tenant: &Tenant) {
             && pod["spec"]["containers"][0]["resources"]["limits"]["memory"] == "1Gi"
     );
     let order: Value = serde_json::from_str(text(&pod["spec"]["containers"][0]["env"][0]["value"])).unwrap();
-    let fetch = format!(
-        "curl -s -o /dev/null -w %{{http_code}} --oauth2-bearer {} {}",
-        text(&order["token"]),
-        text(&order["url"])
-    );
+    let audience = format!("flux-helmfile/{}", pod.label("job-name").unwrap());
+    let token =
+        tenant.node.run(&format!("kubectl -n shop create token {} --audience {audience}", text(&order["account"])));
+    let fetch =
+        format!("curl -s -o /dev/null -w %{{http_code}} --oauth2-bearer {} {}", token.trim(), text(&order["url"]));
     assert_eq!(tenant.node.run(&fetch), "403", "the token of a run that has ended");
     let may = |what: &str| {
         tenant

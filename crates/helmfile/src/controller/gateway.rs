@@ -1,7 +1,9 @@
 //! Where a Job fetches its one artifact and leaves its report. Flux's policies keep tenants from
 //! source-controller, and opening that would open every tenant's artifacts.
 
+use std::collections::BTreeSet;
 use std::io::Read;
+use std::sync::Mutex;
 use std::time::Duration;
 
 use flux_operator_cluster::{Error, Patch, Resource};
@@ -25,8 +27,26 @@ use crate::protocol::{Order, Report};
 const MAX_REPORT: usize = 200 << 10;
 const TIMEOUT: Duration = Duration::from_mins(3);
 const FETCH_TRIES: u32 = 10;
-/// Bounds the disk that downloads take.
+/// Spares the source's server.
 static DOWNLOADS: Semaphore = Semaphore::const_new(4);
+static SERVED_NAMESPACES: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+
+/// A namespace has one artifact on our disk at a time, however slowly its runs read.
+struct Turn(String);
+
+impl Turn {
+    fn take(namespace: &str) -> Option<Self> {
+        SERVED_NAMESPACES.lock().ok()?.insert(namespace.into()).then(|| Self(namespace.into()))
+    }
+}
+
+impl Drop for Turn {
+    fn drop(&mut self) {
+        if let Ok(mut served) = SERVED_NAMESPACES.lock() {
+            served.remove(&self.0);
+        }
+    }
+}
 
 /// The runner gives up on a 4xx, and tries again after a 5xx.
 struct Refusal(StatusCode, String);
@@ -69,7 +89,8 @@ async fn answer(shared: &Shared, request: Request<Incoming>) -> Result<Body, Ref
     Ok(Body::default())
 }
 
-/// The path is `/<namespace>/<Helmfile>`, and the token must be that of its present Job.
+/// The path is `/<namespace>/<Helmfile>`, and the token must be that of its present Job. A secret in the
+/// Job itself would not do, as anyone who may view the namespace could read it.
 async fn admit(shared: &Shared, path: &str, token: &str) -> Result<Option<(Object, Object, Order)>, Error> {
     let names = path.strip_prefix('/').and_then(|rest| rest.split_once('/'));
     let Some((namespace, name)) =
@@ -83,8 +104,13 @@ async fn admit(shared: &Shared, path: &str, token: &str) -> Result<Option<(Objec
     let name = job::name(&helmfile, helmfile["status"]["runs"].as_i64().unwrap_or(0));
     let Some(job) = shared.cluster.collection(job::resource(), namespace).get(&name).await? else { return Ok(None) };
     let order = job::order(&job);
-    let is_its_own =
-        aws_lc_rs::constant_time::verify_slices_are_equal(order.token.as_bytes(), token.as_bytes()).is_ok();
+    let review = json!({"apiVersion": "authentication.k8s.io/v1", "kind": "TokenReview", "spec": {"token": token, "audiences": [job::audience(&name)]}});
+    let reviews =
+        shared.cluster.collection(Resource::new("authentication.k8s.io/v1", "TokenReview", "tokenreviews"), "");
+    let verdict = &reviews.create(&review).await?["status"];
+    let is_its_own = verdict["authenticated"] == true
+        && verdict["audiences"] == review["spec"]["audiences"]
+        && verdict["user"]["username"] == format!("system:serviceaccount:{namespace}:{}", order.account);
     Ok(is_its_own.then_some((helmfile, job, order)))
 }
 
@@ -96,10 +122,12 @@ async fn fetch(shared: &Shared, helmfile: &Object, order: &Order) -> Result<Body
         let source = source::find(&shared.cluster, helmfile.namespace(), &spec.source_ref).await?.unwrap_or_default();
         let artifact = Artifact::of(&source).filter(|artifact| artifact.digest == order.digest);
         let artifact = artifact.ok_or_else(|| refuse("The source changed before the run could fetch it".into()))?;
+        let busy = || Refusal(StatusCode::SERVICE_UNAVAILABLE, "Another run of the namespace is fetching".into());
+        let turn = Turn::take(helmfile.namespace()).ok_or_else(busy)?;
         let slot = DOWNLOADS.acquire().await;
         match artifact.download(&source, shared.options.source_host.as_deref()).await {
-            Ok(Some(file)) => return Ok(stream(file)),
-            Ok(None) => drop(slot),
+            Ok(Some(file)) => return Ok(stream(file, turn)),
+            Ok(None) => drop((slot, turn)),
             Err(error) => return Err(refuse(format!("{}: {error:#}", source.id()))),
         }
         tokio::time::sleep(Duration::from_secs(2)).await;
@@ -111,12 +139,26 @@ async fn fetch(shared: &Shared, helmfile: &Object, order: &Order) -> Result<Body
 }
 
 /// A read that fails cuts the body short, which the runner's own check of the digest catches.
-fn stream(mut file: std::fs::File) -> Body {
+fn stream(mut file: std::fs::File, turn: Turn) -> Body {
     let chunks = std::iter::from_fn(move || {
+        let _held_until_the_body_is_dropped = &turn;
         let mut chunk = vec![0; 64 << 10];
         let count = file.read(&mut chunk).ok().filter(|count| *count > 0)?;
         chunk.truncate(count);
         Some(Ok(Frame::data(Bytes::from(chunk))))
     });
     StreamBody::new(futures::stream::iter(chunks)).boxed()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_slow_reader_holds_up_only_its_own_namespace() {
+        let unread = stream(tempfile::tempfile().unwrap(), Turn::take("slow").unwrap());
+        assert!(Turn::take("slow").is_none() && Turn::take("other").is_some());
+        drop(unread);
+        assert!(Turn::take("slow").is_some());
+    }
 }

@@ -6,7 +6,9 @@ use flux_operator_manifest::{Object, digest};
 use serde_json::json;
 
 use super::Options;
-use crate::protocol::{Failure, KEY_FILE, KEY_FOLDER, ORDER, Order, Reason, Report, Task, WORK_FOLDER};
+use crate::protocol::{
+    Failure, KEY_FILE, KEY_FOLDER, ORDER, Order, PASS_FILE, PASS_FOLDER, Reason, Report, Task, WORK_FOLDER,
+};
 
 /// On Jobs and pods: the UID of their Helmfile. The chart's network policy admits pods that have it.
 pub const OWNER: &str = "flux.maibornwolff.de/helmfile";
@@ -24,10 +26,23 @@ pub fn name(helmfile: &Object, run: i64) -> String {
     format!("{}-{}", start.replace('.', "-"), digest::short(format!("{} {run}", helmfile.uid())))
 }
 
+/// Whom the token of one run is meant for. The API server itself does not accept it.
+pub fn audience(job: &str) -> String {
+    format!("{}/{job}", super::NAME)
+}
+
 pub fn manifest(options: &Options, helmfile: &Object, name: &str, order: &Order) -> Object {
-    let mut volumes = vec![json!({"name": "work", "emptyDir": {}}), json!({"name": "temp", "emptyDir": {}})];
-    let mut mounts =
-        vec![json!({"name": "work", "mountPath": WORK_FOLDER}), json!({"name": "temp", "mountPath": "/tmp"})];
+    let pass = json!({"sources": [{"serviceAccountToken": {"audience": audience(name), "path": PASS_FILE}}]});
+    let mut volumes = vec![
+        json!({"name": "work", "emptyDir": {}}),
+        json!({"name": "temp", "emptyDir": {}}),
+        json!({"name": "pass", "projected": pass}),
+    ];
+    let mut mounts = vec![
+        json!({"name": "work", "mountPath": WORK_FOLDER}),
+        json!({"name": "temp", "mountPath": "/tmp"}),
+        json!({"name": "pass", "mountPath": PASS_FOLDER, "readOnly": true}),
+    ];
     if let Some(secret) = &order.key_secret {
         // Optional, so that the run can say what is missing. The controller may read no Secret.
         volumes.push(json!({"name": "key", "secret": {"secretName": secret, "optional": true, "items": [{"key": KEY_FILE, "path": KEY_FILE}]}}));

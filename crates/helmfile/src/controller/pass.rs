@@ -96,7 +96,7 @@ impl Pass<'_> {
         let is_routine = order.is_repeat
             && order.task != Task::Sync
             && order.generation == self.status.observed_generation
-            && self.status.ready_reason() == SUCCEEDED;
+            && self.status.has_succeeded();
         self.status.note_run(job.name(), &order, &report);
         if job::has_ended(job) {
             self.remove_jobs(Some(job.name())).await?;
@@ -120,7 +120,7 @@ impl Pass<'_> {
     }
 
     fn conclude(&mut self, job: &str, order: &Order, report: &Report, outcome: Outcome) -> Next {
-        let was_ready = self.status.ready_reason() == SUCCEEDED;
+        let was_ready = self.status.has_succeeded();
         self.status.note_end(&self.spec, order, report, &outcome, Timestamp::now());
         let verdict = match outcome {
             Outcome::Succeeded(changes) => {

@@ -29,10 +29,13 @@ impl HelmfileStatus {
         self.conditions.iter().find(|condition| condition.kind == READY).map_or("", |ready| &ready.reason)
     }
 
+    pub(super) fn has_succeeded(&self) -> bool {
+        self.ready_reason() == SUCCEEDED
+    }
+
     /// Whether the last word is that of a run, and not of something that kept one from starting.
     pub(super) fn is_from_a_run(&self) -> bool {
-        let reason = self.ready_reason();
-        reason == SUCCEEDED || serde_json::from_value::<crate::protocol::Reason>(reason.into()).is_ok()
+        self.has_succeeded() || serde_json::from_value::<crate::protocol::Reason>(self.ready_reason().into()).is_ok()
     }
 
     pub(super) fn tell(&mut self, verdict: &Verdict, spec: &HelmfileSpec, generation: Option<i64>, now: Timestamp) {
@@ -100,14 +103,18 @@ impl HelmfileStatus {
                 .releases
                 .retain(|own| report.outcome.is_none() || own.revision > 0 || !is_in(&report.releases, own));
         }
-        self.failures = 0;
         if order.task == Task::Uninstall {
+            self.failures = 0;
             return self.releases.retain(|own| !is_in(&order.releases, own));
         }
         self.releases.retain(|own| {
             spec.options.prune_removed && !is_in(&report.releases, own) && !is_in(&report.unmanaged, own)
         });
         self.releases.iter_mut().for_each(|own| own.removed = true);
+        // The repair between two failed uninstalls must not start their count and their pauses over.
+        if self.releases.is_empty() || !order.is_repeat {
+            self.failures = 0;
+        }
         self.releases.extend(report.releases.iter().cloned());
         (self.last_applied_revision, self.last_applied_content) = (order.revision.clone(), order.content.clone());
     }

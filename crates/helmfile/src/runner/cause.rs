@@ -1,12 +1,12 @@
 //! From what a program printed to a message for status and events.
 //!
-//! A template can reshape a secret past any masking. So for a run with a key, a message is made only
-//! of our own words, a file's name and line, and the terms of a refused request.
+//! A template can reshape a secret past any masking. So for a run that may hold secrets, a message is made
+//! only of our own words, a file's name and line, and the terms of a refused request.
 
 use flux_operator_manifest::text::truncate;
 use regex::Regex;
 
-use crate::protocol::{Failure, Order, Reason, Task};
+use crate::protocol::{Failure, Order, Reason};
 
 /// What the programs print, and what it means. The first that is found counts.
 const SIGNS: [(&[&str], Option<Reason>, &str); 11] = [
@@ -43,7 +43,7 @@ pub fn no_releases() -> Failure {
     Reason::NoReleases.because("The helmfile has no release; check spec.path and spec.environment. Nothing was pruned")
 }
 
-pub fn of_failure(order: &Order, reason: Reason, printed: &str) -> Failure {
+pub fn of_failure(order: &Order, reason: Reason, printed: &str, may_quote: bool) -> Failure {
     if let Some(advice) = missing_permission(order, printed) {
         return Reason::PermissionDenied.because(advice);
     }
@@ -53,8 +53,6 @@ pub fn of_failure(order: &Order, reason: Reason, printed: &str) -> Failure {
     let place =
         find(r"([\w./-]+\.(?:ya?ml|gotmpl|tpl))(?:\.part\.\d+)?(:\d+)?", printed, reason == Reason::RenderFailed);
     let place = place.map(|parts| format!(", in {}", parts.concat())).unwrap_or_default();
-    // An uninstall has no key, but Helm may quote what it installed.
-    let may_quote = order.key_secret.is_none() && order.task != Task::Uninstall;
     let last = printed.lines().rfind(|line| !line.trim().is_empty()).filter(|_| may_quote);
     reason.because(format!(
         "{meaning}{place}{}",
@@ -90,23 +88,18 @@ mod tests {
     use super::*;
 
     #[test]
-    fn with_a_key_nothing_is_quoted() {
+    fn with_secrets_nothing_is_quoted() {
         let printed = "in ./helmfile.yaml:\nError: execution error at (app/templates/a.yaml:3:4): 2RETNUH\n";
-        let with_key = Order { key_secret: Some("key".into()), ..Order::default() };
-        assert_eq!(
-            of_failure(&with_key, Reason::ApplyFailed, printed),
-            Reason::RenderFailed.because("A template is broken, in app/templates/a.yaml:3")
-        );
-        let uninstall = Order { task: Task::Uninstall, ..Order::default() };
-        assert!(!of_failure(&uninstall, Reason::UninstallFailed, printed).message.contains("2RETNUH"));
-        assert!(of_failure(&Order::default(), Reason::ApplyFailed, printed).message.ends_with("2RETNUH"));
+        let failure = |may_quote| of_failure(&Order::default(), Reason::ApplyFailed, printed, may_quote);
+        assert_eq!(failure(false), Reason::RenderFailed.because("A template is broken, in app/templates/a.yaml:3"));
+        assert!(failure(true).message.ends_with("2RETNUH"));
     }
 
     #[test]
     fn a_refusal_says_what_to_grant() {
         let order = Order { namespace: "shop".into(), account: "default".into(), ..Order::default() };
         let printed = r#"User \"x\" cannot create resource \"deployments\" in API group \"apps\" at the cluster scope"#;
-        let message = of_failure(&order, Reason::ApplyFailed, printed).message;
+        let message = of_failure(&order, Reason::ApplyFailed, printed, true).message;
         assert!(
             message.starts_with("The ServiceAccount shop/default may not create deployments.apps across the cluster"),
             "{message}"

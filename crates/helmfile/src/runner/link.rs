@@ -1,13 +1,14 @@
 //! The runner's calls to the controller. They outlast a restart of it.
 
 use std::fs::File;
+use std::path::Path;
 use std::time::Duration;
 
 use flux_operator_manifest::text::truncate;
 use reqwest::{Method, Response};
 
 use crate::artifact;
-use crate::protocol::{Failure, Order, Reason, Report};
+use crate::protocol::{Failure, Order, PASS_FILE, PASS_FOLDER, Reason, Report};
 
 const PAUSE: Duration = Duration::from_secs(1);
 /// The run's own time-out may well end the tries sooner.
@@ -26,7 +27,10 @@ async fn call(order: &Order, method: Method, body: String) -> Result<Response, F
     let failed = |message: &str| Reason::ArtifactFailed.because(message);
     let client = artifact::client().map_err(|error| failed(&error.to_string()))?;
     for _ in 0..TRIES {
-        match client.request(method.clone(), &order.url).bearer_auth(&order.token).body(body.clone()).send().await {
+        // The kubelet renews it.
+        let token = std::fs::read_to_string(Path::new(PASS_FOLDER).join(PASS_FILE))
+            .map_err(|error| failed(&format!("The run has no token in {PASS_FOLDER}: {error}")))?;
+        match client.request(method.clone(), &order.url).bearer_auth(token).body(body.clone()).send().await {
             Ok(response) if response.status().is_success() => return Ok(response),
             Ok(response) if response.status().is_client_error() => {
                 return Err(failed(&truncate(&response.text().await.unwrap_or_default(), 1000)));

@@ -1,18 +1,16 @@
 //! Running helmfile, Helm and sops, and keeping decrypted values out of what they print.
 
 use std::cell::{Cell, RefCell};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
 use rustix::process::{Pid, Signal, kill_process_group, test_kill_process_group};
-use serde_json::Value;
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
 use tokio::process::Command;
 
 use super::cause;
+use super::secrets::{self, Secrets};
 use crate::plugins;
 use crate::protocol::{Failure, KEY_FILE, KEY_FOLDER, ORDER, Order, Reason, WORK_FOLDER};
 
@@ -20,21 +18,25 @@ use crate::protocol::{Failure, KEY_FILE, KEY_FOLDER, ORDER, Order, Reason, WORK_
 const GRACE: Duration = Duration::from_secs(5);
 /// Of each stream, the end is kept.
 const KEPT_BYTES: usize = 1 << 20;
-/// Masking shorter values would mask half of every line.
-const SHORTEST_SECRET: usize = 4;
 
 pub struct Tools {
     order: Order,
     /// The process group of the program that is running.
     running: Cell<Option<Pid>>,
-    /// Longest first.
-    secrets: RefCell<Vec<String>>,
+    secrets: RefCell<Secrets>,
+    /// Only once the artifact is known to have no secrets. An uninstall never knows what Helm installed.
+    may_quote: Cell<bool>,
 }
 
 impl Tools {
     pub fn new(order: &Order) -> std::io::Result<Self> {
         plugins::install(&Path::new(WORK_FOLDER).join("plugins"))?;
-        Ok(Self { order: order.clone(), running: Cell::new(None), secrets: RefCell::default() })
+        Ok(Self {
+            order: order.clone(),
+            running: Cell::new(None),
+            secrets: RefCell::default(),
+            may_quote: Cell::new(false),
+        })
     }
 
     fn command(&self, program: &str) -> Command {
@@ -61,6 +63,10 @@ impl Tools {
         self.run(self.command("helm").args(arguments), reason).await
     }
 
+    pub fn failure(&self, reason: Reason, printed: &str) -> Failure {
+        cause::of_failure(&self.order, reason, printed, self.may_quote.get())
+    }
+
     /// Gives standard output. Both streams also go to the pod's log, masked.
     async fn run(&self, command: &mut Command, reason: Reason) -> Result<String, Failure> {
         let broken = |error| reason.because(format!("A program of the run's image cannot be started: {error}"));
@@ -73,7 +79,7 @@ impl Tools {
         match status.map_err(broken)?.code() {
             Some(0) => Ok(stdout),
             Some(3) => Err(cause::no_releases()),
-            Some(_) => Err(cause::of_failure(&self.order, reason, &stderr)),
+            Some(_) => Err(self.failure(reason, &stderr)),
             None => {
                 Err(Reason::Interrupted
                     .because("A signal ended the run; if it is out of memory, raise the runner's limit"))
@@ -86,10 +92,7 @@ impl Tools {
         let mut reader = BufReader::new(stream);
         while (&mut reader).take(KEPT_BYTES as u64).read_until(b'\n', &mut line).await.is_ok_and(|count| count > 0) {
             let text = String::from_utf8_lossy(&line);
-            eprint!(
-                "{}",
-                self.secrets.borrow().iter().fold(text.to_string(), |text, secret| text.replace(secret, "***"))
-            );
+            eprint!("{}", self.secrets.borrow().mask(&text));
             kept += &text;
             if kept.len() > 2 * KEPT_BYTES {
                 kept.drain(..kept.floor_char_boundary(kept.len() - KEPT_BYTES));
@@ -112,45 +115,15 @@ impl Tools {
 
     /// helmfile decrypts `ref+sops://` by itself, so every encrypted file is read beforehand.
     pub async fn learn_secrets(&self, root: &Path) {
-        let mut secrets = Vec::new();
-        for file in encrypted_files(root) {
-            let Ok(output) = self
-                .command("sops")
-                .args(["decrypt", "--output-type=json"])
-                .arg(file)
-                .kill_on_drop(true)
-                .output()
-                .await
-            else {
-                continue;
-            };
-            collect(&serde_json::from_slice(&output.stdout).unwrap_or_default(), &mut secrets);
+        if self.order.key_secret.is_none() {
+            return self.may_quote.set(!secrets::may_be_in(root));
         }
-        secrets.retain(|secret| secret.len() >= SHORTEST_SECRET);
-        secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
-        self.secrets.replace(secrets);
-    }
-}
-
-fn encrypted_files(folder: &Path) -> Vec<PathBuf> {
-    let is_encrypted = |file: &Path| std::fs::read_to_string(file).is_ok_and(|text| text.contains("ENC[AES256_GCM,"));
-    let paths = std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
-    paths
-        .flat_map(|path| {
-            if path.is_dir() { encrypted_files(&path) } else { Vec::from_iter(is_encrypted(&path).then_some(path)) }
-        })
-        .collect()
-}
-
-/// Each value, line by line and in base64.
-fn collect(value: &Value, secrets: &mut Vec<String>) {
-    match value {
-        Value::Object(map) => map.values().for_each(|value| collect(value, secrets)),
-        Value::Array(list) => list.iter().for_each(|value| collect(value, secrets)),
-        Value::String(text) if text.len() >= SHORTEST_SECRET => {
-            secrets.extend(text.lines().map(|line| line.trim().to_owned()).chain([STANDARD.encode(text)]))
+        for file in secrets::encrypted_files(root) {
+            let mut sops = self.command("sops");
+            if let Ok(output) = sops.args(["decrypt", "--output-type=json"]).arg(file).kill_on_drop(true).output().await
+            {
+                self.secrets.borrow_mut().add(&serde_json::from_slice(&output.stdout).unwrap_or_default());
+            }
         }
-        Value::Number(number) => secrets.push(number.to_string()),
-        _ => {}
     }
 }

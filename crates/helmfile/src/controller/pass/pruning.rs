@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use flux_operator_api::condition::READY;
 use flux_operator_cluster::{Error, Resource};
-use flux_operator_manifest::tree::items;
+use flux_operator_manifest::tree::{items, text};
 use flux_operator_manifest::{Object, ObjectId};
 
 use super::Pass;
@@ -43,7 +43,7 @@ impl Pass<'_> {
             Some(revision) if other["spec"]["sourceRef"] == self.object["spec"]["sourceRef"] => {
                 !has_applied(other, Some(revision))
             }
-            _ => other["status"]["runs"].as_i64().unwrap_or(0) == 0 && !other.has_condition(READY, "False"),
+            _ => text(&other["status"]["lastAppliedRevision"]).is_empty(),
         };
         Ok(self.others().find(is_behind).map(|other| other.id()))
     }

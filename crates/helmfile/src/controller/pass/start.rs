@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use base64::Engine;
 use flux_operator_api::instance::word;
 use flux_operator_api::keys;
 use flux_operator_apply::health;
@@ -49,8 +48,8 @@ impl Pass<'_> {
                 return Ok(None);
             }
             let left = schedule::time_left(&self.spec, &self.status, Timestamp::now());
-            let may_prune =
-                is_repeat && self.spec.options.prune_removed && (self.status.failures == 0 || left.is_zero());
+            // Only after a success, so that an uninstall that keeps failing takes turns with the repairs.
+            let may_prune = is_repeat && self.spec.options.prune_removed && self.status.has_succeeded();
             let is_leaving = may_prune && self.status.releases.iter().any(|own| own.removed);
             if is_leaving && self.possible_heir().await?.is_none() {
                 let (moved, releases): (Vec<_>, Vec<_>) =
@@ -146,11 +145,8 @@ impl Pass<'_> {
                 format!("The pod {} of an earlier run has not ended", pod.name()),
             ));
         }
-        let mut token = [0; 24];
-        aws_lc_rs::rand::fill(&mut token).map_err(|_| Error::Config("there is no source of randomness".into()))?;
         let order = Order {
             url: format!("http://{}/{namespace}/{}", self.gateway().await?, self.object.name()),
-            token: base64::engine::general_purpose::URL_SAFE.encode(token),
             namespace: namespace.into(),
             account,
             timeout_seconds: self.spec.timeout().as_secs(),
