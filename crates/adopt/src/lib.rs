@@ -2,6 +2,7 @@
 //! the same for Helm releases and plain manifests.
 
 pub mod check;
+mod dropped;
 pub mod helm;
 mod loss;
 mod reproduce;

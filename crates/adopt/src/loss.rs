@@ -32,6 +32,8 @@ pub enum Harm {
     Lockdown,
     /// The root sync would deploy something else, and prune the rest.
     Contents,
+    /// A user's object has a field that the new CRD lacks.
+    FieldDropped,
 }
 
 /// For Flux's own kinds, by the field of the spec.
@@ -177,6 +179,7 @@ impl fmt::Display for Loss {
             Some(Harm::CloudIdentity) => " (cloud identity)",
             Some(Harm::Lockdown) => " (tenant lockdown)",
             Some(Harm::Contents) => " (Flux may prune what it has deployed)",
+            Some(Harm::FieldDropped) => " (the new Flux has no such field)",
         })
     }
 }

@@ -1,14 +1,14 @@
-//! What a plan means for those who installed the objects before us.
+//! What a plan means for those who installed the objects before us, and for those who use its CRDs.
 
 use std::collections::BTreeSet;
 
 use flux_operator_api::keys;
-use flux_operator_apply::{Action, Step};
+use flux_operator_apply::{Action, DesiredSet, Step};
 use flux_operator_cluster::{Cluster, Error, Resource};
 use flux_operator_manifest::{Object, ObjectId, digest};
 
 use crate::helm::ReleaseName;
-use crate::{Harm, Loss};
+use crate::{Harm, Loss, dropped};
 
 pub(crate) const ADMIN_BINDING: &str = "cluster-reconciler";
 
@@ -58,6 +58,22 @@ impl Review {
         Ok(review)
     }
 
+    /// Adds what users' objects would lose under the plan's CRDs.
+    pub async fn with_objects(mut self, cluster: &Cluster, plan: &[Step], objects: &DesiredSet) -> Result<Self, Error> {
+        let changes_spec = |step: &&Step| step.changes.iter().any(|change| change.path.starts_with(".spec"));
+        for step in plan.iter().filter(|step| step.id.is_crd()).filter(changes_spec) {
+            if let Some(crd) = objects.iter().find(|desired| desired.id == step.id) {
+                self.losses.extend(dropped::losses(cluster, &crd.object()).await?);
+            }
+        }
+        Ok(self)
+    }
+
+    /// Whether a hold would be for users' objects alone.
+    pub fn is_about_objects(&self) -> bool {
+        self.rivals.is_empty() && self.losses.iter().all(|loss| matches!(loss.harm, None | Some(Harm::FieldDropped)))
+    }
+
     fn note_installer(&mut self, object: &Object) {
         let pair = |namespace: Option<&str>, name: Option<&str>| Some((namespace?.to_owned(), name?.to_owned()));
         self.helm_releases.extend(ReleaseName::of(object));
@@ -77,9 +93,13 @@ impl Review {
         let harmful: Vec<String> = self.losses.iter().filter(|loss| loss.harm.is_some()).map(Loss::to_string).collect();
         // A blanket yes would stay on the instance, and wave through the next adoption too.
         let token = format!("losses-{}", digest::short(harmful.join("\n")));
+        let (step, advice) = match self.is_about_objects() {
+            true => ("the upgrade", "Move those objects to the fields that replace them, and reconcile the instance"),
+            false => ("taking over", "`flux-operator adopt flux` prints a spec that keeps them"),
+        };
         (!harmful.is_empty() && instance.annotation(keys::ACCEPT_LOSSES) != Some(&token)).then(|| {
             format!(
-                "Nothing was changed, because taking over would lose settings: {}. `flux-operator adopt flux` prints a spec that keeps them. To accept the losses: kubectl -n {namespace} annotate --overwrite fluxinstance flux {}={token}",
+                "Nothing was changed, because {step} would lose settings: {}. {advice}. To accept the losses: kubectl -n {namespace} annotate --overwrite fluxinstance flux {}={token}",
                 harmful.join("; "),
                 keys::ACCEPT_LOSSES,
             )

@@ -21,7 +21,8 @@ pub async fn clear_the_way(
 ) -> Result<Vec<String>, Failure> {
     let held = |message: String| Failure::new(Reason::AdoptionHeld, Retry::WithBackoff, message);
     if let Some(message) = review.hold(instance, instance.namespace()) {
-        return Err(held(message));
+        let reason = if review.is_about_objects() { Reason::UpgradeHeld } else { Reason::AdoptionHeld };
+        return Err(held(message).because(reason));
     }
     let mut notes = Vec::new();
     for release in &review.helm_releases {

@@ -33,6 +33,7 @@ pub enum Reason {
     ReconciliationFailed,
     RolledBack,
     UninstallFailed,
+    UpgradeHeld,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

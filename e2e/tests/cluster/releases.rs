@@ -121,3 +121,32 @@ fn any_release_reaches_any_later_one_in_one_edit() {
         println!("2.{from} reached 2.{to}");
     }
 }
+
+#[test]
+#[ignore = "needs FLUX_RELEASES_DIR"]
+fn an_upgrade_that_would_erase_a_field_waits_until_no_object_uses_it() {
+    let lab = Lab::new();
+    std::os::unix::fs::symlink(level("FLUX_RELEASES_DIR"), lab.storage()).unwrap();
+    let _operator = lab.operator();
+    lab.converge(&version("2.2.x"));
+    let release = |chart: Value| {
+        let spec = merged(spec_of("HelmRelease"), &json!({"chart": {"spec": chart}}));
+        lab.api.apply(&merged(mini::helm_release("v2beta2", "default", "app"), &json!({"spec": spec})))
+    };
+    let path = api::path_of(&release(json!({"valuesFile": "prod.yaml"})));
+    let before = versions_of(lab.managed());
+    lab.set_spec(&version("2.9.x"));
+    let loss = "HelmRelease/default/app loses .spec.chart.spec.valuesFile";
+    assert_mentions(&lab.condition("Ready", "False", "UpgradeHeld"), &[loss, "acceptLosses"]);
+    let mut diff = lab.tool(operator::binary());
+    diff.args(["diff", "instance", "-f", "-", "--distribution-dir", "storage"]);
+    assert_mentions(&process::streams(&mut diff, &Lab::manifest(&version("2.9.x")).to_string()).1, &[loss, "held"]);
+    assert_eq!(versions_of(lab.managed()), before);
+
+    release(json!({"valuesFiles": ["prod.yaml"]}));
+    assert_eq!(applied_version(&lab.ready()), "v2.9.4");
+    assert_eq!(
+        lab.api.must_get(&path.replace("v2beta2", "v2"))["spec"]["chart"]["spec"]["valuesFiles"][0],
+        "prod.yaml"
+    );
+}

@@ -222,6 +222,7 @@ impl Installation {
         }
         let plan = self.plan(&objects, &render.version, KeepNewer::Minor).await?;
         let review = Review::of(&self.shared.cluster, &plan, |id| self.inventory.contains(id)).await?;
+        let review = review.with_objects(&self.shared.cluster, &plan, &objects).await?;
         for note in adoption::clear_the_way(&self.shared.cluster, &self.instance, &review, &objects).await? {
             self.record_event(Severity::Info, "HelmReleaseAdopted", note);
         }
