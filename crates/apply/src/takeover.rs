@@ -81,9 +81,9 @@ fn spared_paths(
     Some(spared)
 }
 
-/// `kubectl rollout restart` is no edit: undoing it would restart the pods again.
+/// `kubectl rollout pause` is one too. A restart stays, as it is only an annotation.
 pub(crate) fn is_hand_edit(manager: &str) -> bool {
-    (manager == "kubectl" || manager.starts_with("kubectl-")) && manager != "kubectl-rollout"
+    manager == "kubectl" || manager.starts_with("kubectl-")
 }
 
 #[cfg(test)]
@@ -123,13 +123,8 @@ mod tests {
     }
 
     #[test]
-    fn restarts_suspensions_and_controllers_are_left_alone() {
-        for (manager, field) in [
-            ("kubectl-rollout", "f:paused"),
-            ("kubectl-patch", "f:suspend"),
-            ("flux", "f:suspend"),
-            ("vpa", "f:paused"),
-        ] {
+    fn suspensions_and_controllers_are_left_alone() {
+        for (manager, field) in [("kubectl-patch", "f:suspend"), ("flux", "f:suspend"), ("vpa", "f:paused")] {
             assert_eq!(claimed(&[entry(manager, "Update", json!({"f:spec": {field: {}}}))]), None, "{manager}");
         }
     }

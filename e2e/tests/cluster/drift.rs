@@ -30,6 +30,7 @@ fn hand_edits_are_reverted_and_named() {
             &["ClusterRole/crd-controller-flux-system", ".rules"],
         ),
         ("scale deploy/kustomize-controller --replicas=0".into(), &["kustomize-controller", ".spec.replicas"]),
+        ("rollout pause deploy/helm-controller".into(), &["kubectl-rollout", ".spec.paused"]),
         ("apply --server-side -f service.json".into(), &["by kubectl,", ".spec.externalIPs"]),
         (
             "label serviceaccount/helm-controller fluxcd.controlplane.io/name-".into(),
@@ -49,8 +50,8 @@ fn hand_edits_are_reverted_and_named() {
         assert!(lab.content() == original, "{edit} was not undone");
     }
     lab.ready();
-    assert_eq!(lab.events("DriftCorrected").len(), 9);
-    assert_eq!(operator.metric(r#"flux_operator_drift_repairs_total{kind="Deployment"}"#), 4.0);
+    assert_eq!(lab.events("DriftCorrected").len(), 10);
+    assert_eq!(operator.metric(r#"flux_operator_drift_repairs_total{kind="Deployment"}"#), 5.0);
 }
 
 #[test]
