@@ -38,15 +38,28 @@ In labels and annotations an empty string is a value, so there only nulls go.
 {{- end }}
 
 {{/*
-Takes a path, a map and its known keys, and drops the other keys, as ControlPlane's chart does.
+Drops the unknown keys of a spec, in place, as ControlPlane's chart does, and prints their paths.
 One that differs only in case is a slip, and may be the one that protects against deletion.
 */}}
-{{- define "flux-instance.keepKnown" -}}
-{{- $path := index . 0 }}{{ $map := index . 1 }}{{ $known := index . 2 }}
-{{- range $key, $_ := $map }}
-  {{- if not (has $key $known) }}
-    {{- range $known }}{{ if eq (lower .) (lower $key) }}{{ fail (printf "%s.%s: write it as %s" $path $key .) }}{{ end }}{{ end }}
-    {{- $_ := unset $map $key }}
+{{- define "flux-instance.dropUnknown" -}}
+{{- $spec := . }}
+{{- $fields := dict
+  "" (list "distribution" "components" "controllers" "cluster" "commonMetadata" "sharding" "storage" "kustomize" "sync" "wait" "migrateResources" "deletionPolicy" "rollback")
+  "distribution" (list "version" "registry" "variant" "imagePullSecret" "artifact" "artifactPullSecret" "insecure" "certSecretRef" "verify" "pinDigests")
+  "commonMetadata" (list "labels" "annotations")
+  "sharding" (list "key" "shards" "storage" "assignNamespaces" "overrides")
+  "storage" (list "class" "size")
+  "kustomize" (list "patches" "patchesFrom")
+  "sync" (list "name" "kind" "url" "ref" "path" "interval" "pullSecret" "provider")
+}}
+{{- range $section, $known := $fields }}
+  {{- $map := ternary $spec (get $spec $section | default dict) (empty $section) }}
+  {{- range $key, $_ := $map }}
+    {{- if not (has $key $known) }}
+      {{- $path := list "instance" $section $key | compact | join "." }}
+      {{- range $known }}{{ if eq (lower .) (lower $key) }}{{ fail (printf "%s: write it as %s" $path .) }}{{ end }}{{ end }}
+      {{- $_ := unset $map $key }} {{ $path }}
+    {{- end }}
   {{- end }}
 {{- end }}
 {{- end }}

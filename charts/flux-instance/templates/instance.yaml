@@ -2,19 +2,11 @@
 {{- fail "fullnameOverride: a FluxInstance must be named flux" }}
 {{- end }}
 {{- $spec := deepCopy .Values.instance }}
-{{- include "flux-instance.keepKnown" (list "instance" $spec (list "distribution" "components" "controllers" "cluster" "commonMetadata" "sharding" "storage" "kustomize" "sync" "wait" "migrateResources" "deletionPolicy" "rollback")) }}
-{{- $fields := dict
-  "distribution" (list "version" "registry" "variant" "imagePullSecret" "artifact" "artifactPullSecret" "insecure" "certSecretRef" "verify" "pinDigests")
-  "commonMetadata" (list "labels" "annotations")
-  "sharding" (list "key" "shards" "storage" "assignNamespaces" "overrides")
-  "storage" (list "class" "size")
-  "kustomize" (list "patches" "patchesFrom")
-  "sync" (list "name" "kind" "url" "ref" "path" "interval" "pullSecret" "provider")
-}}
-{{- range $section, $known := $fields }}
-{{- include "flux-instance.keepKnown" (list (print "instance." $section) (get $spec $section | default dict) $known) }}
-{{- end }}
+{{- $_ := include "flux-instance.dropUnknown" $spec }}
 {{- include "flux-instance.prune" $spec }}
+{{- if and (.Values.instance.distribution).verify (not ($spec.distribution).verify) }}
+{{- fail "instance.distribution.verify: all its values are empty, so nothing would be verified; fill it in, or leave it out" }}
+{{- end }}
 {{- /* These sections have defaults, and count only once the field that gives them a point is set. */}}
 {{- range $section, $field := dict "sharding" "shards" "storage" "size" "sync" "url" }}
 {{- if not (hasKey (get $spec $section | default dict) $field) }}{{ $_ := unset $spec $section }}{{ end }}

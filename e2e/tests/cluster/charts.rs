@@ -107,6 +107,15 @@ fn the_instance_chart_sets_every_field_and_renders_no_null() {
         &["write it as deletionPolicy"],
     );
 
+    let unset = "instance: {distribution: {verify: {secretRef: {name: ''}}}}";
+    assert_mentions(&template(&lab, "flux-instance", unset).unwrap_err(), &["nothing would be verified"]);
+    let mut install = lab.tool("helm");
+    install.args(["install", "x", "--dry-run=client", "--set=instance.deletePolicy=Orphan,instance.sync.secretRef=a"]);
+    assert_mentions(
+        &run(install.arg(repository("charts/flux-instance"))),
+        &["no effect: instance.deletePolicy instance.sync.secretRef\n"],
+    );
+
     let empties = json!({"instance": {
         "distribution": {"artifact": "", "variant": null}, "cluster": {"size": "", "networkPolicy": false, "tenantDefaultServiceAccount": null},
         "commonMetadata": {"labels": {"empty": ""}, "annotations": {}}, "kustomize": {"patches": [{"patch": "[]", "target": null}]}, "rollback": null,
