@@ -11,7 +11,7 @@ use flux_operator_render::workload::manager;
 
 use super::census::{Census, address_of};
 use crate::metrics::Series;
-use crate::removal::part_of_flux;
+use crate::removal::{is_ours, part_of_flux};
 use crate::shards::{self, Population};
 
 #[derive(Default)]
@@ -26,13 +26,16 @@ pub async fn take(cluster: &Cluster, namespace: &str) -> Survey {
     let mut survey = Survey::default();
     survey.spec.operator = Some(report::Operator::this());
     survey.spec.cluster = survey.note("the cluster", read_cluster(cluster).await);
-    survey.spec.components =
+    let (components, main_version) =
         survey.note("the controllers", read_components(cluster, namespace).await).unwrap_or_default();
+    survey.spec.components = components;
     let unknown =
         report::Distribution { entitlement: "Unknown".into(), status: "Unknown".into(), ..Default::default() };
     let (distribution, kinds) =
         survey.note("the CRDs", read_distribution(cluster, unknown.clone()).await).unwrap_or((unknown, Vec::new()));
-    survey.spec.distribution = distribution;
+    // The CRDs are ahead beside a canary, and after a rollback.
+    survey.spec.distribution =
+        report::Distribution { version: main_version.unwrap_or(distribution.version), ..distribution };
     let mut shards = survey.note("the shards", shards::Census::begin(cluster, namespace).await);
     for resource in [&Resource::of::<FluxInstance>()].into_iter().chain(&kinds) {
         let mut census = Census::default();
@@ -73,9 +76,16 @@ async fn read_cluster(cluster: &Cluster) -> Result<report::Cluster, Error> {
     })
 }
 
-async fn read_components(cluster: &Cluster, namespace: &str) -> Result<Vec<report::Component>, Error> {
-    let mut components = Vec::new();
+/// With the release of the instance's main controllers.
+async fn read_components(
+    cluster: &Cluster,
+    namespace: &str,
+) -> Result<(Vec<report::Component>, Option<String>), Error> {
+    let (mut components, mut main_version) = (Vec::new(), None);
     let describe = |deployment: Object| {
+        if is_ours(&deployment, namespace) && deployment.annotation(keys::SHARD_ROLE).is_none() {
+            main_version = deployment.label(keys::VERSION).map(str::to_owned);
+        }
         let status = match health::of_deployment(&deployment, &[] as &[&Object]) {
             Health::Ready => Ok(format!(
                 "Current Deployment is available. Replicas: {}",
@@ -94,7 +104,7 @@ async fn read_components(cluster: &Cluster, namespace: &str) -> Result<Vec<repor
         });
     };
     cluster.collection(Resource::deployments(), namespace).each(&part_of_flux(), describe).await?;
-    Ok(components)
+    Ok((components, main_version))
 }
 
 async fn read_distribution(

@@ -65,6 +65,7 @@ fn a_failing_canary_stops_nothing_and_its_removal_keeps_the_crds() {
     lab.converge(&with_canary);
     assert_mentions(&lab.condition("ShardsReady", "False", "Unschedulable"), &["helm-controller-canary"]);
     lab.condition("NamespacesAssigned", "False", "ShardNotReady");
+    assert_eq!(lab.refresh_report("beside a canary")["spec"]["distribution"]["version"], "v2.8.0");
     assert_eq!(shard_of(&lab, &objects[0]), None);
 
     let edited = lab
