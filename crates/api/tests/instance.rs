@@ -55,6 +55,10 @@ fn each_fault_names_its_field() {
         ("cluster: {proxy: {https: 'proxy:3128'}}", "spec.cluster.proxy.https"),
         ("controllers: {helm-controller: {args: [concurrent]}}", "spec.controllers.helm-controller.args[0]"),
         ("distribution: {version: x, registry: r, artifact: 'oci://a', verify: {}}", "spec.distribution.verify"),
+        (
+            "controllers: {helm-controller: {env: [{name: A, value: 1}]}}",
+            "spec.controllers.helm-controller.env[0].value",
+        ),
         ("sharding: {shards: [a, a]}", "spec.sharding.shards[1]"),
         ("sharding: {shards: []}", "spec.sharding.shards"),
         (&many_shards, "spec.sharding.shards"),

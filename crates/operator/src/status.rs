@@ -54,6 +54,7 @@ pub fn warnings(warnings: &[Warning]) -> Vec<Finding> {
             WarningKind::ImagesNotPinned => ("ImagesPinned", "NoDigest"),
             WarningKind::ArtifactsExposed => ("ArtifactsPrivate", "ExposedOnNode"),
             WarningKind::SuspectSync => ("SyncWellFormed", "LikelyMistake"),
+            WarningKind::HiddenByLabel => ("Discoverable", "LabelOverridden"),
             _ => ("VersionSupported", "UnknownMinor"),
         };
         match findings.iter_mut().find(|finding| finding.kind == condition) {

@@ -126,7 +126,7 @@ pub fn render_with_shards(
     };
     let canary_images: Vec<_> = canaries.iter().enumerate().map(choose).collect::<Result<_, _>>()?;
     let (mut objects, pod_marks) = patches::apply(context, resources, &mut warnings)?;
-    warnings.extend(objects.iter().filter_map(sync::warning));
+    warnings.extend(objects.iter().filter_map(sync::warning).chain(metadata::warning(context)));
     for object in &mut objects {
         let (origin, images) = match canary_of(object) {
             Some(index) => (canaries[index].context, &canary_images[index]),

@@ -5,7 +5,7 @@ use flux_operator_api::{NAME, keys};
 use flux_operator_manifest::Object;
 use serde_json::json;
 
-use crate::Context;
+use crate::{Context, Warning, WarningKind};
 
 pub(crate) fn namespace(context: Context<'_>) -> Object {
     let mut namespace = Object(json!({
@@ -43,6 +43,12 @@ pub(crate) fn add_standard(context: Context<'_>, object: &mut Object) {
     // A repository that still holds Flux's own manifests must neither overwrite nor prune ours.
     object.set_annotation("kustomize.toolkit.fluxcd.io/ssa", "Ignore");
     object.set_annotation("kustomize.toolkit.fluxcd.io/prune", "Disabled");
+}
+
+pub(crate) fn warning(context: Context<'_>) -> Option<Warning> {
+    let value = context.spec.common_metadata.as_ref()?.labels.get(keys::PART_OF)?;
+    (value != "flux").then(|| Warning { kind: WarningKind::HiddenByLabel, message: format!(
+"spec.commonMetadata.labels[{}]: the report, the metrics and the flux command find Flux by this label, and will see none; leave it out", keys::PART_OF) })
 }
 
 pub(crate) fn add_common(context: Context<'_>, object: &mut Object) {

@@ -17,4 +17,5 @@ pub enum WarningKind {
     UnknownMinor,
     ArtifactsExposed,
     SuspectSync,
+    HiddenByLabel,
 }

@@ -206,6 +206,7 @@ fn is_warning(finding: &Finding) -> bool {
         finding.kind,
         "PatchesMatched"
             | "SyncWellFormed"
+            | "Discoverable"
             | "ArtifactsPrivate"
             | "VersionSupported"
             | "CRDsRetained"

@@ -132,6 +132,14 @@ pub(super) fn tuning(section: &str, name: &str, tuning: &Tuning, spec: &FluxInst
         .iter()
         .all(|variable| variable.0.get("name").and_then(|name| name.as_str()).is_some_and(|name| !name.is_empty()));
     FieldError::unless(is_named, &format!("{field}.env"), "each variable needs a name")?;
+    for (index, variable) in tuning.env.iter().enumerate() {
+        let is_text = variable.0.get("value").is_none_or(|value| value.is_string());
+        FieldError::unless(
+            is_text,
+            &format!("{field}.env[{index}].value"),
+            "must be a string; put the value in quotes",
+        )?;
+    }
     labels(&format!("{field}.nodeSelector"), &tuning.node_selector)?;
     annotation_keys(&format!("{field}.serviceAccountAnnotations"), &tuning.service_account_annotations)?;
     object_name(&format!("{field}.priorityClassName"), &tuning.priority_class_name)?;
