@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use clap::{Args, Subcommand};
+use flux_operator_api::instance::UnknownFields;
 use flux_operator_api::{FluxInstance, NAME};
 use flux_operator_controller::{blame, build, referenced};
 use flux_operator_distribution::oci::Artifact;
@@ -14,6 +15,7 @@ use flux_operator_render::{Environment, Rendered};
 use semver::Version;
 use serde_json::{Value, json};
 
+use crate::target::Target;
 use crate::{input, registry, terminal};
 
 #[derive(Subcommand)]
@@ -50,19 +52,18 @@ pub struct Source {
 }
 
 impl Verb {
-    pub async fn run(self) -> anyhow::Result<()> {
+    pub async fn run(self, target: &Target) -> anyhow::Result<()> {
         let Self::Instance { file, source } = self;
-        let rendered = source.render_file(&file).await?;
+        let rendered = source.render_file(&file, target).await?;
         Ok(terminal::print(&yaml::print_all(&rendered.objects)?)?)
     }
 }
 
 impl Source {
     /// Renders the instance of a file with the ConfigMaps and Secrets beside it, and prints the warnings.
-    pub async fn render_file(&self, file: &Path) -> anyhow::Result<Rendered> {
-        let mut objects = input::objects(file)?;
-        let instance = input::instance(file, &objects)?;
-        objects.retain(|object| object.namespace().is_empty() || object.namespace() == instance.namespace());
+    pub async fn render_file(&self, file: &Path, target: &Target) -> anyhow::Result<Rendered> {
+        let (object, objects) = input::instance(file, target)?;
+        let instance = FluxInstance::read(&object, UnknownFields::Refuse)?;
         let (distribution, origin) = self.open(&instance, &objects).await?;
         let rendered =
             build(&instance, &Environment::with_config_maps(&instance.spec, &objects), &distribution, &origin)?;

@@ -4,20 +4,22 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Args;
+use flux_operator_api::instance::UnknownFields;
+use flux_operator_api::{FluxInstance, NAME};
 use flux_operator_apply::Action;
 use flux_operator_apply::changes::Change;
 use flux_operator_cluster::Resource;
 use flux_operator_controller::preview::{Preview, Proposal};
 use flux_operator_controller::referenced;
-use flux_operator_manifest::text::truncate;
+use flux_operator_manifest::text::{some_of, truncate};
 use flux_operator_manifest::tree::items;
 use serde_json::{Value, json};
 
 use crate::build::Source;
-use crate::input;
 use crate::inspect::Format;
 use crate::target::Target;
 use crate::terminal::{self, Colour, paint};
+use crate::{input, ownership};
 
 const LONGEST_VALUE: usize = 200;
 const MOST_REPEATS: usize = 5;
@@ -39,16 +41,18 @@ pub struct Diff {
 
 impl Diff {
     pub async fn run(self, target: &Target) -> anyhow::Result<ExitCode> {
-        let mut objects = input::objects(&self.file)?;
-        let mut object = input::find_instance(&self.file, &objects)?.clone();
-        let session = target.open().await?;
-        match (object.namespace(), &target.namespace) {
-            ("", _) => object.set_namespace(&session.namespace),
-            (own, Some(given)) => anyhow::ensure!(own == given, "-n is {given}, and the instance is in {own}"),
-            _ => {}
+        let (object, mut objects) = input::instance(&self.file, target)?;
+        let instance = FluxInstance::read(&object, UnknownFields::Refuse)?;
+        let mut session = target.open().await?;
+        session.namespace = instance.namespace().into();
+        let left_out =
+            ownership::left_out(&session.find_instance(NAME).await?.unwrap_or_default(), &json!(instance.spec));
+        if !left_out.is_empty() {
+            terminal::warning(&format!(
+                "The preview takes the file for the whole spec, but applying it keeps what others have set. It lacks {}",
+                some_of(left_out)
+            ));
         }
-        let instance = input::instance(&self.file, std::slice::from_ref(&object))?;
-        objects.retain(|other| other.namespace().is_empty() || other.namespace() == instance.namespace());
         let for_pull = referenced::needed(&instance.spec).into_iter().map(|(_, kind, name)| (kind, name));
         for (kind, name) in for_pull.chain(instance.spec.config_maps().into_iter().map(|name| ("ConfigMap", name))) {
             if !objects.iter().any(|given| given.kind() == kind && given.name() == name) {

@@ -12,6 +12,7 @@ use flux_operator_manifest::tree::{items, text};
 use semver::Version;
 
 use crate::build::Source;
+use crate::target::Target;
 use crate::{input, registry, terminal};
 
 #[derive(Subcommand)]
@@ -60,7 +61,7 @@ pub enum Verb {
 }
 
 impl Verb {
-    pub async fn run(self) -> anyhow::Result<()> {
+    pub async fn run(self, target: &Target) -> anyhow::Result<()> {
         match self {
             Self::Import { file, version, dir } => {
                 let release = import(&input::bytes(&file)?, version).with_context(|| input::name(&file))?;
@@ -77,7 +78,7 @@ impl Verb {
                 terminal::done(&format!("Flux v{} is in {}", release.version, dir.display()));
             }
             Self::Images { file, source } => {
-                let objects = source.render_file(&file).await?.objects;
+                let objects = source.render_file(&file, target).await?.objects;
                 let pods = objects.iter().map(|object| &object["spec"]["template"]["spec"]);
                 let containers =
                     pods.flat_map(|pod| items(&pod["initContainers"]).iter().chain(items(&pod["containers"])));

@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
 use flux_operator_api::FluxInstance;
-use flux_operator_api::instance::UnknownFields;
 use flux_operator_manifest::yaml::{self, Dialect, MAX_BYTES};
 use flux_operator_manifest::{Object, text};
+
+use crate::target::Target;
 
 const MAX_FOLDER_DEPTH: usize = 32;
 
@@ -71,15 +72,14 @@ fn manifest_files(path: &Path, depth_left: usize) -> anyhow::Result<Vec<PathBuf>
     Ok(children.iter().map(|child| manifest_files(child, depth_left - 1)).collect::<anyhow::Result<Vec<_>>>()?.concat())
 }
 
-/// The one FluxInstance among the objects of a file, validated.
-pub fn instance(path: &Path, objects: &[Object]) -> anyhow::Result<FluxInstance> {
-    Ok(FluxInstance::read(find_instance(path, objects)?, UnknownFields::Refuse)?)
-}
-
-pub fn find_instance<'a>(path: &Path, objects: &'a [Object]) -> anyhow::Result<&'a Object> {
-    match objects.iter().filter(|object| FluxInstance::describes(object)).collect::<Vec<_>>()[..] {
-        [object] => Ok(object),
-        [] => bail!("{} holds no FluxInstance of fluxcd.controlplane.io/v1", name(path)),
-        _ => bail!("{} holds more than one FluxInstance; give one at a time", name(path)),
-    }
+/// The one FluxInstance of a file, in its namespace, and the file's other objects that may be there too.
+pub fn instance(path: &Path, target: &Target) -> anyhow::Result<(Object, Vec<Object>)> {
+    let (mut instances, mut others): (Vec<_>, Vec<_>) = objects(path)?.into_iter().partition(FluxInstance::describes);
+    let Some(instance) = instances.pop() else {
+        bail!("{} holds no FluxInstance of fluxcd.controlplane.io/v1", name(path))
+    };
+    ensure!(instances.is_empty(), "{} holds more than one FluxInstance; give one at a time", name(path));
+    let instance = target.place(instance)?;
+    others.retain(|other| ["", instance.namespace()].contains(&other.namespace()));
+    Ok((instance, others))
 }

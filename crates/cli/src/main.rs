@@ -7,13 +7,16 @@ mod distribution;
 mod input;
 mod inspect;
 mod install;
+mod installation;
 mod instance;
 mod operator;
+mod ownership;
 mod registry;
 mod setup;
 mod shards;
 mod target;
 mod terminal;
+mod uninstall;
 
 use std::process::ExitCode;
 
@@ -38,7 +41,7 @@ enum Verb {
     /// Install the operator and a FluxInstance, and wait for Flux
     Install(Box<install::Install>),
     /// Remove Flux and the operator; deployed workloads stay
-    Uninstall(install::Uninstall),
+    Uninstall(uninstall::Uninstall),
     /// Show the instance or its shards
     #[command(subcommand)]
     Get(inspect::Get),
@@ -113,8 +116,8 @@ async fn run(cli: Cli) -> anyhow::Result<ExitCode> {
         }
         Some(Verb::Diff(Noun::Instance(verb))) => return verb.run(&target).await,
         Some(Verb::Adopt(verb)) => return verb.run(&target).await,
-        Some(Verb::Build(verb)) => verb.run().await,
-        Some(Verb::Distribution(verb)) => verb.run().await,
+        Some(Verb::Build(verb)) => verb.run(&target).await,
+        Some(Verb::Distribution(verb)) => verb.run(&target).await,
     }?;
     Ok(ExitCode::SUCCESS)
 }

@@ -1,6 +1,6 @@
-//! The FluxInstance, and the Secret for its sync, that `install`'s flags describe.
+//! The FluxInstance, and the objects beside it, that `install`'s flags or file describe.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 use base64::Engine;
@@ -11,7 +11,8 @@ use flux_operator_api::{GROUP, NAME};
 use flux_operator_manifest::{Object, text, tree};
 use serde_json::{Value, json};
 
-use crate::input;
+use crate::target::Target;
+use crate::{input, terminal};
 
 const SECRET: &str = "flux-system";
 
@@ -93,27 +94,19 @@ impl Setup {
         self.instance_file.is_some()
     }
 
-    /// The instance, not yet validated, and the Secret if there are credentials.
-    pub fn objects(&self, existing: Option<&Object>) -> anyhow::Result<(Object, Option<Object>)> {
-        let mut instance = match &self.instance_file {
-            Some(path) => {
-                ensure!(
-                    !path.to_string_lossy().contains("://"),
-                    "--instance-file takes a file; download it first, or pipe it to -f -"
-                );
-                let mut instance = input::find_instance(path, &input::objects(path)?)?.clone();
-                // The file may come from `kubectl get`.
-                tree::remove(&mut instance, "", "status");
-                tree::map_at(&mut instance, &["metadata"])
-                    .retain(|key, _| ["name", "namespace", "labels", "annotations"].contains(&key.as_str()));
-                instance
+    /// The instance, not yet validated, and the ConfigMaps and Secrets that go with it.
+    pub fn objects(&self, target: &Target, existing: Option<&Object>) -> anyhow::Result<(Object, Vec<Object>)> {
+        let (mut instance, mut companions) = match &self.instance_file {
+            Some(path) => read(path, target)?,
+            None => {
+                let instance = json!({"apiVersion": format!("{GROUP}/v1"), "kind": "FluxInstance", "metadata": {"name": NAME}, "spec": self.spec.over(existing)});
+                (target.place(Object(instance))?, Vec::new())
             }
-            None => Object(
-                json!({"apiVersion": format!("{GROUP}/v1"), "kind": "FluxInstance", "metadata": {"name": NAME}, "spec": self.spec.over(existing)}),
-            ),
         };
         tree::drop_nulls(&mut instance);
-        let Some((kind, data)) = self.credentials(&instance["spec"]["sync"])? else { return Ok((instance, None)) };
+        let Some((kind, data)) = self.credentials(&instance["spec"]["sync"])? else {
+            return Ok((instance, companions));
+        };
         let sync = tree::map_at(&mut instance, &["spec", "sync"]);
         let name = sync.entry("pullSecret").or_insert(SECRET.into()).clone();
         if self.instance_sync_gha_app_id.is_some() {
@@ -123,7 +116,8 @@ impl Setup {
             json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}, "type": kind, "stringData": data}),
         );
         tree::drop_nulls(&mut secret);
-        Ok((instance, Some(secret)))
+        companions.push(secret);
+        Ok((instance, companions))
     }
 
     /// The Secret's type and data.
@@ -150,6 +144,30 @@ impl Setup {
             None => ("Opaque", json!({"username": username, "password": password})),
         }))
     }
+}
+
+fn read(path: &Path, target: &Target) -> anyhow::Result<(Object, Vec<Object>)> {
+    ensure!(
+        !path.to_string_lossy().contains("://"),
+        "--instance-file takes a file; download it first, or pipe it to -f -"
+    );
+    let (mut instance, others) = input::instance(path, target)?;
+    let (mut companions, rest): (Vec<_>, Vec<_>) =
+        others.into_iter().partition(|other| other.id().is("", "ConfigMap") || other.id().is("", "Secret"));
+    if !rest.is_empty() {
+        terminal::warning(&format!(
+            "Of {}, these are left out: {}",
+            input::name(path),
+            text::some_of(rest.iter().map(Object::id))
+        ));
+    }
+    // The file may come from `kubectl get`.
+    for object in companions.iter_mut().chain([&mut instance]) {
+        tree::remove(object, "", "status");
+        tree::map_at(object, &["metadata"])
+            .retain(|key, _| ["name", "namespace", "labels", "annotations"].contains(&key.as_str()));
+    }
+    Ok((instance, companions))
 }
 
 impl Spec {

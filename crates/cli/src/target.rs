@@ -11,6 +11,7 @@ use flux_operator_runtime::parse_duration_flag;
 
 use crate::terminal;
 
+pub const MANAGER: &str = "flux-operator-cli";
 const POLL: Duration = Duration::from_millis(250);
 const CALL_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -35,13 +36,23 @@ pub struct Session {
 }
 
 impl Target {
+    /// Gives an instance that names no namespace the one of `-n`.
+    pub fn place(&self, mut instance: Object) -> anyhow::Result<Object> {
+        match (instance.namespace(), self.namespace.as_deref()) {
+            ("", given) => instance.set_namespace(given.unwrap_or(DEFAULT_NAMESPACE)),
+            (own, Some(given)) if own != given => bail!("-n is {given}, and the instance is in {own}"),
+            _ => {}
+        }
+        Ok(instance)
+    }
+
     pub async fn open(&self) -> anyhow::Result<Session> {
         self.open_for(Duration::from_mins(1)).await
     }
 
     pub async fn open_for(&self, default_timeout: Duration) -> anyhow::Result<Session> {
         let timeout = self.timeout.unwrap_or(default_timeout);
-        let cluster = self.connection.open(timeout.min(CALL_TIMEOUT)).await?.writing_as("flux-operator-cli");
+        let cluster = self.connection.open(timeout.min(CALL_TIMEOUT)).await?.writing_as(MANAGER);
         Ok(Session { cluster, namespace: self.namespace.clone().unwrap_or(DEFAULT_NAMESPACE.into()), timeout })
     }
 }

@@ -102,6 +102,15 @@ fn install_and_uninstall_need_no_helm() {
     let changed =
         json!({"sync": {"url": "https://git.test/moved"}, "components": ["source-controller", "kustomize-controller"]});
     assert_eq!(lab.api.must_get(INSTANCE)["spec"], merged(before, &changed), "flags change only what they name");
+    assert_eq!(image_of(&lab, "flux-operator"), "registry.test/operator");
+    cli(&lab, "suspend instance flux", "").unwrap();
+    assert_mentions(&cli(&lab, "install -f flux.json --yes", "").unwrap(), &["is suspended"]);
+    let spec = lab.api.must_get(INSTANCE)["spec"].clone();
+    assert!(
+        spec["components"].is_null() && spec["cluster"]["multitenant"] == true,
+        "the flag's field goes, the user's stays: {spec}"
+    );
+    cli(&lab, "resume instance flux", "").unwrap();
 
     assert!(cli(&lab, "uninstall", "").is_err() && lab.api.get(INSTANCE).is_some());
     cli(&lab, "uninstall --keep-namespace --yes", "").unwrap();

@@ -140,6 +140,42 @@ fn a_sync_that_flux_would_misread_is_a_warning() {
 }
 
 #[test]
+fn a_label_that_hides_flux_from_its_tools_is_a_warning() {
+    let warnings = |value: &str| {
+        let instance = Lab::manifest(&json!({"commonMetadata": {"labels": {"app.kubernetes.io/part-of": value}}}));
+        Desk::new().run("build instance -f - --distribution-dir mini", &instance.to_string()).unwrap().1
+    };
+    assert!(warnings("platform").contains("part-of") && !warnings("flux").contains("part-of"));
+}
+
+#[test]
+fn the_namespace_flag_places_an_instance_that_names_none() {
+    let (desk, placed) = (Desk::new(), Lab::manifest(&json!({})));
+    let build =
+        |instance: &Value| desk.run("build instance -f - -n other --distribution-dir mini", &instance.to_string());
+    assert_mentions(&build(&placed).unwrap_err(), &["-n is other", "flux-system"]);
+    assert_mentions(
+        &build(&merged(placed, &json!({"metadata": {"namespace": null}}))).unwrap().0,
+        &["namespace: other"],
+    );
+}
+
+#[test]
+fn an_export_has_the_files_config_maps_and_a_version_that_can_be_read() {
+    let desk = Desk::new();
+    let beside = |kind| json!({"apiVersion": "v1", "kind": kind, "metadata": {"name": "team", "uid": "1"}});
+    let file = format!("{}\n---\n{}\n---\n{}", Lab::manifest(&json!({})), beside("ConfigMap"), beside("Pod"));
+    let (printed, warnings) = desk.run("install --export -f -", &file).unwrap();
+    let objects = yaml::parse_objects(&printed, Dialect::Kubectl).unwrap();
+    let copied =
+        objects.iter().filter(|object| object.name() == "team").map(|object| (object.id().to_string(), object.uid()));
+    assert_eq!(Vec::from_iter(copied), [("ConfigMap/flux-system/team".into(), "")]);
+    assert_mentions(&warnings, &["Pod/team"]);
+    let refusal = desk.run("install --export --instance-distribution-version banana", "").unwrap_err();
+    assert_mentions(&refusal, &["spec.distribution.version"]);
+}
+
+#[test]
 fn an_unknown_minor_must_be_named() {
     let desk = Desk::new();
     mini::write(&desk.path("mini"), &["2.10.0"]);

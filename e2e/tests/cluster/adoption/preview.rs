@@ -13,6 +13,14 @@ fn the_preview_is_what_then_happens() {
     assert_eq!(fresh["objects"][1]["action"], "create");
     let (code, shown, _) = diff(&version("2.7.0"));
     assert_eq!((code, shown.as_str()), (0, ""));
+    lab.api.patch(
+        "kubectl-patch",
+        api::INSTANCE,
+        &json!({"spec": {"kustomize": {"patches": [{"patch": "[]", "target": {}}]}}}),
+    );
+    assert_mentions(&diff(&version("2.7.0")).2, &["It lacks spec.kustomize (from kubectl-patch)\n"]);
+    lab.api.patch("kubectl-patch", api::INSTANCE, &json!({"spec": {"kustomize": null}}));
+    lab.ready();
 
     lab.api.apply(&mini::helm_release("v2beta1", NAMESPACE, "app"));
     let upgrade = apply_as_previewed(&lab, &Lab::manifest(&version("2.9.0")));

@@ -1,0 +1,44 @@
+//! Who set which part of a stored instance, by its managedFields.
+
+use flux_operator_manifest::Object;
+use flux_operator_manifest::tree::{items, text};
+use serde_json::{Map, Value};
+
+use crate::target::MANAGER;
+
+/// What to apply so that `live` becomes `wanted`: the changes, and what the command line has applied
+/// before. More would claim others' fields, and less would remove its own.
+pub fn amendment(live: &Object, wanted: &Value) -> Value {
+    let mut entries = items(&live["metadata"]["managedFields"]).iter();
+    let own = entries.find(|entry| entry["manager"] == MANAGER && entry["operation"] == "Apply");
+    own_or_changed(live, wanted, &own.unwrap_or(&Value::Null)["fieldsV1"]).unwrap_or_default()
+}
+
+fn own_or_changed(live: &Value, wanted: &Value, own: &Value) -> Option<Value> {
+    let Some(map) = wanted.as_object().filter(|_| live.is_object()) else {
+        return (!own.is_null() || wanted != live).then(|| wanted.clone());
+    };
+    let part =
+        |(key, value): (&String, _)| Some((key.clone(), own_or_changed(&live[key], value, &own[format!("f:{key}")])?));
+    Some(Map::from_iter(map.iter().filter_map(part))).filter(|parts| !parts.is_empty()).map(Value::Object)
+}
+
+/// Where several have written the spec: its sections and their fields that `spec` lacks, each with its writer.
+pub fn left_out(live: &Object, spec: &Value) -> Vec<String> {
+    let entries = items(&live["metadata"]["managedFields"]).iter();
+    let writers: Vec<&Value> = entries.filter(|entry| entry["fieldsV1"].get("f:spec").is_some()).collect();
+    let of_writer = |entry: &&Value| {
+        let paths = missing(&entry["fieldsV1"]["f:spec"], spec, "spec", 2).into_iter();
+        paths.map(|path| format!("{path} (from {})", text(&entry["manager"]))).collect::<Vec<_>>()
+    };
+    if writers.len() < 2 { Vec::new() } else { writers.iter().flat_map(of_writer).collect() }
+}
+
+fn missing(owned: &Value, value: &Value, path: &str, depth: usize) -> Vec<String> {
+    let of_field = |(key, inner): (&String, &Value)| match key.strip_prefix("f:").filter(|_| depth > 0) {
+        Some(name) if value[name].is_null() => vec![format!("{path}.{name}")],
+        Some(name) => missing(inner, &value[name], &format!("{path}.{name}"), depth - 1),
+        None => Vec::new(),
+    };
+    owned.as_object().into_iter().flatten().flat_map(of_field).collect()
+}
