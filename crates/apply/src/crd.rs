@@ -5,7 +5,7 @@ use flux_operator_manifest::tree::{self, items, text};
 use flux_operator_manifest::{CRD_AHEAD, Minor, Object, parse_version};
 use semver::Version;
 
-use crate::{Cause, fields};
+use crate::Cause;
 
 const VERSION_LABEL: &str = "app.kubernetes.io/version";
 
@@ -44,20 +44,16 @@ pub fn is_established(crd: &Object) -> bool {
     crd.has_condition("Established", "True")
 }
 
-/// What to apply over an installed CRD, or `None` if that one stays.
+/// What to apply over an installed CRD.
 ///
 /// Versions that the target drops are carried over, as a bridge. Objects may be stored in them,
 /// managedFields may name them, and the old controllers use them until the new ones run.
-pub(crate) fn next_step(live: &Object, mut target: Object, keep: KeepNewer) -> Result<Option<Object>, Cause> {
+pub(crate) fn next_step(live: &Object, mut target: Object, keep: KeepNewer) -> Result<Object, Cause> {
     let installed = items(&live["spec"]["versions"]);
     if keep.keeps(live, release(&target).as_ref()) {
         let needed = Resource::defined_by(&target).version;
         let is_served = installed.iter().any(|version| version["name"] == needed.as_str() && version["served"] == true);
-        if !is_served {
-            return Err(Cause::VersionDropped(needed));
-        }
-        let is_ours = fields::entries(live).iter().any(fields::is_ours);
-        return Ok((!is_ours).then(|| adopted_as_it_is(live, target)));
+        return if is_served { Ok(with_schema_of(live, target)) } else { Err(Cause::VersionDropped(needed)) };
     }
     let list = tree::list_at(&mut target, &["spec"], "versions");
     for version in installed {
@@ -67,13 +63,17 @@ pub(crate) fn next_step(live: &Object, mut target: Object, keep: KeepNewer) -> R
             list.push(carried);
         }
     }
-    Ok(Some(target))
+    Ok(target)
 }
 
-/// A newer CRD still needs our labels and annotations, or its old installer could prune it.
-fn adopted_as_it_is(live: &Object, mut target: Object) -> Object {
+/// A newer CRD keeps its schema and what tells its release. It still gets the other labels and
+/// annotations, which are what protects it from deletion.
+fn with_schema_of(live: &Object, mut target: Object) -> Object {
     tree::set(&mut target, &[], "spec", live["spec"].clone());
     target.set_label(VERSION_LABEL, live.label(VERSION_LABEL).unwrap_or_default());
+    for key in [CRD_AHEAD, "controller-gen.kubebuilder.io/version"] {
+        live.annotation(key).into_iter().for_each(|value| target.set_annotation(key, value));
+    }
     target
 }
 
@@ -88,29 +88,28 @@ mod tests {
             .iter()
             .map(|name| json!({"name": name, "served": true, "storage": Some(name) == versions.last()}))
             .collect();
-        let ours = json!([{"manager": flux_operator_cluster::FIELD_MANAGER, "operation": "Apply"}]);
-        Object(
-            json!({"metadata": {"labels": {VERSION_LABEL: release}, "managedFields": ours}, "spec": {"versions": versions}}),
-        )
+        Object(json!({"metadata": {"labels": {VERSION_LABEL: release}}, "spec": {"versions": versions}}))
     }
 
     #[test]
     fn dropped_versions_are_bridged() {
-        let bridge =
-            next_step(&crd("v2.2.0", &["v1beta1"]), crd("v2.9.0", &["v1"]), KeepNewer::Minor).unwrap().unwrap();
+        let bridge = next_step(&crd("v2.2.0", &["v1beta1"]), crd("v2.9.0", &["v1"]), KeepNewer::Minor).unwrap();
         assert_eq!(versions(&bridge).collect::<Vec<_>>(), ["v1", "v1beta1"]);
         assert_eq!(bridge["spec"]["versions"][1]["storage"], false);
     }
 
     #[test]
     fn a_newer_crd_stays_if_it_serves_the_older_controllers() {
-        let old = || crd("v2.8.0", &["v1beta1"]);
-        assert_eq!(next_step(&crd("v2.9.0", &["v1beta1", "v1"]), old(), KeepNewer::Minor), Ok(None));
-        assert_eq!(
-            next_step(&crd("v2.9.0", &["v1"]), old(), KeepNewer::Minor),
-            Err(Cause::VersionDropped("v1beta1".into()))
-        );
-        assert_eq!(next_step(&crd("v2.8.1", &["v1beta1"]), old(), KeepNewer::Minor), Ok(Some(old())));
-        assert_eq!(next_step(&crd("v2.8.1", &["v1beta1"]), old(), KeepNewer::Patch), Ok(None));
+        let protected = |mut crd: Object| {
+            crd.set_annotation("prune", "disabled");
+            crd
+        };
+        let step = |live: &Object, keep| next_step(live, protected(crd("v2.8.0", &["v1beta1"])), keep);
+        let [serving, dropping, patched] =
+            [crd("v2.9.0", &["v1beta1", "v1"]), crd("v2.9.0", &["v1"]), crd("v2.8.1", &["v1beta1"])];
+        assert_eq!(step(&serving, KeepNewer::Minor), Ok(protected(serving.clone())));
+        assert_eq!(step(&dropping, KeepNewer::Minor), Err(Cause::VersionDropped("v1beta1".into())));
+        assert_eq!(step(&patched, KeepNewer::Minor), Ok(protected(crd("v2.8.0", &["v1beta1"]))));
+        assert_eq!(step(&patched, KeepNewer::Patch), Ok(protected(patched.clone())));
     }
 }

@@ -175,7 +175,7 @@ impl Planner {
         if !desired.id.is_crd() {
             return Ok(Some(desired.json.clone()));
         }
-        Ok(crd::next_step(live, desired.object(), self.keep_newer)?.map(|crd| crd.to_string()))
+        Ok(Some(crd::next_step(live, desired.object(), self.keep_newer)?.to_string()))
     }
 }
 

@@ -75,11 +75,11 @@ fn a_newer_crd_keeps_its_schema_and_is_shielded_from_its_old_installer() {
     let before = lab.api.try_apply("kustomize-controller", &newer).unwrap();
     let _operator = lab.operator();
     lab.converge(&json!({}));
-    lab.reconcile();
+    lab.converge(&json!({"commonMetadata": {"labels": {"added": "later"}}}));
     let after = lab.api.must_get(&api::path_of(&newer));
     assert_eq!((&after["spec"], after.label("app.kubernetes.io/version")), (&before["spec"], Some("v2.9.0")));
     assert_eq!(after.annotation("kustomize.toolkit.fluxcd.io/prune"), Some("Disabled"));
-    assert_eq!(after.label("fluxcd.controlplane.io/name"), Some("flux"));
+    assert_eq!([after.label("fluxcd.controlplane.io/name"), after.label("added")], [Some("flux"), Some("later")]);
 }
 
 #[test]
