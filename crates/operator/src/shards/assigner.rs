@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 use std::convert::Infallible;
 use std::time::{Duration, Instant};
 
+use flux_operator_api::instance::Component;
 use flux_operator_cluster::{Cluster, Error, Event, Patch, Resource, Selector};
 use flux_operator_manifest::Object;
 use flux_operator_manifest::tree::text;
@@ -175,11 +176,9 @@ async fn write(cluster: &Cluster, orders: &Orders, Move { place, entry, to }: &M
     };
     let objects = cluster.collection(resource.clone(), &place.namespace);
     // Shards share no lock, and a second helm-controller would break the first one's.
-    let is_home_down =
-        orders.layout.shards.contains_key(entry.shard(orders)) && !orders.ready.contains(entry.shard(orders));
     if kind == "HelmRelease"
-        && !is_home_down
         && objects.get(&place.name).await?.is_some_and(|release| is_in_helm_action(&release))
+        && !is_helm_down(cluster, &orders.layout, entry.shard(orders)).await?
     {
         return Ok(false);
     }
@@ -198,6 +197,15 @@ async fn write(cluster: &Cluster, orders: &Orders, Move { place, entry, to }: &M
         _ => return Ok(true),
     };
     Ok(true)
+}
+
+/// The shard's other controllers have no say: its Helm action goes on without them.
+async fn is_helm_down(cluster: &Cluster, layout: &Layout, shard: &str) -> Result<bool, Error> {
+    let Some(id) = layout.shards.get(shard).and_then(|shard| shard.controllers.get(&Component::Helm)) else {
+        return Ok(false);
+    };
+    let deployment = cluster.collection(Resource::deployments(), &id.namespace).get(&id.name).await?;
+    Ok(deployment.is_none_or(|deployment| deployment["status"]["availableReplicas"].as_i64() < Some(1)))
 }
 
 fn is_in_helm_action(release: &Object) -> bool {

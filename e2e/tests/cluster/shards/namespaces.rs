@@ -122,12 +122,28 @@ fn a_release_in_mid_upgrade_waits_for_its_end() {
     };
     report("Unknown", "Running 'upgrade' action with timeout of 5m0s");
     assign(&lab, "default", "blue");
-    wait_in(&lab, &[idle], Some("blue"));
+    wait_in(&lab, std::slice::from_ref(&idle), Some("blue"));
     lab.condition("NamespacesAssigned", "Unknown", "Moving");
     assert_eq!(shard_of(&lab, &busy), None);
     report("True", "Helm upgrade succeeded");
-    wait_in(&lab, &[busy], Some("blue"));
+    wait_in(&lab, std::slice::from_ref(&busy), Some("blue"));
     lab.condition("NamespacesAssigned", "True", "Assigned");
+
+    let crash = |controller: &str| {
+        lab.kubectl(&format!("annotate pod -l app={controller}-blue test/crash=true"));
+        lab.api.wait_for(&api::deployment(&format!("{controller}-blue")), |own| {
+            own["status"]["availableReplicas"].is_null()
+        });
+    };
+    report("Unknown", "Running 'upgrade' action with timeout of 5m0s");
+    crash("source-controller");
+    lab.condition("ShardsReady", "False", "CrashLoopBackOff");
+    assign(&lab, "default", Value::Null);
+    wait_in(&lab, &[idle], None);
+    lab.condition("NamespacesAssigned", "Unknown", "Moving");
+    assert_eq!(shard_of(&lab, &busy).as_deref(), Some("blue"), "its helm-controller still runs");
+    crash("helm-controller");
+    wait_in(&lab, &[busy], None);
 }
 
 #[test]
