@@ -9,7 +9,7 @@ mod signer;
 use std::time::Duration;
 
 use flux_operator_manifest::parse_version;
-use flux_operator_manifest::url::without_credentials;
+use flux_operator_manifest::url::masked;
 use futures::StreamExt;
 use oci_client::Reference;
 use oci_client::client::{Config, ImageLayer};
@@ -47,7 +47,7 @@ impl std::str::FromStr for Artifact {
 
     fn from_str(url: &str) -> Result<Self, Error> {
         let reference = url.strip_prefix("oci://").and_then(|reference| reference.parse().ok());
-        reference.map(Self).ok_or_else(|| Error::Reference(without_credentials(url)))
+        reference.map(Self).ok_or_else(|| Error::Reference(masked(url)))
     }
 }
 

@@ -4,32 +4,34 @@
 
 pub const MASK: &str = "***";
 
-/// The text, with the user, the password and the query of each URL masked.
+/// A message, with the user, the password and the query of each URL masked.
 pub fn without_credentials(text: &str) -> String {
     let mut pieces = text.split("://");
     let mut shown = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {
-        let is_ssh = shown.ends_with("ssh");
-        let (mut url, after) = piece.split_at(piece.find(char::is_whitespace).unwrap_or(piece.len()));
-        shown += "://";
-        // `git@` is no secret, but over HTTP a lone name is often a token.
-        if let Some(end) = end_of_user(url).filter(|end| !is_ssh || url[..*end].contains(':')) {
-            shown += MASK;
-            url = &url[end..];
-        }
-        shown += &url.split_once('?').map_or(url.into(), |(path, _)| format!("{path}?{MASK}"));
-        shown += after;
+        let (address, after) = piece.split_at(piece.find(char::is_whitespace).unwrap_or(piece.len()));
+        shown += &format!("://{}{after}", mask(&shown, address));
     }
     shown
 }
 
-fn end_of_user(url: &str) -> Option<usize> {
-    let authority = url.split('/').next()?;
-    // What follows the colon is no port, so it is a password with a slash in it.
-    let is_cut = authority
-        .split_once(':')
-        .is_some_and(|(host, port)| !host.starts_with('[') && !port.bytes().all(|byte| byte.is_ascii_digit()));
-    authority.rfind('@').or_else(|| url.rfind('@').filter(|_| is_cut))
+/// The same for a text that is one URL, whose password may even have a space.
+pub fn masked(url: &str) -> String {
+    url.split_once("://").map_or(url.into(), |(scheme, address)| format!("{scheme}://{}", mask(scheme, address)))
+}
+
+fn mask(scheme: &str, address: &str) -> String {
+    // `git@` is no secret, but over HTTP a lone name is often a token.
+    let end = end_of_user(address).filter(|end| !scheme.ends_with("ssh") || address[..*end].contains(':'));
+    let shown = end.map_or(address.into(), |end| format!("{MASK}{}", &address[end..]));
+    shown.split_once('?').map_or(shown.clone(), |(path, _)| format!("{path}?{MASK}"))
+}
+
+fn end_of_user(address: &str) -> Option<usize> {
+    let authority = address.split('/').next()?;
+    // What looks like a port may be the start of a password with a slash in it. A digest has none after its `@`.
+    let before_last_slash = address.rsplit_once('/').map(|(start, _)| start).filter(|_| authority.contains(':'));
+    authority.rfind('@').or_else(|| before_last_slash?.rfind('@'))
 }
 
 #[cfg(test)]
@@ -41,6 +43,8 @@ mod tests {
         for (text, shown) in [
             ("https://user:p@ss@git.test/a@b", "https://***@git.test/a@b"),
             ("oci://user:pa/ss@registry.test/a", "oci://***@registry.test/a"),
+            ("oci://user:/pass@registry.test/a", "oci://***@registry.test/a"),
+            ("oci://user:12/pass@registry.test/a", "oci://***@registry.test/a"),
             ("https://token@git.test", "https://***@git.test"),
             ("ssh://git:pass@git.test/a", "ssh://***@git.test/a"),
             ("https://charts.test/a?sig=1&b", "https://charts.test/a?***"),
@@ -51,6 +55,7 @@ mod tests {
         ] {
             assert_eq!(without_credentials(text), shown);
         }
+        assert_eq!(masked("oci://user:pass word@registry.test/a"), "oci://***@registry.test/a");
     }
 
     #[test]

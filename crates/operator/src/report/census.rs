@@ -3,7 +3,7 @@
 use flux_operator_api::report::Stats;
 use flux_operator_manifest::Object;
 use flux_operator_manifest::tree::text;
-use flux_operator_manifest::url::without_credentials;
+use flux_operator_manifest::url::masked;
 
 use crate::metrics::Series;
 
@@ -71,7 +71,7 @@ pub fn is_failing(object: &Object) -> bool {
 /// secret that lets a caller in.
 pub fn address_of(object: &Object) -> String {
     let address = ["url", "endpoint", "image"].iter().find_map(|field| object["spec"][field].as_str());
-    without_credentials(address.unwrap_or_default())
+    masked(address.unwrap_or_default())
 }
 
 fn binary_size(bytes: u64) -> String {
