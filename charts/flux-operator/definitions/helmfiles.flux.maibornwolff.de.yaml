@@ -181,6 +181,11 @@ spec:
                   - type
                   type: object
                 type: array
+              failedUninstalls:
+                default: 0
+                description: How many times the uninstall of removed releases has failed. The checks between them do not reset it.
+                format: int64
+                type: integer
               failures:
                 default: 0
                 description: How many runs in a row have failed with this spec and revision.

@@ -165,6 +165,8 @@ pub struct HelmfileStatus {
     pub last_run_time: Option<Timestamp>,
     /// How many runs in a row have failed with this spec and revision.
     pub failures: i64,
+    /// How many times the uninstall of removed releases has failed. The checks between them do not reset it.
+    pub failed_uninstalls: i64,
     /// The releases that this object may have installed, oldest first.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub releases: Vec<Release>,

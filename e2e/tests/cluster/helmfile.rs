@@ -202,6 +202,7 @@ fn an_uninstall_that_keeps_failing_takes_turns_with_repairs_until_the_retries_en
     stage.source("GitRepository", "two");
     for _ in 0..2 {
         assert_eq!(stage.play(&path, &["web"], success())["task"], "Apply");
+        assert_eq!(stage.lab.api.must_get(&path)["status"]["failures"], 0);
         assert_eq!(stage.play(&path, &[], failure())["task"], "Uninstall");
     }
     assert!(stage.lab.api.must_get(&path).has_condition("Stalled", "True"));

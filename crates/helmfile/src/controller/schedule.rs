@@ -16,7 +16,6 @@ pub fn is_exhausted(spec: &HelmfileSpec, failures: i64) -> bool {
 pub fn time_left(spec: &HelmfileSpec, status: &HelmfileStatus, now: Timestamp) -> Duration {
     let pause = match status.failures {
         ..=0 => spec.interval(),
-        _ if status.has_succeeded() => spec.interval(),
         failures => FIRST_RETRY.saturating_mul(1 << (failures - 1).min(20)).min(spec.interval()),
     };
     let waited =

@@ -70,7 +70,7 @@ impl HelmfileStatus {
     pub(super) fn note_run(&mut self, job: &str, order: &Order, report: &Report) {
         let is_requested = order.requested_at != self.last_handled_reconcile_at || order.task == Task::Sync;
         if self.job != job && (order.inputs != self.last_attempted_inputs || is_requested) {
-            self.failures = 0;
+            (self.failures, self.failed_uninstalls) = (0, 0);
         }
         (self.job, self.last_attempted_inputs) = (job.into(), order.inputs.clone());
         if order.task != Task::Uninstall {
@@ -98,23 +98,24 @@ impl HelmfileStatus {
         let is_in = |list: &[Release], release: &Release| list.iter().any(|other| other.is(release));
         if let Outcome::Failed(_) = outcome {
             self.failures = self.failures.saturating_add(1);
+            if order.task == Task::Uninstall {
+                self.failed_uninstalls = self.failed_uninstalls.saturating_add(1);
+                self.failures = self.failures.max(self.failed_uninstalls);
+            }
             // What was written ahead goes, if the run has seen that it never came.
             return self
                 .releases
                 .retain(|own| report.outcome.is_none() || own.revision > 0 || !is_in(&report.releases, own));
         }
+        self.failures = 0;
         if order.task == Task::Uninstall {
-            self.failures = 0;
+            self.failed_uninstalls = 0;
             return self.releases.retain(|own| !is_in(&order.releases, own));
         }
         self.releases.retain(|own| {
             spec.options.prune_removed && !is_in(&report.releases, own) && !is_in(&report.unmanaged, own)
         });
         self.releases.iter_mut().for_each(|own| own.removed = true);
-        // The repair between two failed uninstalls must not start their count and their pauses over.
-        if self.releases.is_empty() || !order.is_repeat {
-            self.failures = 0;
-        }
         self.releases.extend(report.releases.iter().cloned());
         (self.last_applied_revision, self.last_applied_content) = (order.revision.clone(), order.content.clone());
     }
