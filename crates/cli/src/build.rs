@@ -62,7 +62,8 @@ impl Verb {
 impl Source {
     /// Renders the instance of a file with the ConfigMaps and Secrets beside it, and prints the warnings.
     pub async fn render_file(&self, file: &Path, target: &Target) -> anyhow::Result<Rendered> {
-        let (object, objects) = input::instance(file, target)?;
+        let (object, mut objects) = input::instance(file, target)?;
+        objects.retain(|other| input::is_beside(&object, other));
         let instance = FluxInstance::read(&object, UnknownFields::Refuse)?;
         let (distribution, origin) = self.open(&instance, &objects).await?;
         let rendered =

@@ -42,6 +42,7 @@ pub struct Diff {
 impl Diff {
     pub async fn run(self, target: &Target) -> anyhow::Result<ExitCode> {
         let (object, mut objects) = input::instance(&self.file, target)?;
+        objects.retain(|other| input::is_beside(&object, other));
         let instance = FluxInstance::read(&object, UnknownFields::Refuse)?;
         let mut session = target.open().await?;
         session.namespace = instance.namespace().into();
@@ -49,7 +50,7 @@ impl Diff {
             ownership::left_out(&session.find_instance(NAME).await?.unwrap_or_default(), &json!(instance.spec));
         if !left_out.is_empty() {
             terminal::warning(&format!(
-                "The preview takes the file for the whole spec, but applying it keeps what others have set. It lacks {}",
+                "The preview takes the file for the whole spec, but a field stays until its own writer removes it. It lacks {}",
                 some_of(left_out)
             ));
         }

@@ -72,14 +72,17 @@ fn manifest_files(path: &Path, depth_left: usize) -> anyhow::Result<Vec<PathBuf>
     Ok(children.iter().map(|child| manifest_files(child, depth_left - 1)).collect::<anyhow::Result<Vec<_>>>()?.concat())
 }
 
-/// The one FluxInstance of a file, in its namespace, and the file's other objects that may be there too.
+/// The one FluxInstance of a file, in its namespace, and the file's other objects.
 pub fn instance(path: &Path, target: &Target) -> anyhow::Result<(Object, Vec<Object>)> {
-    let (mut instances, mut others): (Vec<_>, Vec<_>) = objects(path)?.into_iter().partition(FluxInstance::describes);
+    let (mut instances, others): (Vec<_>, Vec<_>) = objects(path)?.into_iter().partition(FluxInstance::describes);
     let Some(instance) = instances.pop() else {
         bail!("{} holds no FluxInstance of fluxcd.controlplane.io/v1", name(path))
     };
     ensure!(instances.is_empty(), "{} holds more than one FluxInstance; give one at a time", name(path));
-    let instance = target.place(instance)?;
-    others.retain(|other| ["", instance.namespace()].contains(&other.namespace()));
-    Ok((instance, others))
+    Ok((target.place(instance)?, others))
+}
+
+/// Whether the instance could refer to the object.
+pub fn is_beside(instance: &Object, other: &Object) -> bool {
+    ["", instance.namespace()].contains(&other.namespace())
 }

@@ -59,25 +59,25 @@ impl Install {
             !self.verify,
             "--verify: install downloads nothing, so there is no signature to check; spec.distribution.verify checks the artifact"
         );
-        let (instance, companions) = self.setup.objects(target, None)?;
-        let namespace = instance.namespace().to_owned();
-        let mut objects = self.manifests(instance, companions)?;
         if self.export {
-            return Ok(terminal::print(&yaml::print_all(&objects)?)?);
+            let (instance, companions) = self.setup.objects(target, None)?;
+            return Ok(terminal::print(&yaml::print_all(&self.manifests(instance, companions)?)?)?);
         }
         let mut session = target.open_for(TIMEOUT).await?;
-        session.namespace = namespace;
+        let amended = if self.setup.is_whole() { None } else { session.find_instance(NAME).await? };
+        let (instance, companions) = self.setup.objects(target, amended.as_ref())?;
+        session.namespace = instance.namespace().into();
+        let mut objects = self.manifests(instance, companions)?;
+        if let Some((existing, instance)) = amended.zip(objects.last_mut()) {
+            *instance = ownership::amendment(&existing, instance);
+        }
         refuse_other_installation(&session, &objects).await?;
-        let existing = session.find_instance(NAME).await?;
-        if let Some(existing) = &existing {
+        if self.image.is_none() {
+            settle_image(&session, &mut objects).await?;
+        }
+        if session.find_instance(NAME).await?.is_some() {
             let question = format!("{} has an instance already. Apply these settings over it?", session.namespace);
             terminal::confirm(&question, self.yes)?;
-            if !self.setup.is_whole() {
-                objects = self.amend(target, existing)?;
-            }
-        }
-        if self.image.is_none() {
-            keep_own_image(&session, &mut objects).await?;
         }
         for object in objects {
             apply(&session, &object).await?;
@@ -90,23 +90,7 @@ impl Install {
         wait_until_ready(&session, NAME).await
     }
 
-    /// As [`Self::manifests`], for flags over an instance that exists.
-    fn amend(&self, target: &Target, existing: &Object) -> anyhow::Result<Vec<Object>> {
-        let (instance, companions) = self.setup.objects(target, Some(existing))?;
-        let mut wanted = existing.0.clone();
-        json_patch::merge(&mut wanted, &instance);
-        let mut body = ownership::amendment(existing, &wanted);
-        json_patch::merge(
-            &mut body,
-            &json!({"apiVersion": instance["apiVersion"], "kind": instance["kind"], "metadata": instance["metadata"]}),
-        );
-        let mut objects = self.manifests(instance, companions)?;
-        objects.retain(|object| !FluxInstance::describes(object));
-        objects.push(Object(body));
-        Ok(objects)
-    }
-
-    /// Everything to apply, in order. The operator gets the network that the instance asks for Flux.
+    /// Everything to apply, with the instance last. The operator gets the network that the instance asks for Flux.
     fn manifests(&self, instance: Object, mut companions: Vec<Object>) -> anyhow::Result<Vec<Object>> {
         let FluxInstanceSpec { cluster, distribution, .. } = FluxInstance::read(&instance, UnknownFields::Refuse)?.spec;
         distribution.version.parse::<VersionRange>().map_err(|error| blame(&error, ""))?;
@@ -134,14 +118,18 @@ impl Install {
     }
 }
 
-/// The default image would be out of reach where the operator came from a mirror.
-async fn keep_own_image(session: &Session, objects: &mut [Object]) -> anyhow::Result<()> {
+/// An image from a mirror or with a digest was someone's choice, and stays.
+async fn settle_image(session: &Session, objects: &mut [Object]) -> anyhow::Result<()> {
+    let image_of =
+        |deployment: &Object| manager(deployment).map_or("", |container| tree::text(&container["image"])).to_owned();
     for operator in objects.iter_mut().filter(|object| object.id().is_deployment()) {
         let Some(live) = collection(session, operator).await?.get(operator.name()).await? else { continue };
-        let image = manager(&live).map_or("", |container| tree::text(&container["image"]));
-        if Image::of(&live).repository != Image::of(operator).repository {
-            terminal::warning(&format!("The operator keeps its image {image}; --image changes it"));
-            manager_mut(operator).into_iter().for_each(|container| tree::set(container, &[], "image", image));
+        let (old, new) = (image_of(&live), image_of(operator));
+        if Image::parse(&old).repository != Image::parse(&new).repository || old.contains('@') {
+            terminal::warning(&format!("The operator keeps its image {old}; --image changes it"));
+            manager_mut(operator).into_iter().for_each(|container| tree::set(container, &[], "image", old.as_str()));
+        } else if old != new {
+            terminal::warning(&format!("The operator goes from {old} to {new}; --image chooses another"));
         }
     }
     Ok(())

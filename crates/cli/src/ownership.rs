@@ -2,16 +2,23 @@
 
 use flux_operator_manifest::Object;
 use flux_operator_manifest::tree::{items, text};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use crate::target::MANAGER;
 
-/// What to apply so that `live` becomes `wanted`: the changes, and what the command line has applied
+/// What to apply so that `live` gets the spec of `instance`: the changes, and what the command line has applied
 /// before. More would claim others' fields, and less would remove its own.
-pub fn amendment(live: &Object, wanted: &Value) -> Value {
+pub fn amendment(live: &Object, instance: &Object) -> Object {
+    let mut wanted = live.0.clone();
+    json_patch::merge(&mut wanted, instance);
     let mut entries = items(&live["metadata"]["managedFields"]).iter();
     let own = entries.find(|entry| entry["manager"] == MANAGER && entry["operation"] == "Apply");
-    own_or_changed(live, wanted, &own.unwrap_or(&Value::Null)["fieldsV1"]).unwrap_or_default()
+    let mut body = own_or_changed(live, &wanted, &own.unwrap_or(&Value::Null)["fieldsV1"]).unwrap_or_default();
+    json_patch::merge(
+        &mut body,
+        &json!({"apiVersion": live["apiVersion"], "kind": live["kind"], "metadata": instance["metadata"]}),
+    );
+    Object(body)
 }
 
 fn own_or_changed(live: &Value, wanted: &Value, own: &Value) -> Option<Value> {
@@ -23,7 +30,8 @@ fn own_or_changed(live: &Value, wanted: &Value, own: &Value) -> Option<Value> {
     Some(Map::from_iter(map.iter().filter_map(part))).filter(|parts| !parts.is_empty()).map(Value::Object)
 }
 
-/// Where several have written the spec: its sections and their fields that `spec` lacks, each with its writer.
+/// The stored sections and their fields that `spec` lacks, each with its writer. There are none
+/// where a person is the only writer, as the file is then theirs.
 pub fn left_out(live: &Object, spec: &Value) -> Vec<String> {
     let entries = items(&live["metadata"]["managedFields"]).iter();
     let writers: Vec<&Value> = entries.filter(|entry| entry["fieldsV1"].get("f:spec").is_some()).collect();
@@ -31,7 +39,12 @@ pub fn left_out(live: &Object, spec: &Value) -> Vec<String> {
         let paths = missing(&entry["fieldsV1"]["f:spec"], spec, "spec", 2).into_iter();
         paths.map(|path| format!("{path} (from {})", text(&entry["manager"]))).collect::<Vec<_>>()
     };
-    if writers.len() < 2 { Vec::new() } else { writers.iter().flat_map(of_writer).collect() }
+    let is_person = |entry: &Value| entry["manager"] == MANAGER || text(&entry["manager"]).starts_with("kubectl");
+    if matches!(writers[..], [only] if is_person(only)) {
+        Vec::new()
+    } else {
+        writers.iter().flat_map(of_writer).collect()
+    }
 }
 
 fn missing(owned: &Value, value: &Value, path: &str, depth: usize) -> Vec<String> {

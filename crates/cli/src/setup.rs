@@ -104,6 +104,9 @@ impl Setup {
             }
         };
         tree::drop_nulls(&mut instance);
+        if self.spec.instance_sync_path.is_some() && instance["spec"]["sync"].is_null() {
+            terminal::warning("--instance-sync-path has no effect without --instance-sync-url");
+        }
         let Some((kind, data)) = self.credentials(&instance["spec"]["sync"])? else {
             return Ok((instance, companions));
         };
@@ -125,12 +128,13 @@ impl Setup {
         let is_given = self.instance_sync_creds.is_some() || self.instance_sync_gha_app_id.is_some();
         ensure!(sync.is_object() || !is_given, "credentials need a sync; give --instance-sync-url");
         if let Some(key_file) = &self.instance_sync_gha_private_key_file {
-            let data = json!({
-                "githubAppID": self.instance_sync_gha_app_id,
+            let key = text::decode(&input::bytes(key_file)?).with_context(|| input::name(key_file))?;
+            ensure!(!key.trim().is_empty(), "--instance-sync-gha-private-key-file: {} is empty", input::name(key_file));
+            let data = json!({ "githubAppID": self.instance_sync_gha_app_id,
                 "githubAppInstallationID": self.instance_sync_gha_installation_id,
                 "githubAppInstallationOwner": self.instance_sync_gha_installation_owner,
                 "githubAppBaseURL": self.instance_sync_gha_base_url,
-                "githubAppPrivateKey": text::decode(&input::bytes(key_file)?).with_context(|| input::name(key_file))?,
+                "githubAppPrivateKey": key,
             });
             return Ok(Some(("Opaque", data)));
         }
@@ -152,8 +156,9 @@ fn read(path: &Path, target: &Target) -> anyhow::Result<(Object, Vec<Object>)> {
         "--instance-file takes a file; download it first, or pipe it to -f -"
     );
     let (mut instance, others) = input::instance(path, target)?;
-    let (mut companions, rest): (Vec<_>, Vec<_>) =
-        others.into_iter().partition(|other| other.id().is("", "ConfigMap") || other.id().is("", "Secret"));
+    let (mut companions, rest): (Vec<_>, Vec<_>) = others
+        .into_iter()
+        .partition(|other| ["ConfigMap", "Secret"].contains(&other.kind()) && input::is_beside(&instance, other));
     if !rest.is_empty() {
         terminal::warning(&format!(
             "Of {}, these are left out: {}",
@@ -214,6 +219,7 @@ impl Spec {
         let (kind, reference) = match url {
             _ if present["url"] == url => (tree::text(&present["kind"]), ""),
             _ if url.starts_with("oci://") => ("OCIRepository", "latest"),
+            _ if present["kind"] == "Bucket" && !url.contains("://") => ("Bucket", ""),
             _ => ("GitRepository", "refs/heads/main"),
         };
         let kept = present["ref"].as_str().filter(|_| present["kind"] == kind);

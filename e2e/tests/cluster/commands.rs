@@ -103,6 +103,11 @@ fn install_and_uninstall_need_no_helm() {
         json!({"sync": {"url": "https://git.test/moved"}, "components": ["source-controller", "kustomize-controller"]});
     assert_eq!(lab.api.must_get(INSTANCE)["spec"], merged(before, &changed), "flags change only what they name");
     assert_eq!(image_of(&lab, "flux-operator"), "registry.test/operator");
+    cli(&lab, "install --yes --instance-sync-gha-app-id 1 --instance-sync-gha-private-key-file -", "key").unwrap();
+    assert_eq!(
+        lab.api.must_get(&api::namespaced("v1", "secrets", "flux-system"))["data"]["githubAppPrivateKey"],
+        "a2V5"
+    );
     cli(&lab, "suspend instance flux", "").unwrap();
     assert_mentions(&cli(&lab, "install -f flux.json --yes", "").unwrap(), &["is suspended"]);
     let spec = lab.api.must_get(INSTANCE)["spec"].clone();

@@ -173,6 +173,9 @@ fn an_export_has_the_files_config_maps_and_a_version_that_can_be_read() {
     assert_mentions(&warnings, &["Pod/team"]);
     let refusal = desk.run("install --export --instance-distribution-version banana", "").unwrap_err();
     assert_mentions(&refusal, &["spec.distribution.version"]);
+    let app =
+        "--instance-sync-url https://git.test/a --instance-sync-gha-app-id 1 --instance-sync-gha-private-key-file -";
+    assert_mentions(&desk.run(&format!("install --export {app}"), "").unwrap_err(), &["standard input is empty"]);
 }
 
 #[test]
