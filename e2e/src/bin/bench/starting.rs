@@ -1,6 +1,5 @@
 //! From an instance to objects, and to a Flux that is ready.
 
-use std::process::Command;
 use std::time::{Duration, Instant};
 
 use flux_operator_e2e::process::{command, output, run};
@@ -32,10 +31,16 @@ pub fn build() -> Vec<Row> {
     let direct =
         json!({"distribution": {"artifact": format!("oci://{}/flux:latest", registry.direct), "insecure": null}});
     std::fs::write(&file, Lab::manifest(&merged(spec, &direct)).to_string()).unwrap();
-    let time = |program: &mut Command| Samples::times((0..21).map(|_| timed(|| drop(run(program)))));
-    let build = |program| time(command(program, home).args(["build", "instance", "-f"]).arg(&file));
-    let (ours, theirs) = (build(operator::binary()), std::env::var_os("PEER_CLI_BIN").map(|peer| build(peer.into())));
-    let export = time(command("flux", home).args(["install", "--export"]));
+    let build = |program| timed(|| drop(run(command(program, home).args(["build", "instance", "-f"]).arg(&file))));
+    let peer = std::env::var_os("PEER_CLI_BIN");
+    // They take turns, because a machine's speed drifts.
+    let round = |_| {
+        let export = timed(|| drop(run(command("flux", home).args(["install", "--export"]))));
+        (build(operator::binary()), peer.as_ref().map(|peer| build(peer.into())), export)
+    };
+    let (ours, theirs, export): (Vec<_>, Vec<_>, Vec<_>) = (0..21).map(round).collect();
+    let (ours, export) = (Samples::times(ours), Samples::times(export));
+    let theirs = Option::<Vec<_>>::from_iter(theirs).map(Samples::times);
     // The export pulls nothing, so it is the judge only where there is no other.
     let factor = theirs.is_none().then_some(0.2);
     vec![Row::new("`build instance` from OCI, whole process", ours).beside_peer(theirs.as_ref(), Some(5.0)).beside(
