@@ -67,7 +67,14 @@ impl Lab {
         lab
     }
 
-    /// And its pods run the real controllers.
+    /// The operator's own distribution is `FLUX_RELEASES_DIR`.
+    pub fn with_every_release() -> Self {
+        let lab = Self::new();
+        std::os::unix::fs::symlink(crate::level("FLUX_RELEASES_DIR"), lab.storage()).unwrap();
+        lab
+    }
+
+    /// A real release, whose pods run the real controllers.
     pub fn with_real_controllers() -> Self {
         let lab = Self::bare(true);
         lab.install_crds();

@@ -2,7 +2,6 @@
 
 use flux_operator_cluster::{Cluster, Error, Resource, Selector};
 use flux_operator_manifest::text::some_of;
-use flux_operator_manifest::tree::items;
 use flux_operator_manifest::{Object, ObjectId};
 use serde_json::Value;
 
@@ -37,8 +36,7 @@ pub(crate) async fn losses(cluster: &Cluster, target: &Object) -> Result<Vec<Los
 }
 
 fn spec_schema(crd: &Object) -> &Value {
-    let stored = items(&crd["spec"]["versions"]).iter().find(|version| version["storage"] == true);
-    &stored.unwrap_or(&Value::Null)["schema"]["openAPIV3Schema"]["properties"]["spec"]
+    &crd.storage_version()["schema"]["openAPIV3Schema"]["properties"]["spec"]
 }
 
 fn dropped<'a>(old: &'a Value, new: &Value, path: &[&'a str]) -> Vec<Field<'a>> {

@@ -23,7 +23,12 @@ pub struct Review {
 
 impl Review {
     /// `is_ours` says which objects are in the inventory already. Any other that exists is adopted.
-    pub async fn of(cluster: &Cluster, plan: &[Step], is_ours: impl Fn(&ObjectId) -> bool) -> Result<Self, Error> {
+    pub async fn of(
+        cluster: &Cluster,
+        plan: &[Step],
+        objects: &DesiredSet,
+        is_ours: impl Fn(&ObjectId) -> bool,
+    ) -> Result<Self, Error> {
         let mut review = Self::default();
         let mut adopts_controllers = false;
         for (step, comparison) in plan.iter().filter_map(|step| Some((step, step.comparison.as_ref()?))) {
@@ -55,18 +60,12 @@ impl Review {
             let setting = "its absence: the controllers become cluster-admin".into();
             review.losses.push(Loss { object: grant.id.to_string(), setting, harm: Some(Harm::Lockdown) });
         }
-        Ok(review)
-    }
-
-    /// Adds what users' objects would lose under the plan's CRDs.
-    pub async fn with_objects(mut self, cluster: &Cluster, plan: &[Step], objects: &DesiredSet) -> Result<Self, Error> {
-        let changes_spec = |step: &&Step| step.changes.iter().any(|change| change.path.starts_with(".spec"));
-        for step in plan.iter().filter(|step| step.id.is_crd()).filter(changes_spec) {
+        for step in plan.iter().filter(|step| step.id.is_crd() && step.changes_spec()) {
             if let Some(crd) = objects.iter().find(|desired| desired.id == step.id) {
-                self.losses.extend(dropped::losses(cluster, &crd.object()).await?);
+                review.losses.extend(dropped::losses(cluster, &crd.object()).await?);
             }
         }
-        Ok(self)
+        Ok(review)
     }
 
     /// Whether a hold would be for users' objects alone.

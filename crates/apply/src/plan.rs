@@ -52,6 +52,10 @@ pub struct Comparison {
 }
 
 impl Step {
+    pub fn changes_spec(&self) -> bool {
+        self.changes.iter().any(|change| change.path.starts_with(".spec"))
+    }
+
     fn unchecked(desired: &Desired, action: Action) -> Self {
         Self { id: desired.id.clone(), action, changes: Vec::new(), comparison: None, as_found: None }
     }
@@ -95,8 +99,7 @@ impl Planner {
         if [namespace, definition].into_iter().flatten().any(|step| step.action == Action::Create) {
             return Ok(Step::unchecked(desired, Action::Create));
         }
-        let schema_changes =
-            definition.is_some_and(|step| step.changes.iter().any(|change| change.path.starts_with(".spec")));
+        let schema_changes = definition.is_some_and(Step::changes_spec);
         let step = match self.dry_run(set, desired).await {
             // Applying mends stale managedFields first.
             Err(Cause::Cluster(error))

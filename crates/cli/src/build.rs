@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use clap::{Args, Subcommand};
-use flux_operator_api::instance::UnknownFields;
 use flux_operator_api::{FluxInstance, NAME};
 use flux_operator_controller::{blame, build, referenced};
 use flux_operator_distribution::oci::Artifact;
@@ -62,9 +61,7 @@ impl Verb {
 impl Source {
     /// Renders the instance of a file with the ConfigMaps and Secrets beside it, and prints the warnings.
     pub async fn render_file(&self, file: &Path, target: &Target) -> anyhow::Result<Rendered> {
-        let (object, mut objects) = input::instance(file, target)?;
-        objects.retain(|other| input::is_beside(&object, other));
-        let instance = FluxInstance::read(&object, UnknownFields::Refuse)?;
+        let (instance, _, objects) = input::valid_instance(file, target)?;
         let (distribution, origin) = self.open(&instance, &objects).await?;
         let rendered =
             build(&instance, &Environment::with_config_maps(&instance.spec, &objects), &distribution, &origin)?;

@@ -4,8 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Args;
-use flux_operator_api::instance::UnknownFields;
-use flux_operator_api::{FluxInstance, NAME};
+use flux_operator_api::NAME;
 use flux_operator_apply::Action;
 use flux_operator_apply::changes::Change;
 use flux_operator_cluster::Resource;
@@ -41,9 +40,7 @@ pub struct Diff {
 
 impl Diff {
     pub async fn run(self, target: &Target) -> anyhow::Result<ExitCode> {
-        let (object, mut objects) = input::instance(&self.file, target)?;
-        objects.retain(|other| input::is_beside(&object, other));
-        let instance = FluxInstance::read(&object, UnknownFields::Refuse)?;
+        let (instance, object, mut objects) = input::valid_instance(&self.file, target)?;
         let mut session = target.open().await?;
         session.namespace = instance.namespace().into();
         let left_out =

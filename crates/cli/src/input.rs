@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
 use flux_operator_api::FluxInstance;
+use flux_operator_api::instance::UnknownFields;
 use flux_operator_manifest::yaml::{self, Dialect, MAX_BYTES};
 use flux_operator_manifest::{Object, text};
 
@@ -80,6 +81,13 @@ pub fn instance(path: &Path, target: &Target) -> anyhow::Result<(Object, Vec<Obj
     };
     ensure!(instances.is_empty(), "{} holds more than one FluxInstance; give one at a time", name(path));
     Ok((target.place(instance)?, others))
+}
+
+/// As [`instance`], with the instance validated, and only the objects that it could refer to.
+pub fn valid_instance(path: &Path, target: &Target) -> anyhow::Result<(FluxInstance, Object, Vec<Object>)> {
+    let (object, mut others) = instance(path, target)?;
+    others.retain(|other| is_beside(&object, other));
+    Ok((FluxInstance::read(&object, UnknownFields::Refuse)?, object, others))
 }
 
 /// Whether the instance could refer to the object.

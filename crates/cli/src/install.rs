@@ -8,7 +8,7 @@ use flux_operator_cluster::{Error, Patch};
 use flux_operator_controller::blame;
 use flux_operator_distribution::VersionRange;
 use flux_operator_manifest::{Object, tree, yaml};
-use flux_operator_render::workload::{Image, manager, manager_mut, set_argument};
+use flux_operator_render::workload::{Image, image_reference, manager_mut, set_argument};
 use flux_operator_render::{admit_host_network, move_to_host, set_api_server};
 use serde_json::json;
 
@@ -120,14 +120,12 @@ impl Install {
 
 /// An image from a mirror or with a digest was someone's choice, and stays.
 async fn settle_image(session: &Session, objects: &mut [Object]) -> anyhow::Result<()> {
-    let image_of =
-        |deployment: &Object| manager(deployment).map_or("", |container| tree::text(&container["image"])).to_owned();
     for operator in objects.iter_mut().filter(|object| object.id().is_deployment()) {
         let Some(live) = collection(session, operator).await?.get(operator.name()).await? else { continue };
-        let (old, new) = (image_of(&live), image_of(operator));
-        if Image::parse(&old).repository != Image::parse(&new).repository || old.contains('@') {
+        let (old, new) = (image_reference(&live), image_reference(operator));
+        if Image::parse(old).repository != Image::parse(new).repository || old.contains('@') {
             terminal::warning(&format!("The operator keeps its image {old}; --image changes it"));
-            manager_mut(operator).into_iter().for_each(|container| tree::set(container, &[], "image", old.as_str()));
+            manager_mut(operator).into_iter().for_each(|container| tree::set(container, &[], "image", old));
         } else if old != new {
             terminal::warning(&format!("The operator goes from {old} to {new}; --image chooses another"));
         }

@@ -130,7 +130,8 @@ impl Setup {
         if let Some(key_file) = &self.instance_sync_gha_private_key_file {
             let key = text::decode(&input::bytes(key_file)?).with_context(|| input::name(key_file))?;
             ensure!(!key.trim().is_empty(), "--instance-sync-gha-private-key-file: {} is empty", input::name(key_file));
-            let data = json!({ "githubAppID": self.instance_sync_gha_app_id,
+            let data = json!({
+                "githubAppID": self.instance_sync_gha_app_id,
                 "githubAppInstallationID": self.instance_sync_gha_installation_id,
                 "githubAppInstallationOwner": self.instance_sync_gha_installation_owner,
                 "githubAppBaseURL": self.instance_sync_gha_base_url,

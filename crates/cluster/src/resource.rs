@@ -1,6 +1,6 @@
 //! Where the objects of one kind are served.
 
-use flux_operator_manifest::tree::{items, text};
+use flux_operator_manifest::tree::text;
 use flux_operator_manifest::{Object, ObjectId};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -25,10 +25,9 @@ impl Resource {
     /// What a CRD defines, in its storage version.
     pub fn defined_by(crd: &Object) -> Self {
         let spec = &crd["spec"];
-        let storage = items(&spec["versions"]).iter().find(|version| version["storage"] == true);
         Self {
             group: text(&spec["group"]).into(),
-            version: storage.map_or("", |version| text(&version["name"])).into(),
+            version: text(&crd.storage_version()["name"]).into(),
             kind: text(&spec["names"]["kind"]).into(),
             plural: text(&spec["names"]["plural"]).into(),
         }

@@ -70,6 +70,11 @@ impl Object {
         !self.meta("deletionTimestamp").is_empty()
     }
 
+    /// Of a CRD: the entry of `spec.versions` that objects are stored in, or null.
+    pub fn storage_version(&self) -> &Value {
+        items(&self["spec"]["versions"]).iter().find(|version| version["storage"] == true).unwrap_or(&Value::Null)
+    }
+
     pub fn finalizers(&self) -> impl Iterator<Item = &str> {
         items(&self["metadata"]["finalizers"]).iter().map(text)
     }

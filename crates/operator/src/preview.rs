@@ -106,8 +106,7 @@ impl Preview {
         guard.refuse_downgrade(cluster, namespace, &objects, &rendered.version).await?;
         let planner = Planner::new(cluster.clone(), proposal.override_managers);
         let plan = planner.plan(&objects, |_| true).await.map_err(Failure::of_dry_run)?;
-        let review = Review::of(cluster, &plan, |id| inventory.contains(id)).await?;
-        let review = review.with_objects(cluster, &plan, &objects).await?;
+        let review = Review::of(cluster, &plan, &objects, |id| inventory.contains(id)).await?;
 
         let mut preview = Self {
             version: format!("v{}", rendered.version),

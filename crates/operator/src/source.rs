@@ -174,7 +174,6 @@ async fn access(shared: &Shared, instance: &FluxInstance, artifact: &Artifact) -
     let mut objects = Vec::new();
     for (field, kind, name) in referenced::needed(&instance.spec) {
         let refuse = |problem: &dyn std::fmt::Display| FieldError::new(field, format!("{kind} {name}: {problem}"));
-
         let object = shared
             .cluster
             .collection(Resource::holding_data(kind), instance.namespace())

@@ -47,8 +47,9 @@ pub(crate) fn add_standard(context: Context<'_>, object: &mut Object) {
 
 pub(crate) fn warning(context: Context<'_>) -> Option<Warning> {
     let value = context.spec.common_metadata.as_ref()?.labels.get(keys::PART_OF)?;
-    (value != "flux").then(|| Warning { kind: WarningKind::HiddenByLabel, message: format!(
-"spec.commonMetadata.labels[{}]: the report, the metrics and the flux command find Flux by this label, and will see none; leave it out", keys::PART_OF) })
+    let problem = "the report, the metrics and the flux command find Flux by this label, and will see none";
+    let message = format!("spec.commonMetadata.labels[{}]: {problem}; leave it out", keys::PART_OF);
+    (value != "flux").then_some(Warning { kind: WarningKind::HiddenByLabel, message })
 }
 
 pub(crate) fn add_common(context: Context<'_>, object: &mut Object) {

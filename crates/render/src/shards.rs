@@ -123,10 +123,7 @@ pub(crate) fn check_served(
     new: &Release,
 ) -> Result<(), FieldError> {
     for crd in own.iter().filter(|object| object.id().is_crd()) {
-        let needed = items(&crd["spec"]["versions"])
-            .iter()
-            .find(|version| version["storage"] == true)
-            .map_or("", |version| text(&version["name"]));
+        let needed = text(&crd.storage_version()["name"]);
         let offered =
             installed.iter().filter(|other| other.id() == crd.id()).flat_map(|other| items(&other["spec"]["versions"]));
         FieldError::unless(

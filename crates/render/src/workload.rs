@@ -23,6 +23,10 @@ pub fn manager_mut(deployment: &mut Object) -> Option<&mut Value> {
     containers.get_mut(index)
 }
 
+pub fn image_reference(deployment: &Object) -> &str {
+    manager(deployment).map_or("", |container| text(&container["image"]))
+}
+
 /// The value that a Deployment's controller gets for a flag. The last of a repeated flag wins.
 pub fn flag_value<'a>(deployment: &'a Object, flag: &str) -> Option<&'a str> {
     let arguments = items(&manager(deployment)?["args"]).iter().map(text);
@@ -94,7 +98,7 @@ impl<'a> Image<'a> {
 
     /// The image of a Deployment's controller.
     pub fn of(deployment: &'a Object) -> Self {
-        Self::parse(manager(deployment).map_or("", |container| text(&container["image"])))
+        Self::parse(image_reference(deployment))
     }
 
     /// The last part of the repository, which for Flux is the controller's name.

@@ -22,8 +22,7 @@ fn series(operator: &Operator) -> BTreeSet<Vec<String>> {
 #[test]
 #[ignore = "needs PEER_OPERATOR_BIN and FLUX_RELEASES_DIR"]
 fn over_and_back_restarts_nothing_and_reports_the_same() {
-    let lab = Lab::new();
-    std::os::unix::fs::symlink(level("FLUX_RELEASES_DIR"), lab.storage()).unwrap();
+    let lab = Lab::with_every_release();
     let stop = |mut operator: Operator| {
         operator.process.signal("TERM");
         operator.process.wait();

@@ -109,8 +109,7 @@ fn upgrade(lab: &Lab, from: u32, to: u32) {
 #[test]
 #[ignore = "needs FLUX_RELEASES_DIR"]
 fn any_release_reaches_any_later_one_in_one_edit() {
-    let lab = Lab::new();
-    std::os::unix::fs::symlink(level("FLUX_RELEASES_DIR"), lab.storage()).unwrap();
+    let lab = Lab::with_every_release();
     let _operator = lab.operator();
     let pairs: Vec<(u32, u32)> = match std::env::var("UPGRADE_PAIRS").as_deref() {
         Ok("all") => (2..=9).flat_map(|from| (from + 1..=9).map(move |to| (from, to))).collect(),
@@ -125,8 +124,7 @@ fn any_release_reaches_any_later_one_in_one_edit() {
 #[test]
 #[ignore = "needs FLUX_RELEASES_DIR"]
 fn an_upgrade_that_would_erase_a_field_waits_until_no_object_uses_it() {
-    let lab = Lab::new();
-    std::os::unix::fs::symlink(level("FLUX_RELEASES_DIR"), lab.storage()).unwrap();
+    let lab = Lab::with_every_release();
     let _operator = lab.operator();
     lab.converge(&version("2.2.x"));
     let release = |chart: Value| {

@@ -6,7 +6,7 @@
 use flux_operator_manifest::text::truncate;
 use regex::Regex;
 
-use crate::protocol::{Failure, Order, Reason};
+use crate::protocol::{Failure, Order, Reason, Task};
 
 /// What the programs print, and what it means. The first that is found counts.
 const SIGNS: [(&[&str], Option<Reason>, &str); 11] = [
@@ -43,7 +43,7 @@ pub fn no_releases() -> Failure {
     Reason::NoReleases.because("The helmfile has no release; check spec.path and spec.environment. Nothing was pruned")
 }
 
-pub fn of_failure(order: &Order, reason: Reason, printed: &str, may_quote: bool) -> Failure {
+pub fn of_failure(order: &Order, reason: Reason, printed: &str, artifact_has_secrets: bool) -> Failure {
     if let Some(advice) = missing_permission(order, printed) {
         return Reason::PermissionDenied.because(advice);
     }
@@ -53,6 +53,8 @@ pub fn of_failure(order: &Order, reason: Reason, printed: &str, may_quote: bool)
     let place =
         find(r"([\w./-]+\.(?:ya?ml|gotmpl|tpl))(?:\.part\.\d+)?(:\d+)?", printed, reason == Reason::RenderFailed);
     let place = place.map(|parts| format!(", in {}", parts.concat())).unwrap_or_default();
+    // An uninstall has no key, but Helm may quote what it installed.
+    let may_quote = order.key_secret.is_none() && !artifact_has_secrets && order.task != Task::Uninstall;
     let last = printed.lines().rfind(|line| !line.trim().is_empty()).filter(|_| may_quote);
     reason.because(format!(
         "{meaning}{place}{}",
@@ -90,16 +92,23 @@ mod tests {
     #[test]
     fn with_secrets_nothing_is_quoted() {
         let printed = "in ./helmfile.yaml:\nError: execution error at (app/templates/a.yaml:3:4): 2RETNUH\n";
-        let failure = |may_quote| of_failure(&Order::default(), Reason::ApplyFailed, printed, may_quote);
-        assert_eq!(failure(false), Reason::RenderFailed.because("A template is broken, in app/templates/a.yaml:3"));
-        assert!(failure(true).message.ends_with("2RETNUH"));
+        let with_key = Order { key_secret: Some("key".into()), ..Order::default() };
+        for (order, has_secrets) in [(&with_key, false), (&Order::default(), true)] {
+            assert_eq!(
+                of_failure(order, Reason::ApplyFailed, printed, has_secrets),
+                Reason::RenderFailed.because("A template is broken, in app/templates/a.yaml:3")
+            );
+        }
+        let uninstall = Order { task: Task::Uninstall, ..Order::default() };
+        assert!(!of_failure(&uninstall, Reason::UninstallFailed, printed, false).message.contains("2RETNUH"));
+        assert!(of_failure(&Order::default(), Reason::ApplyFailed, printed, false).message.ends_with("2RETNUH"));
     }
 
     #[test]
     fn a_refusal_says_what_to_grant() {
         let order = Order { namespace: "shop".into(), account: "default".into(), ..Order::default() };
         let printed = r#"User \"x\" cannot create resource \"deployments\" in API group \"apps\" at the cluster scope"#;
-        let message = of_failure(&order, Reason::ApplyFailed, printed, true).message;
+        let message = of_failure(&order, Reason::ApplyFailed, printed, false).message;
         assert!(
             message.starts_with("The ServiceAccount shop/default may not create deployments.apps across the cluster"),
             "{message}"

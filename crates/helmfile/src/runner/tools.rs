@@ -24,8 +24,8 @@ pub struct Tools {
     /// The process group of the program that is running.
     running: Cell<Option<Pid>>,
     secrets: RefCell<Secrets>,
-    /// Only once the artifact is known to have no secrets. An uninstall never knows what Helm installed.
-    may_quote: Cell<bool>,
+    /// Taken to be so until the artifact has been searched.
+    artifact_has_secrets: Cell<bool>,
 }
 
 impl Tools {
@@ -35,7 +35,7 @@ impl Tools {
             order: order.clone(),
             running: Cell::new(None),
             secrets: RefCell::default(),
-            may_quote: Cell::new(false),
+            artifact_has_secrets: Cell::new(true),
         })
     }
 
@@ -64,7 +64,7 @@ impl Tools {
     }
 
     pub fn failure(&self, reason: Reason, printed: &str) -> Failure {
-        cause::of_failure(&self.order, reason, printed, self.may_quote.get())
+        cause::of_failure(&self.order, reason, printed, self.artifact_has_secrets.get())
     }
 
     /// Gives standard output. Both streams also go to the pod's log, masked.
@@ -116,7 +116,7 @@ impl Tools {
     /// helmfile decrypts `ref+sops://` by itself, so every encrypted file is read beforehand.
     pub async fn learn_secrets(&self, root: &Path) {
         if self.order.key_secret.is_none() {
-            return self.may_quote.set(!secrets::may_be_in(root));
+            return self.artifact_has_secrets.set(secrets::may_be_in(root));
         }
         for file in secrets::encrypted_files(root) {
             let mut sops = self.command("sops");

@@ -221,8 +221,7 @@ impl Installation {
             _ => {}
         }
         let plan = self.plan(&objects, &render.version, KeepNewer::Minor).await?;
-        let review = Review::of(&self.shared.cluster, &plan, |id| self.inventory.contains(id)).await?;
-        let review = review.with_objects(&self.shared.cluster, &plan, &objects).await?;
+        let review = Review::of(&self.shared.cluster, &plan, &objects, |id| self.inventory.contains(id)).await?;
         for note in adoption::clear_the_way(&self.shared.cluster, &self.instance, &review, &objects).await? {
             self.record_event(Severity::Info, "HelmReleaseAdopted", note);
         }

@@ -7,7 +7,7 @@ use flux_operator_cluster::{Cluster, Error, Resource, Selector};
 use flux_operator_manifest::Object;
 use flux_operator_manifest::tree::text;
 use flux_operator_manifest::url::without_credentials;
-use flux_operator_render::workload::manager;
+use flux_operator_render::workload::image_reference;
 
 use super::census::{Census, address_of};
 use crate::metrics::Series;
@@ -95,7 +95,7 @@ async fn read_components(
             Health::Waiting(message) => Err(format!("InProgress {message}")),
             Health::Failing { reason, message } => Err(format!("Failed {reason}: {message}")),
         };
-        let image = manager(&deployment).map_or("", |container| text(&container["image"])).into();
+        let image = image_reference(&deployment).into();
         components.push(report::Component {
             name: deployment.name().into(),
             ready: status.is_ok(),

@@ -101,8 +101,7 @@ fn an_object_that_a_stuck_rollout_has_not_reached_is_still_guarded() {
 #[test]
 #[ignore = "needs FLUX_RELEASES_DIR"]
 fn a_loss_is_seen_when_the_adoption_is_an_upgrade_from_old_releases() {
-    let lab = Lab::new();
-    std::os::unix::fs::symlink(level("FLUX_RELEASES_DIR"), lab.storage()).unwrap();
+    let lab = Lab::with_every_release();
     let old = std::fs::read_to_string(lab.path("storage/flux/v2.5.1/source-controller.yaml")).unwrap();
     parse(&old).iter().filter(|object| object.id().is_crd()).for_each(|crd| drop(lab.api.apply(crd)));
     let spec = json!({"interval": "1m", "url": "oci://registry.test/fleet", "ref": {"tag": "latest"}, "verify": {"provider": "cosign"}});

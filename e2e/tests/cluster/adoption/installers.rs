@@ -202,8 +202,7 @@ fn from_a_chart_with_helm_3() {
 #[test]
 #[ignore = "needs FLUX2_CHART_DIR and FLUX_RELEASES_DIR"]
 fn from_the_community_chart() {
-    let lab = Lab::new();
-    std::os::unix::fs::symlink(level("FLUX_RELEASES_DIR"), lab.storage()).unwrap();
+    let lab = Lab::with_every_release();
     let values = "clusterDomain=corp.test,multitenancy.enabled=true,kustomizeController.container.additionalArgs={--concurrent=12}";
     run(lab
         .tool(level("HELM3_BIN"))

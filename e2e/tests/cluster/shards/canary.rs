@@ -13,8 +13,7 @@ fn release_of(lab: &Lab, path: &str) -> String {
 #[test]
 #[ignore = "needs FLUX_RELEASES_DIR"]
 fn between_real_releases_a_namespace_moves_returns_and_is_promoted() {
-    let lab = Lab::new();
-    std::os::unix::fs::symlink(level("FLUX_RELEASES_DIR"), lab.storage()).unwrap();
+    let lab = Lab::with_every_release();
     let _operator = lab.operator();
     lab.converge(&json!({}));
     lab.namespace("shop");
