@@ -5,11 +5,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
 use flux_operator_api::FluxInstance;
-use flux_operator_api::instance::UnknownFields;
+use flux_operator_api::instance::{Settings, UnknownFields};
 use flux_operator_manifest::yaml::{self, Dialect, MAX_BYTES};
 use flux_operator_manifest::{Object, text};
 
 use crate::target::Target;
+use crate::terminal;
 
 const MAX_FOLDER_DEPTH: usize = 32;
 
@@ -87,7 +88,13 @@ pub fn instance(path: &Path, target: &Target) -> anyhow::Result<(Object, Vec<Obj
 pub fn valid_instance(path: &Path, target: &Target) -> anyhow::Result<(FluxInstance, Object, Vec<Object>)> {
     let (object, mut others) = instance(path, target)?;
     others.retain(|other| is_beside(&object, other));
-    Ok((FluxInstance::read(&object, UnknownFields::Refuse)?, object, others))
+    Ok((validate(&object)?, object, others))
+}
+
+/// Validates an instance, and prints a warning for each annotation that gets its default.
+pub fn validate(object: &Object) -> anyhow::Result<FluxInstance> {
+    Settings::read_with_defaults(object).1.iter().for_each(|error| terminal::warning(&error.to_string()));
+    Ok(FluxInstance::read(object, UnknownFields::Refuse)?)
 }
 
 /// Whether the instance could refer to the object.

@@ -2,8 +2,8 @@
 
 use anyhow::{Context, ensure};
 use clap::{ArgAction, Args};
-use flux_operator_api::instance::{UnknownFields, is_suspended};
-use flux_operator_api::{FluxInstance, FluxInstanceSpec, NAME, crd};
+use flux_operator_api::instance::is_suspended;
+use flux_operator_api::{FluxInstanceSpec, NAME, crd};
 use flux_operator_cluster::{Error, Patch};
 use flux_operator_controller::blame;
 use flux_operator_distribution::VersionRange;
@@ -16,7 +16,7 @@ use crate::installation::{TIMEOUT, collection, operator_objects, refuse_other_in
 use crate::instance::wait_until_ready;
 use crate::setup::Setup;
 use crate::target::{Session, Target};
-use crate::{ownership, terminal};
+use crate::{input, ownership, terminal};
 
 #[derive(Args)]
 #[command(after_help = "Examples:
@@ -92,7 +92,7 @@ impl Install {
 
     /// Everything to apply, with the instance last. The operator gets the network that the instance asks for Flux.
     fn manifests(&self, instance: Object, mut companions: Vec<Object>) -> anyhow::Result<Vec<Object>> {
-        let FluxInstanceSpec { cluster, distribution, .. } = FluxInstance::read(&instance, UnknownFields::Refuse)?.spec;
+        let FluxInstanceSpec { cluster, distribution, .. } = input::validate(&instance)?.spec;
         distribution.version.parse::<VersionRange>().map_err(|error| blame(&error, ""))?;
         let namespace = instance.namespace();
         companions.iter_mut().for_each(|object| object.set_namespace(namespace));

@@ -31,7 +31,7 @@ use crate::serve::Shared;
 use crate::shards::Layout;
 use crate::source::Source;
 use crate::state::State;
-use crate::status::Verdict;
+use crate::status::{self, Verdict};
 
 /// All that is known about the served instance, from its creation to its deletion.
 pub struct Installation {
@@ -111,8 +111,10 @@ impl Installation {
     }
 
     fn validate(&mut self) -> Result<FluxInstance, Failure> {
+        let (settings, invalid) = Settings::read_with_defaults(&self.instance);
+        self.settings = settings;
+        self.findings.extend(status::invalid_annotations(&invalid));
         let instance = FluxInstance::read(&self.instance, UnknownFields::Ignore)?;
-        self.settings = Settings::read(&self.instance)?;
         self.valid = Some(instance.clone());
         Ok(instance)
     }

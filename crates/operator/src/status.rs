@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use flux_operator_api::condition::{Finding, READY, RECONCILING, STALLED, Truth, whole_seconds};
-use flux_operator_api::duration;
 use flux_operator_api::instance::Snapshot;
+use flux_operator_api::{FieldError, duration};
 use flux_operator_render::{Warning, WarningKind};
 use jiff::Timestamp;
 
@@ -63,6 +63,12 @@ pub fn warnings(warnings: &[Warning]) -> Vec<Finding> {
         }
     }
     findings
+}
+
+/// The warning for annotations whose values were replaced by their defaults.
+pub fn invalid_annotations(errors: &[FieldError]) -> Option<Finding> {
+    let message = errors.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n");
+    (!errors.is_empty()).then(|| Finding::new("AnnotationsValid", Truth::False, "DefaultUsed", message))
 }
 
 /// Counts an outcome of a revision, and moves its entry to the front.

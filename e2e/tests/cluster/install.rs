@@ -130,9 +130,14 @@ fn a_bad_spec_changes_nothing_and_names_the_field() {
 
     lab.converge(&json!({}));
     lab.annotate("reconcileEvery", "1d");
-    assert_mentions(&lab.condition("Ready", "False", "BuildFailed"), &["reconcileEvery", "\"1d\""]);
+    assert_mentions(
+        &lab.condition("AnnotationsValid", "False", "DefaultUsed"),
+        &["reconcileEvery", "\"1d\"", "1h0m0s"],
+    );
+    lab.event("DefaultUsed", "reconcileEvery");
+    assert_eq!(applied_version(&lab.converge(&version("2.9.x"))), "v2.9.0");
     lab.annotate("reconcileEvery", Value::Null);
-    lab.ready();
+    lab.api.wait_for(INSTANCE, |instance| instance.condition("AnnotationsValid").is_none());
 }
 
 #[test]

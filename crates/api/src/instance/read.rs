@@ -5,7 +5,7 @@ use flux_operator_manifest::{Object, tree};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::{FieldError, FluxInstance, Patch, Settings, deletion_policy};
+use super::{FieldError, FluxInstance, Patch, deletion_policy};
 use crate::GROUP;
 
 /// What to do with a field that this version does not know.
@@ -40,7 +40,6 @@ impl FluxInstance {
             status: None,
         };
         instance.validate()?;
-        Settings::read(object)?;
         deletion_policy(object)?;
         Ok(instance)
     }

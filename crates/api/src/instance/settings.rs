@@ -28,19 +28,32 @@ impl Default for Settings {
 }
 
 impl Settings {
+    /// Reads the annotations, and fails on the first one that is not a duration.
     pub fn read(instance: &Object) -> Result<Self, FieldError> {
-        let read =
-            |key| instance.annotation(key).map(duration::parse).transpose().map_err(|error| in_annotation(key, error));
-        // The floor keeps `1ms`, a slip for `1m`, from hammering a registry.
-        let interval = |key, default| {
-            Ok(read(key)?.or(default).filter(|every| !every.is_zero()).map(|every| every.max(Duration::from_secs(1))))
+        let (settings, errors) = Self::read_with_defaults(instance);
+        errors.into_iter().next().map_or(Ok(settings), Err)
+    }
+
+    /// Reads the annotations. One that is not a duration gets its default, and an entry in the list.
+    pub fn read_with_defaults(instance: &Object) -> (Self, Vec<FieldError>) {
+        let (defaults, mut errors) = (Self::default(), Vec::new());
+        let mut read = |key, default: Option<Duration>| match instance.annotation(key).map(duration::parse) {
+            Some(Ok(given)) => Some(given).filter(|given| !given.is_zero()),
+            Some(Err(error)) => {
+                let used = duration::format(default.unwrap_or_default());
+                errors.push(in_annotation(key, format!("{error}. The default, {used}, is used")));
+                default
+            }
+            None => default,
         };
-        let defaults = Self::default();
-        Ok(Self {
-            interval: interval(keys::RECONCILE_EVERY, defaults.interval)?,
-            artifact_interval: interval(keys::RECONCILE_ARTIFACT_EVERY, defaults.artifact_interval)?,
-            timeout: read(keys::RECONCILE_TIMEOUT)?.filter(|timeout| !timeout.is_zero()).unwrap_or(defaults.timeout),
-        })
+        // The floor keeps `1ms`, a slip for `1m`, from overloading a registry.
+        let floor = |every: Duration| every.max(Duration::from_secs(1));
+        let settings = Self {
+            interval: read(keys::RECONCILE_EVERY, defaults.interval).map(floor),
+            artifact_interval: read(keys::RECONCILE_ARTIFACT_EVERY, defaults.artifact_interval).map(floor),
+            timeout: read(keys::RECONCILE_TIMEOUT, Some(defaults.timeout)).unwrap_or(defaults.timeout),
+        };
+        (settings, errors)
     }
 }
 
@@ -90,9 +103,12 @@ mod tests {
     }
 
     #[test]
-    fn a_bad_duration_names_its_annotation() {
+    fn a_bad_duration_gets_the_default_and_names_its_annotation() {
         for key in [keys::RECONCILE_EVERY, keys::RECONCILE_ARTIFACT_EVERY, keys::RECONCILE_TIMEOUT] {
             assert!(Settings::read(&annotated(key, "1d")).unwrap_err().to_string().contains(key));
+            let (settings, errors) = Settings::read_with_defaults(&annotated(key, "1hr"));
+            assert_eq!((settings, errors.len()), (Settings::default(), 1));
+            assert!(errors[0].to_string().contains(key));
         }
     }
 

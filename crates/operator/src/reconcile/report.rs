@@ -205,6 +205,7 @@ fn is_warning(finding: &Finding) -> bool {
     matches!(
         finding.kind,
         "PatchesMatched"
+            | "AnnotationsValid"
             | "SyncWellFormed"
             | "Discoverable"
             | "ArtifactsPrivate"
