@@ -17,6 +17,7 @@ pub mod pki;
 pub mod process;
 pub mod proxy;
 pub mod registry;
+pub mod stand_in_flux;
 
 use std::path::PathBuf;
 use std::time::{Duration, Instant};

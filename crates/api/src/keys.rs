@@ -26,6 +26,8 @@ pub const RECONCILE_TIMEOUT: &str = "fluxcd.controlplane.io/reconcileTimeout";
 pub const DELETION_POLICY: &str = "fluxcd.controlplane.io/deletionPolicy";
 /// Lets an adoption go ahead. Its value names the very losses that are accepted.
 pub const ACCEPT_LOSSES: &str = "fluxcd.controlplane.io/acceptLosses";
+/// Lets a held change of the root sync go ahead. Its value names that one change.
+pub const ACCEPT_ROOT_CHANGE: &str = "fluxcd.controlplane.io/acceptRootChange";
 pub const REQUESTED_AT: &str = "reconcile.fluxcd.io/requestedAt";
 pub const FORCE_AT: &str = "reconcile.fluxcd.io/forceAt";
 

@@ -105,16 +105,18 @@ impl Applier {
     /// until [`Self::forget_failures`]. Until the set `is_rolled_out`, a failure holds back changes
     /// in later stages; it never holds back a repair.
     pub async fn converge(&mut self, set: &DesiredSet, is_rolled_out: bool) -> Vec<Applied> {
+        self.converge_part(set, &Vec::from_iter(set.iter()), is_rolled_out).await
+    }
+
+    /// As [`Self::converge`], for some objects of `set` or for altered copies of them.
+    pub async fn converge_part(&mut self, set: &DesiredSet, part: &[&Desired], is_rolled_out: bool) -> Vec<Applied> {
         let mut applied = Vec::new();
-        for stage in set.chunk_by(|one, next| one.id.apply_rank() == next.id.apply_rank()) {
-            let rank = stage[0].id.apply_rank();
-            let mut due: Vec<&Desired> = stage.iter().filter(|desired| self.is_due(desired)).collect();
+        for stage in part.chunk_by(|one, next| one.id.apply_rank() == next.id.apply_rank()) {
+            let mut due: Vec<&Desired> = stage.iter().copied().filter(|desired| self.is_due(desired)).collect();
             if due.iter().any(|desired| desired.id.is_deployment() || set.definition_of(&desired.id).is_some()) {
                 self.await_definitions(set).await;
             }
-            if !is_rolled_out && self.failures.keys().any(|id| id.apply_rank() < rank) {
-                due.retain(|desired| self.was_applied(desired));
-            }
+            due.retain(|desired| !self.is_held_back(desired, is_rolled_out));
             for batch in due.chunks(4 * CONCURRENCY) {
                 let this = &*self;
                 let writes = stream::iter(batch)
@@ -139,8 +141,15 @@ impl Applier {
         self.failures.clear();
     }
 
+    /// Whether a failure in an earlier stage stops [`Self::converge`] from changing the object.
+    pub fn is_held_back(&self, desired: &Desired, is_rolled_out: bool) -> bool {
+        !is_rolled_out
+            && !self.was_applied(desired)
+            && self.failures.keys().any(|id| id.apply_rank() < desired.id.apply_rank())
+    }
+
     /// Whether the object is as we left it.
-    fn is_settled(&self, desired: &Desired) -> bool {
+    pub fn is_settled(&self, desired: &Desired) -> bool {
         self.was_applied(desired)
             && self.settled.get(&desired.id).map(|settled| &settled.fingerprint)
                 == self.live.fingerprint(&desired.id).as_ref()

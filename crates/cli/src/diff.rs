@@ -21,6 +21,7 @@ use crate::terminal::{self, Colour, paint};
 use crate::{input, ownership};
 
 const LONGEST_VALUE: usize = 200;
+const MOST_CRITICAL: usize = 20;
 const MOST_REPEATS: usize = 5;
 
 #[derive(Args)]
@@ -135,11 +136,22 @@ fn describe(preview: &Preview) -> Vec<String> {
         lines.extend(restart.fields.iter().map(|field| format!("    for {field}\n")));
     }
     lines.extend(preview.lost.iter().map(|loss| line(Colour::Red, "lose", loss)));
+    if let Some(moved) = &preview.root_move {
+        lines.push(line(Colour::Red, "move", &format!("the root sync, by {}", moved.causes.join(", "))));
+        lines.push(format!(
+            "    It holds {} objects now, and Flux prunes those that the new manifests lack.\n",
+            moved.objects
+        ));
+        lines.push("    Pruning waits for your acceptance if that is over half of them, or any of these:\n".into());
+        lines.extend(moved.critical.iter().take(MOST_CRITICAL).map(|object| format!("      {object}\n")));
+        let rest = moved.critical.len().saturating_sub(MOST_CRITICAL);
+        lines.extend((rest > 0).then(|| format!("      and {rest} more; -o json lists them\n")));
+    }
     lines.extend(preview.held.iter().map(|why| line(Colour::Red, "held", why)));
     let count = |action| preview.objects.iter().filter(|write| write.action == action).count();
     if preview.has_changes() {
         lines.push(format!(
-            "\nFlux {}: {} created, {} adopted, {} changed, {} pruned, {} unchanged. Pods that restart: {}. Settings lost: {}.\n",
+            "\nFlux {}: {} created, {} adopted, {} changed, {} pruned, {} unchanged. Pods that restart: {}. Settings lost: {}.{}\n",
             preview.version,
             count(Action::Create),
             count(Action::Adopt),
@@ -148,6 +160,7 @@ fn describe(preview: &Preview) -> Vec<String> {
             preview.unchanged,
             preview.restarts.iter().map(|restart| restart.pods.len()).sum::<usize>(),
             preview.lost.len(),
+            if preview.root_move.is_some() { " The root sync moves, and Flux may prune more." } else { "" },
         ));
     }
     lines

@@ -34,6 +34,8 @@ pub enum Reason {
     RolledBack,
     UninstallFailed,
     UpgradeHeld,
+    PruneHeld,
+    RootChangeHeld,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -28,6 +28,10 @@ impl Inventory {
         self.0.contains_key(id)
     }
 
+    pub fn ids(&self) -> impl Iterator<Item = &ObjectId> {
+        self.0.keys()
+    }
+
     pub fn remove(&mut self, id: &ObjectId) {
         self.0.remove(id);
     }

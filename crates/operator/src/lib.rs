@@ -2,6 +2,7 @@
 
 mod adoption;
 mod build;
+mod delivery;
 mod downgrade;
 mod failure;
 mod inventory;
@@ -14,6 +15,7 @@ mod reconcile;
 pub mod referenced;
 mod removal;
 mod report;
+mod root;
 mod serve;
 pub mod shards;
 mod source;

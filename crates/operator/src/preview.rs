@@ -2,12 +2,15 @@
 
 mod masking;
 
+use std::collections::BTreeSet;
+
 use flux_operator_adopt::{Loss, Review};
 use flux_operator_api::{FluxInstance, NAME, keys};
 use flux_operator_apply::changes::Change;
 use flux_operator_apply::{Action, Desired, DesiredSet, Planner, Step, crd, health};
 use flux_operator_cluster::{Cluster, Error, FIELD_MANAGER, Resource, Selector};
 use flux_operator_distribution::Distribution;
+use flux_operator_flux::{is_flux_object, kustomization};
 use flux_operator_manifest::{Object, ObjectId};
 use flux_operator_render::Environment;
 use serde::Serialize;
@@ -16,6 +19,9 @@ use crate::downgrade::Guard;
 use crate::failure::Failure;
 use crate::inventory::Inventory;
 use crate::prune::{Fate, Wanted};
+use crate::root::hold;
+use crate::root::pair::{RootPair, is_move};
+use crate::root::tree::{Tree, is_critical};
 use crate::shards::Layout;
 use crate::state::State;
 use crate::{adoption, placement};
@@ -38,6 +44,20 @@ pub struct Preview {
     /// The Helm releases that would stop listing these objects.
     pub disarmed: Vec<String>,
     pub warnings: Vec<String>,
+    /// Set if the root sync would be given other manifests.
+    pub root_move: Option<RootMove>,
+}
+
+/// A move of the root sync, and what Flux has deployed from where the root is now.
+#[derive(Debug, Serialize)]
+#[non_exhaustive]
+pub struct RootMove {
+    /// The fields that move it, and the root objects that are made anew.
+    pub causes: Vec<String>,
+    /// How many objects the root Kustomization has applied.
+    pub objects: usize,
+    /// The critical objects of the root and of the Kustomizations that it reaches.
+    pub critical: Vec<String>,
 }
 
 #[derive(Debug, Serialize)]
@@ -108,9 +128,16 @@ impl Preview {
         let plan = planner.plan(&objects, |_| true).await.map_err(Failure::of_dry_run)?;
         let review = Review::of(cluster, &plan, &objects, |id| inventory.contains(id)).await?;
 
+        let (old_root, new_root) = RootPair::before_and_after(applied.as_ref(), &objects, &plan, &inventory);
+        let patch_keys = hold::patch_keys(&proposal.instance.spec, &environment);
+        let root_hold = |instance| State::hold_root(state.as_ref(), instance, (&old_root, &new_root), &patch_keys);
+
         let mut preview = Self {
+            root_move: root_move(cluster, &plan, &inventory).await?,
             version: format!("v{}", rendered.version),
-            held: review.hold(proposal.object, namespace).filter(|_| review.hold(&stored, namespace).is_some()),
+            held: root_hold(&stored)
+                .and(root_hold(proposal.object))
+                .or(review.hold(&stored, namespace).and(review.hold(proposal.object, namespace))),
             restarts: restarts(cluster, namespace, &plan).await?,
             disarmed: review.helm_releases.iter().map(ToString::to_string).collect(),
             lost: review.losses,
@@ -220,6 +247,34 @@ async fn environment(
         environment.api_server = controller.and_then(|desired| flux_operator_render::api_server_of(&desired.object()));
     }
     Ok(environment)
+}
+
+async fn root_move(cluster: &Cluster, plan: &[Step], inventory: &Inventory) -> Result<Option<RootMove>, Error> {
+    let steps = || plan.iter().filter(|step| is_flux_object(&step.id));
+    let causes_of = |step: &Step| match step.action {
+        Action::Create => vec![format!("a new {}", step.id)],
+        _ => step
+            .changes
+            .iter()
+            .filter(|change| is_move(change))
+            .map(|change| format!("{} of {}", &change.path[1..], step.id))
+            .collect(),
+    };
+    let causes: Vec<String> = steps().flat_map(causes_of).collect();
+    if causes.is_empty() {
+        return Ok(None);
+    }
+    let roots = inventory.ids().chain(steps().map(|step| &step.id)).filter(|id| is_flux_object(id));
+    let roots: Vec<ObjectId> = roots.cloned().collect();
+    let tree = Tree::read(cluster, roots.iter().find(|id| kustomization::is(id)).cloned()).await?;
+    let roots = roots.into_iter().collect();
+    let held = tree
+        .reached_by(&roots)
+        .flat_map(|(_, node)| node.inventory.keys())
+        .filter_map(|entry| ObjectId::from_inventory(entry));
+    let critical: BTreeSet<String> = held.filter(is_critical).map(|id| id.to_string()).collect();
+    let root = tree.root.as_ref().and_then(|id| tree.nodes.get(id));
+    Ok(root.map(|root| RootMove { causes, objects: root.inventory.len(), critical: critical.into_iter().collect() }))
 }
 
 async fn restarts(cluster: &Cluster, namespace: &str, plan: &[Step]) -> Result<Vec<Restart>, Error> {

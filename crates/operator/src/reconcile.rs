@@ -24,9 +24,11 @@ use jiff::Timestamp;
 
 use self::change::Goal;
 use self::report::Reporter;
+use crate::delivery;
 use crate::failure::{Failure, Setback};
 use crate::inventory::Inventory;
 use crate::prune::Pruner;
+use crate::root::guard::RootGuard;
 use crate::serve::Shared;
 use crate::shards::Layout;
 use crate::source::Source;
@@ -52,6 +54,9 @@ pub struct Installation {
     surroundings: Live,
     changes: change::Changes,
     applier: Applier,
+    root_guard: RootGuard,
+    /// The annotations that were last applied to keep Flux from pruning the instance.
+    marks: Option<delivery::Marks>,
     pruner: Pruner,
     migrator: Migrator,
     upkeep: upkeep::Upkeep,
@@ -105,7 +110,7 @@ impl Installation {
 
         match (goal, upkeep) {
             (Err(failure), _) => Verdict::Failed(failure),
-            (Ok(Goal::Applied | Goal::Checking), Some(verdict)) => verdict,
+            (Ok(Goal::Applied | Goal::Checking | Goal::Reading), Some(verdict)) => verdict,
             (Ok(_), _) => Verdict::Progressing("Fetching the distribution".into()),
         }
     }
@@ -137,6 +142,9 @@ impl Installation {
             })?;
             instances.record(edited);
         }
+        if let Some(marked) = delivery::mark(&self.shared.cluster, &self.instance, &mut self.marks).await? {
+            instances.record(marked);
+        }
         if !self.is_state_loaded {
             if let Some((state, objects)) = State::load(&self.shared.cluster, &self.instance).await? {
                 self.inventory.add(&objects);
@@ -162,7 +170,9 @@ impl Installation {
             surroundings: Live::new(shared.cluster.clone(), shared.wake.clone()),
             changes: change::Changes::new(backoff, &instance),
             applier: Applier::new(planner, Live::new(shared.cluster.clone(), shared.wake.clone())),
-            pruner: Pruner::default(),
+            root_guard: RootGuard::new(shared.cluster.clone(), shared.wake.clone()),
+            marks: None,
+            pruner: Pruner::new(Live::new(shared.cluster.clone(), shared.wake.clone())),
             migrator: Migrator::default(),
             upkeep: upkeep::Upkeep::new(backoff),
             reporter: Reporter::new(&instance, backoff),

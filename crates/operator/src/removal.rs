@@ -2,6 +2,7 @@
 
 use flux_operator_api::{NAME, keys};
 use flux_operator_cluster::{Cluster, Collection, Deletion, Error, Patch, Selector};
+pub use flux_operator_flux::is_flux_object;
 use flux_operator_manifest::{Object, ObjectId};
 use serde_json::json;
 
@@ -19,10 +20,6 @@ pub fn may_delete(object: &Object, namespace: &str) -> bool {
     is_ours(object, namespace) && !is_protected && !object.id().is_namespace()
 }
 
-pub fn is_flux_object(id: &ObjectId) -> bool {
-    id.group.ends_with(".toolkit.fluxcd.io")
-}
-
 /// Flux's CRDs, Deployments and pods, whoever installed them.
 pub fn part_of_flux() -> Selector {
     Selector::labels(format!("{}=flux", keys::PART_OF))
@@ -30,7 +27,7 @@ pub fn part_of_flux() -> Selector {
 
 /// An object that exists and is ours to delete.
 pub struct Doomed<'a> {
-    objects: Collection<'a>,
+    pub objects: Collection<'a>,
     pub object: Object,
 }
 

@@ -8,6 +8,7 @@ use std::io::{Read, Write};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use flux_operator_api::instance::ComponentImage;
+use flux_operator_api::keys;
 use flux_operator_apply::{Desired, DesiredSet};
 use flux_operator_cluster::{Cluster, Error, Patch, Resource};
 use flux_operator_manifest::tree::{items, text};
@@ -17,6 +18,11 @@ use jiff::Timestamp;
 use semver::Version;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+
+use crate::failure::Failure;
+use crate::root::hold::{self, PatchKeys, Patched};
+use crate::root::moves::Move;
+use crate::root::pair::RootPair;
 
 pub const SECRET: &str = "flux-operator-state";
 const FORMAT: u32 = 1;
@@ -46,6 +52,8 @@ pub struct Render {
     pub inputs: Inputs,
     pub images: Vec<ComponentImage>,
     pub warnings: Vec<Warning>,
+    #[serde(default, rename = "patchKeys", skip_serializing_if = "PatchKeys::is_empty")]
+    pub patch_keys: PatchKeys,
     /// One object of JSON on each line, gzipped, in base64.
     packed: String,
 }
@@ -64,6 +72,17 @@ pub struct State {
     pub newest_tried: Version,
     /// After a rollback: what is not to be tried again.
     pub rejected: Option<Rejected>,
+    #[serde(default, with = "packed_json")]
+    pub root: RootState,
+}
+
+/// What the guard of the root sync remembers. It outlasts any one render.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct RootState {
+    pub moving: Move,
+    /// The last root objects whose source fetched.
+    pub last_fetched: RootPair,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -71,35 +90,74 @@ pub struct Rejected {
     pub inputs: Inputs,
     pub digest: String,
     pub message: String,
+    /// Set if only the root sync was given up: the `requestedAt` of that time. A new one tries again.
+    #[serde(default, rename = "requestedAt", skip_serializing_if = "Option::is_none")]
+    pub requested_at: Option<String>,
+}
+
+/// Compresses a field, because the inventories of a large fleet would not fit in a Secret as text.
+mod packed_json {
+    use serde::de::{DeserializeOwned, Error};
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    pub fn serialize<S: Serializer>(value: &impl Serialize, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(&super::pack([serde_json::json!(value)]))
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>, T: DeserializeOwned>(deserializer: D) -> Result<T, D::Error> {
+        let text = super::unpack(&String::deserialize(deserializer)?).ok_or_else(|| Error::custom("damaged"))?;
+        serde_json::from_str(&text).map_err(Error::custom)
+    }
+}
+
+/// The lines, gzipped, in base64.
+fn pack(lines: impl IntoIterator<Item = impl std::fmt::Display>) -> String {
+    let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::new(3));
+    // Writing to memory cannot fail.
+    let packed = lines.into_iter().try_for_each(|line| writeln!(gzip, "{line}")).and_then(|()| gzip.finish());
+    STANDARD.encode(packed.unwrap_or_default())
+}
+
+fn unpack(packed: &str) -> Option<String> {
+    let (packed, mut lines) = (STANDARD.decode(packed).ok()?, String::new());
+    flate2::bufread::GzDecoder::new(packed.as_slice()).take(MAX_UNPACKED).read_to_string(&mut lines).ok()?;
+    Some(lines)
+}
+
+impl Rejected {
+    /// Whether the render must still not be tried.
+    pub fn stands(&self, instance: &Object) -> bool {
+        self.requested_at
+            .as_ref()
+            .is_none_or(|then| then == instance.annotation(keys::REQUESTED_AT).unwrap_or_default())
+    }
 }
 
 impl Render {
-    pub fn new(rendered: Rendered, inputs: Inputs) -> (Self, DesiredSet) {
+    pub fn new(rendered: Rendered, inputs: Inputs, patch_keys: PatchKeys) -> (Self, DesiredSet) {
         let Rendered { version, revision, objects, images, warnings, .. } = rendered;
         let objects: DesiredSet = objects.into_iter().map(|object| Desired::from(&object)).collect();
+        let empty = Self {
+            version,
+            revision,
+            digest: String::new(),
+            inputs,
+            images,
+            warnings,
+            patch_keys,
+            packed: String::new(),
+        };
+        (empty.with_objects(&objects), objects)
+    }
+
+    pub fn with_objects(self, objects: &DesiredSet) -> Self {
         let digest = digest::sha256_of_parts(objects.iter().map(|desired| &desired.hash));
-        let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::new(3));
-        // Writing to memory cannot fail.
-        let packed =
-            objects.iter().try_for_each(|desired| writeln!(gzip, "{}", desired.json)).and_then(|()| gzip.finish());
-        (
-            Self {
-                version,
-                revision,
-                digest,
-                inputs,
-                images,
-                warnings,
-                packed: STANDARD.encode(packed.unwrap_or_default()),
-            },
-            objects,
-        )
+        Self { digest, packed: pack(objects.iter().map(|desired| &desired.json)), ..self }
     }
 
     /// `None` if they are damaged.
     pub fn objects(&self) -> Option<DesiredSet> {
-        let (packed, mut lines) = (STANDARD.decode(&self.packed).ok()?, String::new());
-        flate2::bufread::GzDecoder::new(packed.as_slice()).take(MAX_UNPACKED).read_to_string(&mut lines).ok()?;
+        let lines = unpack(&self.packed)?;
         let objects: DesiredSet =
             lines.lines().map(|line| Some(Desired::from(&serde_json::from_str(line).ok()?))).collect::<Option<_>>()?;
         (digest::sha256_of_parts(objects.iter().map(|desired| &desired.hash)) == self.digest).then_some(objects)
@@ -117,6 +175,7 @@ impl State {
             applied_at: now,
             is_proven: false,
             rejected: None,
+            root: previous.map(|state| state.root.clone()).unwrap_or_default(),
         }
     }
 
@@ -126,6 +185,18 @@ impl State {
 
     pub fn last_healthy(&self) -> Option<&Render> {
         if self.is_proven { Some(&self.applied) } else { self.fallback.as_ref() }
+    }
+
+    /// Why a render with these ConfigMap keys may not change the root sync yet.
+    pub fn hold_root(
+        state: Option<&Self>,
+        instance: &Object,
+        (old, new): (&RootPair, &RootPair),
+        keys: &PatchKeys,
+    ) -> Option<String> {
+        let (before, occasion) =
+            state.map(|state| (state.applied.patch_keys.clone(), state.applied_at.to_string())).unwrap_or_default();
+        hold::check(instance, Patched { root: old, keys: &before }, Patched { root: new, keys }, &occasion)
     }
 
     /// The stored state, if it is this instance's and nobody else has reconciled since.
@@ -155,7 +226,21 @@ impl State {
             || self.fallback.iter().chain([&self.applied]).any(|render| recorded.contains(&render.revision.as_str()))
     }
 
-    pub async fn save(&self, cluster: &Cluster, instance: &Object) -> Result<(), Error> {
+    /// Changes the state in memory only once the change is stored.
+    pub async fn update(
+        &mut self,
+        cluster: &Cluster,
+        instance: &Object,
+        edit: impl FnOnce(&mut Self),
+    ) -> Result<(), Failure> {
+        let mut next = self.clone();
+        edit(&mut next);
+        next.save(cluster, instance).await?;
+        *self = next;
+        Ok(())
+    }
+
+    pub async fn save(&self, cluster: &Cluster, instance: &Object) -> Result<(), Failure> {
         let owner = json!({"apiVersion": instance.api_version(), "kind": instance.kind(), "name": instance.name(), "uid": instance.uid()});
         let secret = json!({
             "apiVersion": "v1",
@@ -169,5 +254,6 @@ impl State {
             .patch(SECRET, Patch::Apply(&secret.to_string()))
             .await
             .map(drop)
+            .map_err(|error| Failure::from(error).context(format!("cannot write the Secret {SECRET}")))
     }
 }

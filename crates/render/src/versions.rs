@@ -12,6 +12,8 @@ pub const NEWEST_KNOWN: Minor = Minor(2, 9);
 
 /// Older controllers lose HelmRelease fields when they run on the CRDs of this minor or a later one.
 pub const HELM_RELEASE_V2: Minor = Minor(2, 3);
+/// The first minor whose Kustomizations have `spec.deletionPolicy`.
+pub const DELETION_POLICY: Minor = Minor(2, 5);
 pub(crate) const SOURCES_V1: Minor = Minor(2, 6);
 pub(crate) const OBJECT_IDENTITY: Minor = Minor(2, 6);
 /// From here helm-controller has the object identity gate too, and the gate is always spelled out.

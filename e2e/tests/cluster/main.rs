@@ -20,6 +20,7 @@ mod real_controllers;
 mod releases;
 mod reporting;
 mod rollback;
+mod root_sync;
 mod shards;
 mod soak;
 mod switching;

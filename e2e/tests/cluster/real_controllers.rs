@@ -91,8 +91,12 @@ fn workloads_survive_every_removal() {
         assert_eq!(lab.api.get(RELEASE).is_none(), policy == "Uninstall");
     }
 
-    // The control: deleting the root by hand does take the workloads, so these controllers would have.
-    deploy(json!({}));
+    // The control: deleting a root that is told to prune does take the workloads, so these controllers would have.
+    let mut armed = full["kustomize"].clone();
+    let arm =
+        json!({"target": {"kind": "Kustomization"}, "patch": "- {op: add, path: /spec/deletionPolicy, value: Delete}"});
+    armed["patches"].as_array_mut().unwrap().push(arm);
+    deploy(json!({"kustomize": armed}));
     lab.api.delete(api::ROOT);
     until("the workloads to be replaced", || uids()[0] != original[0]);
 }

@@ -16,10 +16,12 @@ use super::Installation;
 use crate::adoption;
 use crate::downgrade::{Guard, Recent};
 use crate::failure::{Failure, Reason, Retry, Setback};
-use crate::prune::Pruner;
+use crate::root::guard::RootAccess;
+use crate::root::hold;
+use crate::root::pair::RootPair;
 use crate::shards::Layout;
 use crate::source::Supply;
-use crate::state::{self, Inputs, Render, State};
+use crate::state::{Inputs, Render, State};
 use crate::status::{PROGRESSING, SUCCEEDED};
 
 /// Where the spec stands.
@@ -29,6 +31,8 @@ pub enum Goal {
     Applied,
     /// It is, unless the poll that is under way finds a new artifact.
     Checking,
+    /// It was before a restart, and its ConfigMaps have not been read since.
+    Reading,
     /// It cannot be rendered until the artifact is here.
     Fetching,
 }
@@ -44,14 +48,12 @@ pub enum Trigger {
 
 pub struct Changes {
     /// The generation of the last pass, and the annotations that ask for one.
-    seen: Option<(Option<i64>, [String; 2])>,
+    seen: Option<(Option<i64>, [String; 3])>,
     next_routine: Option<(std::time::Duration, Instant)>,
     /// The inputs of the last try.
     tried: Option<Inputs>,
     is_failing: bool,
-    /// Whether the spec has been the applied render's since the start or the resume. Until then
-    /// the root sync may be as its owner wants it, and setting it back could make Flux prune.
-    pub has_caught_up: bool,
+    pub root_access: RootAccess,
     setback: Setback,
     /// The version of the object that blocked that try.
     blocker_version: Option<String>,
@@ -65,7 +67,7 @@ impl Changes {
             next_routine: None,
             tried: None,
             is_failing: false,
-            has_caught_up: false,
+            root_access: RootAccess::ReadOnly,
             setback: Setback::new(backoff),
             blocker_version: None,
             inherited: instance.into(),
@@ -74,7 +76,7 @@ impl Changes {
 
     /// Makes the next pass a request.
     pub fn start_over(&mut self) {
-        (self.seen, self.has_caught_up) = (None, false);
+        (self.seen, self.root_access) = (None, RootAccess::ReadOnly);
     }
 
     /// Makes the next pass render again.
@@ -86,7 +88,7 @@ impl Changes {
 impl Installation {
     pub(super) fn notice_trigger(&mut self) -> Trigger {
         let now = Instant::now();
-        let requests = [keys::REQUESTED_AT, keys::ACCEPT_LOSSES]
+        let requests = [keys::REQUESTED_AT, keys::ACCEPT_LOSSES, keys::ACCEPT_ROOT_CHANGE]
             .map(|key| self.instance.annotation(key).unwrap_or_default().to_owned());
         let marks = (self.instance.generation(), requests);
         let trigger = match self.changes.seen.replace(marks.clone()) {
@@ -103,9 +105,13 @@ impl Installation {
 
     /// Tells whoever annotated the instance that their request has been seen through.
     pub(super) fn note_handled(&mut self, goal: &Result<Goal, Failure>) {
-        self.changes.has_caught_up |=
-            matches!(goal, Ok(Goal::Applied | Goal::Checking) | Err(Failure { reason: Reason::RolledBack, .. }));
-        self.reporter.is_polling = matches!(goal, Ok(Goal::Checking | Goal::Fetching));
+        let access = match goal {
+            Ok(Goal::Applied | Goal::Checking) | Err(Failure { reason: Reason::RolledBack, .. }) => RootAccess::Full,
+            Ok(Goal::Reading | Goal::Fetching) => RootAccess::ReadOnly,
+            Err(_) => RootAccess::CreateOnly,
+        };
+        self.changes.root_access = self.changes.root_access.max(access);
+        self.reporter.is_polling = matches!(goal, Ok(Goal::Checking | Goal::Reading | Goal::Fetching));
         if let Some(requested) = self.instance.annotation(keys::REQUESTED_AT).filter(|_| !self.reporter.is_polling) {
             self.reporter.status.last_handled_reconcile_at = requested.into();
         }
@@ -128,7 +134,7 @@ impl Installation {
             let was_ready = self.reporter.condition(READY).is_some_and(|ready| {
                 ready.reason == SUCCEEDED && ready.observed_generation == self.instance.generation()
             });
-            return Ok(if was_ready { Goal::Checking } else { Goal::Fetching });
+            return Ok(if was_ready { Goal::Reading } else { Goal::Fetching });
         };
         let spec = digest::sha256(serde_json::json!([instance.spec, environment]).to_string());
         self.note_source(matches!(supply, Supply::Available { .. }) || self.stand_by(&spec).is_some());
@@ -157,7 +163,13 @@ impl Installation {
         if self.changes.tried.is_none() || self.changes.is_failing {
             self.reporter.begin();
             let result = match crate::build(instance, &environment, &pulled.distribution, &origin) {
-                Ok(rendered) => self.accept(Render::new(rendered, inputs.clone()), instances).await,
+                Ok(rendered) => {
+                    self.accept(
+                        Render::new(rendered, inputs.clone(), hold::patch_keys(&instance.spec, &environment)),
+                        instances,
+                    )
+                    .await
+                }
                 Err(error) => Err(error.into()),
             };
             let result = self.changes.setback.note(result);
@@ -206,12 +218,17 @@ impl Installation {
         self.reporter.status.last_attempted_revision.clone_from(&render.revision);
         match &self.state {
             Some(State { rejected: Some(rejected), .. })
-                if rejected.inputs == render.inputs && rejected.digest == render.digest =>
+                if rejected.inputs == render.inputs
+                    && rejected.digest == render.digest
+                    && rejected.stands(&self.instance) =>
             {
                 return Err(rolled_back(&rejected.message));
             }
             Some(state @ State { rejected: None, .. }) if state.applied.digest == render.digest => {
-                if state.applied.inputs != render.inputs || state.applied.warnings != render.warnings {
+                if state.applied.inputs != render.inputs
+                    || state.applied.warnings != render.warnings
+                    || state.applied.patch_keys != render.patch_keys
+                {
                     let mut state = state.clone();
                     state.applied = render;
                     self.store(state).await?;
@@ -221,6 +238,13 @@ impl Installation {
             _ => {}
         }
         let plan = self.plan(&objects, &render.version, KeepNewer::Minor).await?;
+        let (old_root, new_root) =
+            RootPair::before_and_after(self.state.as_ref().map(|_| &self.objects), &objects, &plan, &self.inventory);
+        if let Some(message) =
+            State::hold_root(self.state.as_ref(), &self.instance, (&old_root, &new_root), &render.patch_keys)
+        {
+            return Err(Failure::new(Reason::RootChangeHeld, Retry::Stalled, message));
+        }
         let review = Review::of(&self.shared.cluster, &plan, &objects, |id| self.inventory.contains(id)).await?;
         for note in adoption::clear_the_way(&self.shared.cluster, &self.instance, &review, &objects).await? {
             self.record_event(Severity::Info, "HelmReleaseAdopted", note);
@@ -236,6 +260,14 @@ impl Installation {
         let state = State::starting(render, self.state.as_ref(), Timestamp::now());
         self.commit(state, objects, plan, instances).await?;
         self.record_event(Severity::Info, PROGRESSING, message);
+        let lost = old_root.protections_lost(&new_root);
+        if !lost.is_empty() {
+            self.announce(
+                Severity::Error,
+                "RootSyncWeakened",
+                format!("As the instance now asks: {}", lost.join("; ")),
+            );
+        }
         Ok(())
     }
 
@@ -276,14 +308,13 @@ impl Installation {
         self.applier.expect(&objects, plan);
         self.migrator.recheck();
         (self.layout, self.objects) = (Layout::of(&objects), objects);
-        self.pruner = Pruner::default();
+        self.pruner.reset();
         self.upkeep.begin_rollout();
         Ok(())
     }
 
     pub(super) async fn store(&mut self, state: State) -> Result<(), Failure> {
-        let saved = state.save(&self.shared.cluster, &self.instance).await;
-        saved.map_err(|error| Failure::from(error).context(format!("cannot write the Secret {}", state::SECRET)))?;
+        state.save(&self.shared.cluster, &self.instance).await?;
         self.state = Some(state);
         Ok(())
     }

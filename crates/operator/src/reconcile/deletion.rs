@@ -2,12 +2,13 @@
 
 use std::time::{Duration, Instant};
 
-use flux_operator_api::instance::{deletion_policy, word};
+use flux_operator_api::instance::word;
 use flux_operator_api::keys;
 use flux_operator_apply::Live;
 use flux_operator_runtime::Severity;
 
 use super::Installation;
+use crate::delivery;
 use crate::failure::{Failure, Reason};
 use crate::status::Verdict;
 use crate::uninstall::Uninstall;
@@ -16,6 +17,9 @@ impl Installation {
     /// `None` once the instance is released.
     pub(super) async fn delete(&mut self, instances: &Live) -> Option<Verdict> {
         self.applier.live.watch([].into());
+        self.pruner.reset();
+        self.pruner.watch();
+        self.root_guard.stop_watching();
         self.instance.finalizers().find(|finalizer| *finalizer == keys::FINALIZER)?;
         // A new policy or annotation is worth a try at once.
         let request = format!("{:?} {}", self.instance.generation(), self.instance["metadata"]["annotations"]);
@@ -38,7 +42,7 @@ impl Installation {
             self.instances().get(self.instance.name()).await?.filter(|fresh| fresh.uid() == self.instance.uid());
         let Some(fresh) = fresh else { return Ok(None) };
         instances.record(fresh.clone());
-        let policy = deletion_policy(&fresh)?;
+        let (policy, cause) = delivery::policy(&self.shared.cluster, &fresh).await?;
         let uninstall = Uninstall {
             cluster: &self.shared.cluster,
             namespace: fresh.namespace(),
@@ -48,6 +52,12 @@ impl Installation {
         let waiting_for = uninstall.advance().await?;
         if waiting_for.is_none() {
             self.instances().remove_finalizer(&fresh, keys::FINALIZER).await?;
+            if let Some(cause) = cause {
+                let message = format!(
+                    "Flux keeps running with no instance, because {cause} and no spec.deletionPolicy was stated"
+                );
+                self.announce(Severity::Error, "UninstallSkipped", message);
+            }
             self.record_event(
                 Severity::Info,
                 "Uninstalled",

@@ -211,6 +211,7 @@ fn is_warning(finding: &Finding) -> bool {
             | "ArtifactsPrivate"
             | "VersionSupported"
             | "CRDsRetained"
+            | "SourcesRetained"
             | "DriftContested"
             | "UnmanagedControllers"
             | "ObjectsStranded"

@@ -2,6 +2,7 @@
 
 mod finish;
 mod rollback;
+mod root;
 mod verdict;
 
 use std::collections::BTreeSet;
@@ -21,10 +22,13 @@ use super::Installation;
 use crate::failure::{Failure, Reason, Retry, Setback};
 use crate::prune::Wanted;
 use crate::removal::is_flux_object;
+use crate::root::guard::RootAccess;
 use crate::status::Verdict;
 
 pub struct Upkeep {
     apply: Setback,
+    root: Setback,
+    give_up: Setback,
     prune: Setback,
     prove: Setback,
     migrate: Setback,
@@ -38,12 +42,31 @@ pub struct Upkeep {
 
 impl Upkeep {
     pub fn new(backoff: Backoff) -> Self {
-        let [apply, prune, prove, migrate, roll_back] = std::array::from_fn(|_| Setback::new(backoff));
-        Self { apply, prune, prove, migrate, roll_back, has_synced: false, sync_waits_since: None, forced_at: None }
+        let [apply, root, give_up, prune, prove, migrate, roll_back] = std::array::from_fn(|_| Setback::new(backoff));
+        Self {
+            apply,
+            root,
+            give_up,
+            prune,
+            prove,
+            migrate,
+            roll_back,
+            has_synced: false,
+            sync_waits_since: None,
+            forced_at: None,
+        }
     }
 
-    fn setbacks(&mut self) -> [&mut Setback; 5] {
-        [&mut self.apply, &mut self.prune, &mut self.prove, &mut self.migrate, &mut self.roll_back]
+    fn setbacks(&mut self) -> [&mut Setback; 7] {
+        [
+            &mut self.apply,
+            &mut self.root,
+            &mut self.give_up,
+            &mut self.prune,
+            &mut self.prove,
+            &mut self.migrate,
+            &mut self.roll_back,
+        ]
     }
 
     pub fn retry_now(&mut self) {
@@ -61,7 +84,7 @@ impl Installation {
     pub(super) async fn maintain(&mut self, instances: &Live) -> Option<Verdict> {
         let is_rolled_back = self.state.as_ref()?.rejected.is_some();
         self.applier.keep_newer_crds(if is_rolled_back { KeepNewer::Patch } else { KeepNewer::Minor });
-        self.applier.spare_custom_objects(!self.changes.has_caught_up);
+        self.applier.spare_custom_objects(self.changes.root_access < RootAccess::Full);
 
         let applied = self.apply().await;
         let pruned = if applied.is_ok() { self.prune().await } else { Ok(()) };
@@ -78,6 +101,7 @@ impl Installation {
             Some(failure) => self.roll_back_if_late(&failure.message, instances).await.map(|()| None),
         };
 
+        let finished = self.give_up_root_if_late(instances).await.and(finished);
         let is_applied = applied.is_ok();
         let verdict = self.judge(applied.and(pruned), controllers, finished)?;
         self.note_findings(is_applied);
@@ -101,15 +125,16 @@ impl Installation {
                 return self.upkeep.apply.note(Err(failure));
             }
         }
-        for applied in
-            self.applier.converge(&self.objects, self.state.as_ref().is_some_and(|state| state.is_proven)).await
-        {
-            self.note_applied(applied);
-        }
+        let rest: Vec<_> = self.objects.iter().filter(|desired| !is_flux_object(&desired.id)).collect();
+        let is_proven = self.state.as_ref().is_some_and(|state| state.is_proven);
+        let mut applied = self.applier.converge_part(&self.objects, &rest, is_proven).await;
+        let guarded = self.guard_root(&mut applied).await;
+        applied.into_iter().for_each(|applied| self.note_applied(applied));
         match self.applier.first_failure().cloned() {
             Some(error) if is_held => Err(error.into()),
             failure => self.upkeep.apply.note(failure.map_or(Ok(()), |error| Err(error.into()))),
         }
+        .and(guarded)
     }
 
     fn note_applied(&mut self, Applied { id, effect }: Applied) {
@@ -187,7 +212,7 @@ impl Installation {
             .collect();
         let selector = Selector::labels(format!("app in ({})", Vec::from_iter(apps).join(",")));
         scopes.insert(Scope { resource: Resource::pods(), namespace: namespace.into(), selector });
-        scopes.extend(self.pruner.scopes());
+        self.pruner.watch();
         self.applier.live.watch(scopes);
     }
 }

@@ -78,6 +78,7 @@ impl Installation {
             inputs: state.applied.inputs.clone(),
             digest: state.applied.digest.clone(),
             message: message.clone(),
+            requested_at: None,
         });
         self.commit(next, objects, plan, instances).await?;
         Ok(message)

@@ -60,13 +60,23 @@ impl Installation {
         };
         let (for_controllers, for_sync) =
             (pending(&controllers, controllers_left), sync.as_ref().and_then(|sync| pending(sync, sync_left)));
+        let is_suspended = sync.as_ref().is_some_and(|sync| sync.reason == SUSPENDED);
+        let (for_hold, for_move) = match self.judge_move() {
+            held @ Some(Verdict::Failed(_)) => (held, None),
+            moving => (None, moving.filter(|_| waits && !is_suspended)),
+        };
         self.findings.extend([controllers].into_iter().chain(sync));
         Some(match (finished, applied) {
             (Err(failure), _) | (_, Err(failure)) => Verdict::Failed(failure),
             (Ok(migration), Ok(())) => {
                 let ready =
                     || Verdict::Ready(format!("Flux v{version} is {}", if waits { "ready" } else { "applied" }));
-                for_controllers.or(migration.map(Verdict::Progressing)).or(for_sync).unwrap_or_else(ready)
+                for_hold
+                    .or(for_controllers)
+                    .or(migration.map(Verdict::Progressing))
+                    .or(for_sync)
+                    .or(for_move)
+                    .unwrap_or_else(ready)
             }
         })
     }
@@ -80,12 +90,14 @@ impl Installation {
         }
         self.reporter.status.components.clone_from(&state.applied.images);
         self.findings.extend(status::warnings(&state.applied.warnings));
-        self.findings.extend(
-            state
-                .rejected
-                .as_ref()
-                .map(|rejected| Finding::new("RolledBack", Truth::True, "Unhealthy", &rejected.message)),
-        );
+        self.findings.extend(state.rejected.as_ref().map(|rejected| {
+            Finding::new(
+                "RolledBack",
+                Truth::True,
+                if rejected.requested_at.is_some() { "SourceNotFetched" } else { "Unhealthy" },
+                &rejected.message,
+            )
+        }));
         self.findings.extend(self.pruner.findings());
 
         let contests: Vec<(String, Instant)> = self
