@@ -135,8 +135,17 @@ impl Lab {
         self.operator_as("operator", &self.api.server, &["--enable-leader-election=false"])
     }
 
+    /// As [`Self::operator`], with the binary of the last release.
+    pub fn released_operator(&self) -> Operator {
+        let operator = command(crate::level("RELEASED_OPERATOR_BIN"), self.folder.path());
+        self.start_operator(operator, "operator", &self.api.server, &["--enable-leader-election=false"])
+    }
+
     pub fn operator_as(&self, user: &str, server: &str, flags: &[&str]) -> Operator {
-        let mut operator = cli(self.folder.path());
+        self.start_operator(cli(self.folder.path()), user, server, flags)
+    }
+
+    fn start_operator(&self, mut operator: Command, user: &str, server: &str, flags: &[&str]) -> Operator {
         operator.env("KUBECONFIG", self.control_plane.kubeconfig_as(user, server));
         match &self.controllers {
             Some(controllers) => {

@@ -127,7 +127,7 @@ impl Controllers {
         // Flux patches only what it has changed, so it leaves entries that were added meanwhile.
         let entries =
             (applied != inventory || inventory.is_empty()).then(|| json!({"inventory": {"entries": applied}}));
-        let revisions = json!({"lastAppliedRevision": revision, "lastAttemptedRevision": revision});
+        let revisions = json!({"lastAppliedRevision": revision, "lastAttemptedRevision": revision, "lastHandledReconcileAt": kustomization.annotation("reconcile.fluxcd.io/requestedAt")});
         self.report(kustomization, Ok(merged(revisions, &entries.unwrap_or(json!({})))));
     }
 
@@ -140,8 +140,23 @@ impl Controllers {
         if texts.is_empty() {
             return Err(("ArtifactFailed", "kustomization path not found".into()));
         }
-        let mut objects: Vec<Object> =
-            texts.iter().flat_map(|text| yaml::parse_objects(text, Dialect::Kubectl).unwrap()).collect();
+        let sources = items(&kustomization["spec"]["postBuild"]["substituteFrom"]).iter();
+        let paths = sources.map(|source| {
+            format!("/api/v1/namespaces/{}/configmaps/{}", kustomization.namespace(), text(&source["name"]))
+        });
+        let variables = paths.filter_map(|path| self.get(&path)).fold(json!({}), |all, one| merged(all, &one["data"]));
+        let substitute = |file: &&String| {
+            variables
+                .as_object()
+                .unwrap()
+                .iter()
+                .fold(file.to_string(), |file, (key, value)| file.replace(&format!("${{{key}}}"), text(value)))
+        };
+        let mut objects: Vec<Object> = texts
+            .iter()
+            .map(substitute)
+            .flat_map(|text| yaml::parse_objects(&text, Dialect::Kubectl).unwrap())
+            .collect();
         objects.sort_by_key(|object| (object.id().apply_rank(), object.id()));
         for object in &mut objects {
             object.set_label(&format!("{GROUP}/name"), kustomization.name());

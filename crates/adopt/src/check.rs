@@ -7,13 +7,13 @@ use base64::engine::general_purpose::STANDARD;
 use flux_operator_apply::Owners;
 use flux_operator_apply::changes::{self, Change};
 use flux_operator_cluster::{Cluster, Collection, Error, Patch, Resource};
+use flux_operator_flux::kustomization::{self, FORCE, RECONCILE, SSA};
 use flux_operator_manifest::tree::{self, items, text};
 use flux_operator_manifest::{Object, ObjectId};
 use serde::Serialize;
 use serde_json::Value;
 
 const MANAGER: &str = "kustomize-controller";
-const GROUP: &str = "kustomize.toolkit.fluxcd.io";
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -69,7 +69,7 @@ pub async fn check(cluster: &Cluster, objects: &[Object], namespace: Option<&str
             Some(resource) => {
                 let collection = cluster.collection(resource, &id.namespace).dry_run();
                 let home = ObjectId::new("", "Namespace", "", &id.namespace);
-                match rehearse(&collection, object.clone()).await {
+                match dry_run(&collection, object.clone()).await {
                     Err(error) if error.has_code(404) && objects.iter().any(|other| other.id() == home) => {
                         (Verdict::Created, vec!["not checked: its namespace comes with it".into()])
                     }
@@ -95,21 +95,16 @@ fn is_about_us(error: &Error) -> bool {
         || (error.has_code(403) && error.to_string().contains("cannot "))
 }
 
-fn is_marked(object: &Object, key: &str, value: &str) -> bool {
-    let key = format!("{GROUP}/{key}");
-    [object.label(&key), object.annotation(&key)].into_iter().flatten().any(|own| own.eq_ignore_ascii_case(value))
-}
-
-async fn rehearse(objects: &Collection<'_>, mut object: Object) -> Result<Outcome, Error> {
+async fn dry_run(objects: &Collection<'_>, mut object: Object) -> Result<Outcome, Error> {
     let live = objects.get(object.name()).await?;
-    let has_mark = |key, value| live.iter().chain([&object]).any(|object| is_marked(object, key, value));
-    if has_mark("reconcile", "disabled")
-        || has_mark("ssa", "Ignore")
-        || (live.is_some() && is_marked(&object, "ssa", "IfNotPresent"))
+    let has_mark = |key, value| live.iter().chain([&object]).any(|object| kustomization::has_mark(object, key, value));
+    if has_mark(RECONCILE, "disabled")
+        || has_mark(SSA, "Ignore")
+        || (live.is_some() && kustomization::has_mark(&object, SSA, "IfNotPresent"))
     {
         return Ok((Verdict::Unchanged, vec!["Flux skips it".into()]));
     }
-    let takes_over = !has_mark("ssa", "Merge");
+    let takes_over = !has_mark(SSA, "Merge");
     prepare(&mut object, live.as_ref());
     let merged = objects.patch(object.name(), Patch::Apply(&object.to_string())).await?;
     let Some(live) = live else { return Ok((Verdict::Created, Vec::new())) };
@@ -125,8 +120,8 @@ async fn rehearse(objects: &Collection<'_>, mut object: Object) -> Result<Outcom
 
 /// What Flux does to a manifest before it applies it.
 fn prepare(object: &mut Object, live: Option<&Object>) {
-    for key in ["name", "namespace"].map(|part| format!("{GROUP}/{part}")) {
-        object.set_label(&key, live.and_then(|live| live.label(&key)).unwrap_or("new"));
+    for key in [kustomization::OWNER_NAME, kustomization::OWNER_NAMESPACE] {
+        object.set_label(key, live.and_then(|live| live.label(key)).unwrap_or("new"));
     }
     tree::remove(object, "", "status");
     if object.id().is("", "Secret")
@@ -173,10 +168,10 @@ fn judge_refusal(object: &Object, error: &Error) -> Outcome {
         true => "the API server refuses it; its reason may quote the data, so it is not shown".into(),
         false => without_dump(&error.to_string()),
     };
-    match is_immutable && is_marked(object, "force", "enabled") {
+    match is_immutable && kustomization::has_mark(object, FORCE, "enabled") {
         true => (Verdict::Restarts, vec![format!("Flux would delete it and make it anew: {reason}")]),
         false if is_immutable => refused(&format!(
-            "{reason}. Keep the live value, or have Flux recreate it with the annotation {GROUP}/force: enabled"
+            "{reason}. Keep the live value, or have Flux recreate it with the annotation {FORCE}: enabled"
         )),
         false => refused(&reason),
     }

@@ -7,13 +7,14 @@
 mod outline;
 mod residue;
 
-use flux_operator_api::FluxInstance;
-use flux_operator_api::instance::UnknownFields;
+use flux_operator_api::v1::FluxInstance;
+use flux_operator_api::v1::UnknownFields;
 use flux_operator_apply::{Desired, DesiredSet, Planner, Step, crd};
 use flux_operator_cluster::{Cluster, FIELD_MANAGER, Resource, Selector};
 use flux_operator_manifest::{Object, Release, tree};
+use flux_operator_render::Rendered;
+use flux_operator_render::v1::render;
 use flux_operator_render::workload::{Image, component_of};
-use flux_operator_render::{Rendered, render};
 use semver::Version;
 use serde_json::{Value, json};
 
@@ -36,7 +37,7 @@ impl Running {
         let mut deployments = cluster.collection(Resource::deployments(), namespace).list(&Selector::default()).await?;
         deployments.retain(|deployment| {
             component_of(&deployment["spec"]["template"]["spec"]).is_some()
-                || flux_operator_api::instance::Component::from_name(deployment.name()).is_some()
+                || flux_operator_api::v1::Component::from_name(deployment.name()).is_some()
         });
         if deployments.is_empty() {
             let flux = Selector {

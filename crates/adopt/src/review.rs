@@ -17,8 +17,8 @@ pub struct Review {
     pub losses: Vec<Loss>,
     /// The Helm releases that would still delete objects of the plan.
     pub helm_releases: BTreeSet<ReleaseName>,
-    /// HelmReleases that would take those objects back, by namespace and name.
-    rivals: BTreeSet<(String, String)>,
+    /// HelmReleases that would take those objects back.
+    rivals: BTreeSet<ObjectId>,
 }
 
 impl Review {
@@ -38,19 +38,14 @@ impl Review {
             review.losses.extend(Loss::all(comparison, is_adoption));
             // The namespace may come from the chart that installs the operator itself.
             if is_adoption && !step.id.is_namespace() {
-                review.note_installer(&comparison.before);
+                review.helm_releases.extend(ReleaseName::of(&comparison.before));
+                review.rivals.extend(flux_operator_flux::helm_release_of(&comparison.before));
                 adopts_controllers |= step.id.is_deployment() && step.action == Action::Adopt;
             }
         }
-        for (namespace, name) in std::mem::take(&mut review.rivals) {
-            let Some(served) = cluster.any_version("helm.toolkit.fluxcd.io", "HelmRelease").await? else { break };
-            if cluster
-                .collection(served, &namespace)
-                .get(&name)
-                .await?
-                .is_some_and(|rival| rival["spec"]["suspend"] != true)
-            {
-                review.rivals.insert((namespace, name));
+        for id in std::mem::take(&mut review.rivals) {
+            if cluster.find(&id).await?.is_some_and(|rival| rival["spec"]["suspend"] != true) {
+                review.rivals.insert(id);
             }
         }
         let grant = plan.iter().find(|step| step.action == Action::Create && step.id.name.starts_with(ADMIN_BINDING));
@@ -61,7 +56,7 @@ impl Review {
             review.losses.push(Loss { object: grant.id.to_string(), setting, harm: Some(Harm::Lockdown) });
         }
         for step in plan.iter().filter(|step| step.id.is_crd() && step.changes_spec()) {
-            if let Some(crd) = objects.iter().find(|desired| desired.id == step.id) {
+            if let Some(crd) = objects.find(&step.id) {
                 review.losses.extend(dropped::losses(cluster, &crd.object()).await?);
             }
         }
@@ -73,18 +68,9 @@ impl Review {
         self.rivals.is_empty() && self.losses.iter().all(|loss| matches!(loss.harm, None | Some(Harm::FieldDropped)))
     }
 
-    fn note_installer(&mut self, object: &Object) {
-        let pair = |namespace: Option<&str>, name: Option<&str>| Some((namespace?.to_owned(), name?.to_owned()));
-        self.helm_releases.extend(ReleaseName::of(object));
-        self.rivals.extend(pair(
-            object.label("helm.toolkit.fluxcd.io/namespace"),
-            object.label("helm.toolkit.fluxcd.io/name"),
-        ));
-    }
-
     /// Why the instance may not take over yet, and what to do about it.
     pub fn hold(&self, instance: &Object, namespace: &str) -> Option<String> {
-        if let Some((namespace, name)) = self.rivals.first() {
+        if let Some(ObjectId { namespace, name, .. }) = self.rivals.first() {
             return Some(format!(
                 "The HelmRelease {namespace}/{name} would take Flux back. Suspend it, also in Git, before you delete it: flux -n {namespace} suspend helmrelease {name}"
             ));

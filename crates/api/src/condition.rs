@@ -5,6 +5,13 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+/// The released names of [`ConditionDraft`] and [`ConditionStatus`].
+pub use self::{ConditionDraft as Finding, ConditionStatus as Truth};
+
+/// The reason of `Ready` when all is well.
+pub const SUCCEEDED: &str = "ReconciliationSucceeded";
+/// The reason of a condition whose work is under way.
+pub const PROGRESSING: &str = "Progressing";
 pub const READY: &str = "Ready";
 pub const RECONCILING: &str = "Reconciling";
 pub const STALLED: &str = "Stalled";
@@ -23,7 +30,7 @@ pub struct Condition {
     )]
     pub kind: String,
     /// Whether it holds.
-    pub status: Truth,
+    pub status: ConditionStatus,
     /// The cause, as a stable CamelCase word.
     #[schemars(length(min = 1, max = 1024), pattern(r"^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$"))]
     pub reason: String,
@@ -40,7 +47,7 @@ pub struct Condition {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub enum Truth {
+pub enum ConditionStatus {
     True,
     False,
     Unknown,
@@ -48,33 +55,78 @@ pub enum Truth {
 
 /// A condition before it is stamped with a time and a generation.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Finding {
+pub struct ConditionDraft {
     pub kind: &'static str,
-    pub status: Truth,
+    pub status: ConditionStatus,
     pub reason: String,
     pub message: String,
 }
 
-impl Finding {
-    pub fn new(kind: &'static str, status: Truth, reason: &str, message: impl Into<String>) -> Self {
+impl ConditionDraft {
+    pub fn new(kind: &'static str, status: ConditionStatus, reason: &str, message: impl Into<String>) -> Self {
         Self { kind, status, reason: reason.into(), message: message.into() }
     }
 }
 
-/// The conditions for these findings. One whose status stays the same keeps its transition time.
-pub fn stamp(findings: &[Finding], previous: &[Condition], generation: Option<i64>, now: Timestamp) -> Vec<Condition> {
-    let stamp_one = |finding: &Finding| {
-        let unchanged = previous.iter().find(|old| old.kind == finding.kind && old.status == finding.status);
+/// What an object's `Ready` condition says.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Readiness {
+    /// The `Ready` condition itself.
+    pub ready: ConditionDraft,
+    /// Whether it stays failed until the user changes something.
+    pub is_stalled: bool,
+}
+
+impl Readiness {
+    /// The object is as its spec asks.
+    pub fn ready(message: impl Into<String>) -> Self {
+        Self { ready: ConditionDraft::new(READY, ConditionStatus::True, SUCCEEDED, message), is_stalled: false }
+    }
+
+    /// Work is under way.
+    pub fn progressing(message: impl Into<String>) -> Self {
+        Self { ready: ConditionDraft::new(READY, ConditionStatus::Unknown, PROGRESSING, message), is_stalled: false }
+    }
+
+    /// A step has failed. It is retried unless it `is_stalled`.
+    pub fn failed(reason: &str, message: impl Into<String>, is_stalled: bool) -> Self {
+        Self { ready: ConditionDraft::new(READY, ConditionStatus::False, reason, message), is_stalled }
+    }
+
+    /// `Ready`, and with it `Reconciling` or `Stalled`, which kstatus reads first.
+    pub fn conditions(&self) -> Vec<ConditionDraft> {
+        let companion = match self.ready.status {
+            ConditionStatus::True => None,
+            ConditionStatus::Unknown => Some((RECONCILING, PROGRESSING)),
+            ConditionStatus::False if self.is_stalled => Some((STALLED, self.ready.reason.as_str())),
+            ConditionStatus::False => Some((RECONCILING, "ProgressingWithRetry")),
+        };
+        let companion = companion
+            .map(|(kind, reason)| ConditionDraft::new(kind, ConditionStatus::True, reason, &self.ready.message));
+        [self.ready.clone()].into_iter().chain(companion).collect()
+    }
+}
+
+/// The conditions for these drafts. One whose status stays the same keeps its transition time.
+pub fn stamp(
+    drafts: &[ConditionDraft],
+    previous: &[Condition],
+    generation: Option<i64>,
+    now: Timestamp,
+) -> Vec<Condition> {
+    let stamp_one = |draft: &ConditionDraft| {
+        let unchanged = previous.iter().find(|old| old.kind == draft.kind && old.status == draft.status);
         Condition {
-            kind: finding.kind.into(),
-            status: finding.status,
-            reason: finding.reason.clone(),
-            message: truncate(&finding.message, MAX_MESSAGE),
+            kind: draft.kind.into(),
+            status: draft.status,
+            reason: draft.reason.clone(),
+            message: truncate(&draft.message, MAX_MESSAGE),
             last_transition_time: unchanged.map_or(whole_seconds(now), |old| old.last_transition_time),
             observed_generation: generation,
         }
     };
-    findings.iter().map(stamp_one).collect()
+    drafts.iter().map(stamp_one).collect()
 }
 
 /// Kubernetes keeps times to the second.
@@ -89,10 +141,10 @@ mod tests {
     #[test]
     fn only_a_new_status_moves_the_transition_time() {
         let at = |second| Timestamp::from_second(second).unwrap();
-        let ready = |status, message: &str| [Finding::new(READY, status, "Reason", message)];
-        let first = stamp(&ready(Truth::True, "a"), &[], Some(1), at(1));
-        let same = stamp(&ready(Truth::True, &"b".repeat(40_000)), &first, Some(2), at(2));
-        let flipped = stamp(&ready(Truth::False, "c"), &same, Some(2), at(3));
+        let ready = |status, message: &str| [ConditionDraft::new(READY, status, "Reason", message)];
+        let first = stamp(&ready(ConditionStatus::True, "a"), &[], Some(1), at(1));
+        let same = stamp(&ready(ConditionStatus::True, &"b".repeat(40_000)), &first, Some(2), at(2));
+        let flipped = stamp(&ready(ConditionStatus::False, "c"), &same, Some(2), at(3));
         assert_eq!((same[0].last_transition_time, same[0].message.len()), (at(1), MAX_MESSAGE));
         assert_eq!(flipped[0].last_transition_time, at(3));
     }

@@ -4,7 +4,8 @@ use flux_operator_manifest::{Object, tree};
 use kube::CustomResourceExt;
 use serde_json::{Value, json};
 
-use crate::{FluxInstance, NAME};
+use crate::NAME;
+use crate::v1::FluxInstance;
 
 /// Every CRD that the operator needs.
 pub fn all() -> Vec<Object> {

@@ -6,11 +6,14 @@
 pub mod condition;
 pub mod crd;
 pub mod duration;
+#[path = "compat.rs"]
 pub mod instance;
 pub mod keys;
 pub mod report;
+pub mod v1;
 
-pub use instance::{FieldError, FluxInstance, FluxInstanceSpec, FluxInstanceStatus};
+pub use instance::{FluxInstance, FluxInstanceSpec, FluxInstanceStatus};
+pub use v1::FieldError;
 
 /// The API group.
 pub const GROUP: &str = "fluxcd.controlplane.io";

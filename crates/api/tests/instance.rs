@@ -1,8 +1,8 @@
 //! Reading a FluxInstance: defaults, and an error that names the field.
 #![cfg(test)]
 
-use flux_operator_api::FluxInstance;
-use flux_operator_api::instance::UnknownFields;
+use flux_operator_api::v1::FluxInstance;
+use flux_operator_api::v1::UnknownFields;
 use flux_operator_manifest::yaml::{self, Dialect};
 
 fn read(spec: &str, unknown: UnknownFields) -> Result<FluxInstance, String> {

@@ -3,17 +3,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Instant;
 
-use flux_operator_cluster::{Collection, Patch, Resource};
+use flux_operator_cluster::{Cache, Collection, Patch, Resource, Scope, Selector, View};
 use flux_operator_manifest::{Object, ObjectId};
 use futures::{StreamExt, future, stream};
 use serde_json::json;
 
-use crate::contest::Streak;
-use crate::live::fingerprint;
+use crate::backoff::DriftBackoff;
+use crate::drift::{self, fingerprint};
+use crate::order::{Stage, stage};
 use crate::plan::{has_stale_managed_fields, strategy_prelude};
-use crate::{
-    Action, CONCURRENCY, Cause, Desired, DesiredSet, Error, Live, Planner, changes, crd, establish, fields, takeover,
-};
+use crate::{Action, CONCURRENCY, Cause, Desired, DesiredSet, Error, Live, Planner, changes, crd, establish, fields};
 
 /// Remembers what it has applied, so that an object that is as it was left costs no request.
 pub struct Applier {
@@ -22,8 +21,8 @@ pub struct Applier {
     settled: BTreeMap<ObjectId, Settled>,
     /// What the last plan found missing, and so need not be read again.
     missing: BTreeSet<ObjectId>,
-    failures: BTreeMap<ObjectId, Error>,
-    streaks: BTreeMap<ObjectId, Streak>,
+    failures: BTreeMap<(Stage, ObjectId), Error>,
+    backoffs: BTreeMap<ObjectId, DriftBackoff>,
 }
 
 struct Settled {
@@ -52,14 +51,39 @@ pub enum Effect {
     },
 }
 
-/// An object before and after an apply.
-struct Written {
-    resource: Resource,
-    before: Option<Object>,
-    after: Object,
-}
+/// Where an object is served, what it is after an apply, and what the apply did if it was a repair.
+type Written = (Resource, Object, Option<Effect>);
 
 impl Applier {
+    /// An applier whose objects are watched in `cache`. `on_change` is called when one of them changes.
+    pub fn with_cache(planner: Planner, cache: &Cache, on_change: impl Fn() + Send + Sync + 'static) -> Self {
+        let view = cache.view(drift::projection(planner.cluster.manager()), move |_| on_change());
+        Self::new(planner, Live(view))
+    }
+
+    /// What is known of the applied objects.
+    pub fn view(&self) -> &View {
+        &self.live.0
+    }
+
+    /// Watches the kinds that have been applied, by the policy's owner labels, and `further` too.
+    pub fn watch(&mut self, further: impl IntoIterator<Item = Scope>) {
+        let labels =
+            Vec::from_iter(self.planner.policy.owner_labels.iter().map(|(key, value)| format!("{key}={value}")))
+                .join(",");
+        let own = self
+            .resources()
+            .into_iter()
+            .map(|(resource, namespace)| Scope::new(resource, &namespace, Selector::labels(&labels)));
+        self.live.0.watch(own.chain(further).collect());
+    }
+
+    /// Ends every watch, so that nothing counts as drift while the owner is being deleted.
+    pub fn stop_watching(&mut self) {
+        self.live.0.watch(BTreeSet::new());
+    }
+
+    /// An applier that reads and records through `live`.
     pub fn new(planner: Planner, live: Live) -> Self {
         Self {
             planner,
@@ -67,7 +91,7 @@ impl Applier {
             settled: BTreeMap::new(),
             missing: BTreeSet::new(),
             failures: BTreeMap::new(),
-            streaks: BTreeMap::new(),
+            backoffs: BTreeMap::new(),
         }
     }
 
@@ -83,19 +107,31 @@ impl Applier {
         }
     }
 
-    /// Dry-runs what would change if `set` replaced the present one.
+    /// The released name of [`Self::dry_run`].
+    #[deprecated = "use dry_run"]
     pub async fn rehearse(&self, set: &DesiredSet) -> Result<Vec<crate::Step>, Error> {
+        self.dry_run(set).await
+    }
+
+    /// The released name of [`Self::accept_plan`].
+    #[deprecated = "use accept_plan"]
+    pub fn expect(&mut self, set: &DesiredSet, plan: Vec<crate::Step>) {
+        self.accept_plan(set, plan);
+    }
+
+    /// Dry-runs what would change if `set` replaced the present one.
+    pub async fn dry_run(&self, set: &DesiredSet) -> Result<Vec<crate::Step>, Error> {
         self.planner.plan(set, |desired| !self.is_settled(desired)).await
     }
 
     /// Takes note of a plan that is about to be carried out.
-    pub fn expect(&mut self, set: &DesiredSet, plan: Vec<crate::Step>) {
+    pub fn accept_plan(&mut self, set: &DesiredSet, plan: Vec<crate::Step>) {
         self.failures.clear();
         self.settled.retain(|id, _| set.contains(id));
-        self.streaks.clear();
+        self.backoffs.clear();
         self.missing = plan.iter().filter(|step| step.action == Action::Create).map(|step| step.id.clone()).collect();
         for (resource, live) in plan.into_iter().filter_map(|step| step.as_found) {
-            if let Some(desired) = set.iter().find(|desired| desired.id == live.id()) {
+            if let Some(desired) = set.find(&live.id()) {
                 self.settle(desired, resource, live);
             }
         }
@@ -111,20 +147,24 @@ impl Applier {
     /// As [`Self::converge`], for some objects of `set` or for altered copies of them.
     pub async fn converge_part(&mut self, set: &DesiredSet, part: &[&Desired], is_rolled_out: bool) -> Vec<Applied> {
         let mut applied = Vec::new();
-        for stage in part.chunk_by(|one, next| one.id.apply_rank() == next.id.apply_rank()) {
-            let mut due: Vec<&Desired> = stage.iter().copied().filter(|desired| self.is_due(desired)).collect();
-            if due.iter().any(|desired| desired.id.is_deployment() || set.definition_of(&desired.id).is_some()) {
+        let mut part = part.to_vec();
+        part.sort_by_key(|desired| stage(&desired.id));
+        for objects in part.chunk_by(|one, next| stage(&one.id) == stage(&next.id)).collect::<Vec<_>>() {
+            let mut due: Vec<&Desired> = objects.iter().copied().filter(|desired| self.is_due(desired)).collect();
+            if due
+                .iter()
+                .any(|desired| stage(&desired.id) == Stage::Workloads || set.definition_of(&desired.id).is_some())
+            {
                 self.await_definitions(set).await;
             }
             due.retain(|desired| !self.is_held_back(desired, is_rolled_out));
             for batch in due.chunks(4 * CONCURRENCY) {
-                let this = &*self;
-                let writes = stream::iter(batch)
-                    .map(|desired| async move { (*desired, this.write(set, desired).await.map(Written::summarise)) });
-                for (desired, result) in writes.buffer_unordered(CONCURRENCY).collect::<Vec<_>>().await {
+                let writes = Vec::from_iter(batch.iter().map(|desired| self.write(set, desired)));
+                let results: Vec<_> = stream::iter(writes).buffered(CONCURRENCY).collect().await;
+                for (desired, result) in batch.iter().zip(results) {
                     match result {
-                        Ok(summary) => applied.extend(self.note(desired, summary)),
-                        Err(cause) => drop(self.failures.insert(desired.id.clone(), Error::on(&desired.id)(cause))),
+                        Ok(written) => applied.extend(self.record_write(desired, written)),
+                        Err(cause) => self.record_failure(&desired.id, cause),
                     }
                 }
             }
@@ -134,7 +174,7 @@ impl Applier {
     }
 
     pub fn first_failure(&self) -> Option<&Error> {
-        self.failures.values().min_by_key(|error| error.id.apply_rank())
+        self.failures.values().next()
     }
 
     pub fn forget_failures(&mut self) {
@@ -145,14 +185,14 @@ impl Applier {
     pub fn is_held_back(&self, desired: &Desired, is_rolled_out: bool) -> bool {
         !is_rolled_out
             && !self.was_applied(desired)
-            && self.failures.keys().any(|id| id.apply_rank() < desired.id.apply_rank())
+            && self.failures.keys().next().is_some_and(|(first, _)| *first < stage(&desired.id))
     }
 
     /// Whether the object is as we left it.
     pub fn is_settled(&self, desired: &Desired) -> bool {
         self.was_applied(desired)
             && self.settled.get(&desired.id).map(|settled| &settled.fingerprint)
-                == self.live.fingerprint(&desired.id).as_ref()
+                == self.view().fingerprint(&desired.id).as_ref()
     }
 
     /// The resources of the applied objects, each with a namespace that it is used in.
@@ -162,9 +202,9 @@ impl Applier {
 
     /// The objects that someone keeps changing back, who that is, and when to look again.
     pub fn contests(&self, now: Instant) -> impl Iterator<Item = (&ObjectId, &[String], Instant)> {
-        self.streaks.iter().filter(move |(_, streak)| now < streak.ends()).filter_map(move |(id, streak)| {
-            let resumes = streak.resumes()?;
-            Some((id, streak.managers.as_slice(), if now < resumes { resumes } else { streak.ends() }))
+        self.backoffs.iter().filter(move |(_, backoff)| now < backoff.ends()).filter_map(move |(id, backoff)| {
+            let resumes = backoff.resumes()?;
+            Some((id, backoff.managers.as_slice(), if now < resumes { resumes } else { backoff.ends() }))
         })
     }
 
@@ -182,15 +222,26 @@ impl Applier {
         Ok(())
     }
 
+    fn has_failed(&self, id: &ObjectId) -> bool {
+        self.failures.contains_key(&(stage(id), id.clone()))
+    }
+
+    fn record_failure(&mut self, id: &ObjectId, cause: Cause) {
+        self.failures.insert((stage(id), id.clone()), Error::on(id)(cause));
+    }
+
     fn was_applied(&self, desired: &Desired) -> bool {
         self.settled.get(&desired.id).is_some_and(|settled| settled.hash == desired.hash)
     }
 
     /// Whether [`Self::converge`] would write it.
     pub fn is_due(&self, desired: &Desired) -> bool {
-        let is_paused =
-            self.streaks.get(&desired.id).and_then(Streak::resumes).is_some_and(|resumes| Instant::now() < resumes);
-        !self.is_settled(desired) && !is_paused && !self.failures.contains_key(&desired.id)
+        let is_paused = self
+            .backoffs
+            .get(&desired.id)
+            .and_then(DriftBackoff::resumes)
+            .is_some_and(|resumes| Instant::now() < resumes);
+        !self.is_settled(desired) && !is_paused && !self.has_failed(&desired.id)
     }
 
     async fn write(&self, set: &DesiredSet, desired: &Desired) -> Result<Written, Cause> {
@@ -210,7 +261,8 @@ impl Applier {
                 None => live.clone(),
             },
         };
-        Ok(Written { resource, before, after })
+        let effect = repair_effect(before.as_ref(), &after, self.planner.cluster.manager());
+        Ok((resource, after, effect))
     }
 
     async fn overwrite(
@@ -219,9 +271,7 @@ impl Applier {
         live: &Object,
         body: &str,
     ) -> Result<Object, flux_operator_cluster::Error> {
-        let claim = |live: &Object| {
-            takeover::claim(live, &self.planner.override_managers).map(|entries| json!({"managedFields": entries}))
-        };
+        let claim = |live: &Object| self.planner.claim(live).map(|entries| json!({"managedFields": entries}));
         objects.edit_metadata(live, claim).await?;
         match objects.patch(live.name(), Patch::Apply(body)).await {
             Err(error) if has_stale_managed_fields(&error) => {
@@ -235,7 +285,7 @@ impl Applier {
         }
     }
 
-    fn note(&mut self, desired: &Desired, (resource, after, effect): Summary) -> Option<Applied> {
+    fn record_write(&mut self, desired: &Desired, (resource, after, effect): Written) -> Option<Applied> {
         let effect = match (effect, self.was_applied(desired)) {
             (Some(Effect::Recreated), false) => Some(Effect::Created),
             (Some(_), false) => Some(Effect::Configured),
@@ -247,8 +297,8 @@ impl Applier {
             _ => None,
         };
         if let Some(opponents) = opponents {
-            let streak = Streak::after_repair(self.streaks.remove(&desired.id), opponents, Instant::now());
-            self.streaks.insert(desired.id.clone(), streak);
+            let backoff = DriftBackoff::after_repair(self.backoffs.remove(&desired.id), opponents, Instant::now());
+            self.backoffs.insert(desired.id.clone(), backoff);
         }
         self.settle(desired, resource, after);
         effect.map(|effect| Applied { id: desired.id.clone(), effect })
@@ -257,48 +307,35 @@ impl Applier {
     fn settle(&mut self, desired: &Desired, resource: Resource, live: Object) {
         self.settled.insert(
             desired.id.clone(),
-            Settled { resource, hash: desired.hash.clone(), fingerprint: fingerprint(&live) },
+            Settled {
+                resource,
+                hash: desired.hash.clone(),
+                fingerprint: fingerprint(&live, self.planner.cluster.manager()),
+            },
         );
-        self.live.record(live);
+        self.view().record(live);
     }
 
     /// Controllers exit, and custom objects are refused, until their CRDs are established.
     async fn await_definitions(&mut self, set: &DesiredSet) {
         let is_awaited = |id: &&ObjectId| {
-            id.is_crd()
-                && !self.failures.contains_key(id)
-                && self.live.get(id).is_some_and(|crd| !crd::is_established(&crd))
+            id.is_crd() && !self.has_failed(id) && self.view().get(id).is_some_and(|crd| !crd::is_established(&crd))
         };
         let crds = self.planner.cluster.collection(Resource::crds(), "");
-        let waits = set
-            .iter()
-            .map(|desired| &desired.id)
-            .filter(is_awaited)
-            .map(async |id| (id, establish::wait(&crds, &id.name).await));
-        for (id, result) in future::join_all(waits).await {
+        let awaited: Vec<&ObjectId> = set.iter().map(|desired| &desired.id).filter(is_awaited).collect();
+        let results = future::join_all(Vec::from_iter(awaited.iter().map(|id| establish::wait(&crds, &id.name)))).await;
+        for (id, result) in awaited.into_iter().zip(results) {
             match result {
-                Ok(crd) => self.live.record(crd),
-                Err(cause) => drop(self.failures.insert(id.clone(), Error::on(id)(cause))),
+                Ok(crd) => self.view().record(crd),
+                Err(cause) => self.record_failure(id, cause),
             }
         }
     }
 }
 
-/// Where an object is served, what it is now, and what the write did if it was a repair.
-type Summary = (Resource, Object, Option<Effect>);
-
-impl Written {
-    fn summarise(self) -> Summary {
-        let effect = match &self.before {
-            None => Some(Effect::Recreated),
-            Some(before) if fingerprint(before) == fingerprint(&self.after) => None,
-            Some(before) => {
-                let fields: Vec<String> =
-                    changes::between(before, &self.after).into_iter().map(|change| change.path).collect();
-                (!fields.is_empty())
-                    .then(|| Effect::Reverted { fields, managers: fields::overruled(before, &self.after) })
-            }
-        };
-        (self.resource, self.after, effect)
-    }
+fn repair_effect(before: Option<&Object>, after: &Object, manager: &str) -> Option<Effect> {
+    let Some(before) = before else { return Some(Effect::Recreated) };
+    (fingerprint(before, manager) != fingerprint(after, manager)).then_some(())?;
+    let fields: Vec<String> = changes::between(before, after).into_iter().map(|change| change.path).collect();
+    (!fields.is_empty()).then(|| Effect::Reverted { fields, managers: fields::overruled(before, after, manager) })
 }

@@ -1,5 +1,7 @@
 //! The objects that should exist. They are held as JSON text, a tenth the size of a parsed tree.
 
+use std::collections::BTreeMap;
+
 use flux_operator_cluster::{Cluster, Resource};
 use flux_operator_manifest::{Object, ObjectId, digest};
 
@@ -39,15 +41,25 @@ impl Desired {
     }
 }
 
-/// Objects in the order of their ranks.
+/// The objects of one owner, sorted by [`ObjectId::apply_rank`] and then by identity.
 #[derive(Clone, Debug, Default)]
-pub struct DesiredSet(Vec<Desired>);
+pub struct DesiredSet {
+    objects: Vec<Desired>,
+    /// The index of each CRD, by the group and the kind that it defines.
+    definitions: BTreeMap<(String, String), usize>,
+}
 
 impl FromIterator<Desired> for DesiredSet {
     fn from_iter<T: IntoIterator<Item = Desired>>(objects: T) -> Self {
         let mut objects = Vec::from_iter(objects);
         objects.sort_by(|a, b| (a.id.apply_rank(), &a.id).cmp(&(b.id.apply_rank(), &b.id)));
-        Self(objects)
+        let defined = objects.iter().enumerate().filter_map(|(index, crd)| Some((&crd.defines.as_ref()?.0, index)));
+        Self {
+            definitions: defined
+                .map(|(resource, index)| ((resource.group.clone(), resource.kind.clone()), index))
+                .collect(),
+            objects,
+        }
     }
 }
 
@@ -55,18 +67,25 @@ impl std::ops::Deref for DesiredSet {
     type Target = [Desired];
 
     fn deref(&self) -> &[Desired] {
-        &self.0
+        &self.objects
     }
 }
 
 impl DesiredSet {
+    /// The object with this identity.
+    pub fn find(&self, id: &ObjectId) -> Option<&Desired> {
+        let index = self.binary_search_by(|desired| (desired.id.apply_rank(), &desired.id).cmp(&(id.apply_rank(), id)));
+        self.objects.get(index.ok()?)
+    }
+
+    /// Whether the set has an object with this identity.
     pub fn contains(&self, id: &ObjectId) -> bool {
-        self.binary_search_by(|desired| (desired.id.apply_rank(), &desired.id).cmp(&(id.apply_rank(), id))).is_ok()
+        self.find(id).is_some()
     }
 
     /// The CRD in this set that defines the object's kind.
     pub fn definition_of(&self, id: &ObjectId) -> Option<&Desired> {
-        self.iter().find(|desired| desired.defines.as_ref().is_some_and(|(resource, _)| resource.holds(id)))
+        self.objects.get(*self.definitions.get(&(id.group.clone(), id.kind.clone()))?)
     }
 
     /// Discovery lags behind a new CRD, so a kind that the set defines is read from its CRD.

@@ -1,18 +1,12 @@
 //! `metadata.managedFields`: who set which field. A set of fields is a tree of maps whose keys
 //! are `f:<name>`, `k:<list keys>`, `v:<list value>`, or `.` for the node itself.
 
-use flux_operator_cluster::FIELD_MANAGER;
 use flux_operator_manifest::Object;
 use flux_operator_manifest::tree::{self, items, text};
 use serde_json::{Value, json};
 
 pub(crate) fn entries(object: &Object) -> &[Value] {
     items(&object["metadata"]["managedFields"])
-}
-
-/// The entry of our server-side applies.
-pub(crate) fn is_ours(entry: &Value) -> bool {
-    is_apply_by(entry, FIELD_MANAGER)
 }
 
 pub(crate) fn is_apply_by(entry: &Value, manager: &str) -> bool {
@@ -86,13 +80,13 @@ pub(crate) fn in_version(entries: &[Value], api_version: &str) -> Vec<Value> {
 }
 
 /// The other managers that own less after a write of ours than before it.
-pub(crate) fn overruled(before: &Object, after: &Object) -> Vec<String> {
+pub(crate) fn overruled(before: &Object, after: &Object, manager: &str) -> Vec<String> {
     let survives = |old: &Value| {
         entries(after).iter().any(|new| new["manager"] == old["manager"] && new["fieldsV1"] == old["fieldsV1"])
     };
     let lost = entries(before)
         .iter()
-        .filter(|old| old["manager"] != FIELD_MANAGER && old["subresource"] != "status" && !survives(old));
+        .filter(|old| old["manager"] != manager && old["subresource"] != "status" && !survives(old));
     let mut managers: Vec<String> = lost.map(|entry| text(&entry["manager"]).to_owned()).collect();
     managers.dedup();
     managers

@@ -68,7 +68,7 @@ impl Migrator {
     pub fn bridged<'a>(applier: &Applier, set: &'a DesiredSet) -> Vec<&'a Desired> {
         let is_open = |desired: &&Desired| {
             applier
-                .live
+                .view()
                 .get(&desired.id)
                 .is_some_and(|live| is_bridged(desired, &live) && !is_kept(applier, desired, &live))
         };
@@ -80,7 +80,7 @@ impl Migrator {
         let crds = set
             .iter()
             .filter(|desired| desired.id.is_crd())
-            .filter_map(|desired| Some((desired, applier.live.get(&desired.id)?)));
+            .filter_map(|desired| Some((desired, applier.view().get(&desired.id)?)));
         let mut open: Vec<_> = crds
             .filter(|(desired, live)| {
                 self.must_write(desired, live) || self.checked.get(&desired.id) != Some(&live.generation())
@@ -143,9 +143,8 @@ impl Job {
         let is_stale =
             |object: &Object| fields::entries(object).iter().any(|entry| entry["apiVersion"] != resource.api_version());
         let due = fresh.iter().filter(|object| self.rewrites_all || is_stale(object));
-        let writes = stream::iter(due)
-            .map(|object| async { rewrite(cluster, &resource, object).await.map_err(Error::on(&object.id())) });
-        writes.buffer_unordered(CONCURRENCY).try_collect::<()>().await?;
+        let writes = Vec::from_iter(due.map(|object| rewrite(cluster, &resource, object)));
+        stream::iter(writes).buffer_unordered(CONCURRENCY).try_collect::<()>().await?;
         self.done += fresh.len();
         if let Some(last) = fresh.last() {
             self.last_done = key(last);
@@ -156,12 +155,17 @@ impl Job {
 }
 
 /// Any write stores an object in the storage version, even one that changes nothing.
-async fn rewrite(cluster: &Cluster, resource: &Resource, object: &Object) -> Result<(), ClusterError> {
+async fn rewrite(cluster: &Cluster, resource: &Resource, object: &Object) -> Result<(), Error> {
     let edit = |object: &Object| match fields::entries(object) {
         [] => Some(json!({})),
         entries => Some(json!({"managedFields": fields::in_version(entries, &resource.api_version())})),
     };
-    cluster.collection(resource.clone(), object.namespace()).edit_metadata(object, edit).await.map(drop)
+    cluster
+        .collection(resource.clone(), object.namespace())
+        .edit_metadata(object, edit)
+        .await
+        .map(drop)
+        .map_err(Error::on(&object.id()))
 }
 
 async fn finish(applier: &mut Applier, desired: &Desired, crd: &Object) -> Result<(), ClusterError> {
@@ -177,7 +181,7 @@ async fn finish(applier: &mut Applier, desired: &Desired, crd: &Object) -> Resul
             .collection(Resource::crds(), "")
             .patch_status(&desired.id.name, Patch::Json(trim))
             .await?;
-        applier.live.record(crd.clone());
+        applier.view().record(crd.clone());
     }
     if is_bridged(desired, &crd) {
         applier.drop_bridge(desired, &crd).await?;

@@ -1,15 +1,17 @@
 //! What applying a set would do, found by a dry run. Nothing here changes the cluster.
 
-use flux_operator_cluster::{Cluster, Collection, Error as ClusterError, FIELD_MANAGER, Patch, Resource};
+use std::collections::BTreeMap;
+
+use flux_operator_cluster::{Cluster, Collection, Error as ClusterError, Patch, Resource};
 use flux_operator_manifest::{Object, ObjectId, tree};
-use futures::{StreamExt, stream};
+use futures::{StreamExt, TryStreamExt, stream};
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::changes::{self, Change};
 use crate::crd::{self, KeepNewer};
 use crate::forecast::{self, Owners};
-use crate::{CONCURRENCY, Cause, Desired, DesiredSet, Error, fields, takeover};
+use crate::{CONCURRENCY, Cause, Desired, DesiredSet, Error, Policy, fields, takeover};
 
 /// How objects are applied. The planner and the applier share it, so that they agree.
 #[derive(Clone)]
@@ -21,6 +23,8 @@ pub struct Planner {
     pub keep_newer: KeepNewer,
     /// Custom objects that exist are read, but not written.
     pub spares_custom_objects: bool,
+    /// The rules of the objects' owner.
+    pub policy: Policy,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -60,8 +64,12 @@ impl Step {
         Self { id: desired.id.clone(), action, changes: Vec::new(), comparison: None, as_found: None }
     }
 
-    fn writing(desired: &Desired, mut before: Object, mut after: Object) -> Self {
-        let action = if fields::entries(&before).iter().any(fields::is_ours) { Action::Update } else { Action::Adopt };
+    fn writing(planner: &Planner, desired: &Desired, mut before: Object, mut after: Object) -> Self {
+        let action = if fields::entries(&before).iter().any(|entry| planner.is_ours(entry)) {
+            Action::Update
+        } else {
+            Action::Adopt
+        };
         let changes = changes::between(&before, &after);
         for object in [&mut before, &mut after] {
             tree::remove(object, "/metadata", "managedFields");
@@ -72,8 +80,29 @@ impl Step {
 }
 
 impl Planner {
+    /// A planner for an installation of Flux.
     pub fn new(cluster: Cluster, override_managers: Vec<String>) -> Self {
-        Self { cluster, override_managers, keep_newer: KeepNewer::default(), spares_custom_objects: false }
+        Self { override_managers, ..Self::with_policy(cluster, Policy::flux_installation()) }
+    }
+
+    /// A planner for any owner. It acts with the identity and the field manager of `cluster`.
+    pub fn with_policy(cluster: Cluster, policy: Policy) -> Self {
+        Self {
+            cluster,
+            override_managers: Vec::new(),
+            keep_newer: KeepNewer::default(),
+            spares_custom_objects: false,
+            policy,
+        }
+    }
+
+    /// The managedFields that the object should have before it is applied, if they differ from its own.
+    pub(crate) fn claim(&self, live: &Object) -> Option<Vec<Value>> {
+        takeover::claim(live, self.cluster.manager(), &self.policy, &self.override_managers)
+    }
+
+    fn is_ours(&self, entry: &Value) -> bool {
+        fields::is_apply_by(entry, self.cluster.manager())
     }
 
     /// Dry-runs the objects of `set` that `is_open` picks, and stops at the first refusal. An
@@ -83,17 +112,23 @@ impl Planner {
             .iter()
             .filter(|desired| is_open(desired))
             .partition(|desired| desired.id.is_crd() || desired.id.is_namespace());
-        let mut steps = Vec::new();
+        let mut steps: Vec<Step> = Vec::new();
         for stage in [definitions, rest] {
-            let planned = stream::iter(stage).map(|desired| self.plan_one(set, desired, &steps)).buffered(CONCURRENCY);
-            let planned: Vec<Step> = futures::TryStreamExt::try_collect(planned).await?;
+            let earlier = steps.iter().map(|step| (&step.id, step)).collect();
+            let planned = Vec::from_iter(stage.into_iter().map(|desired| self.plan_one(set, desired, &earlier)));
+            let planned: Vec<Step> = stream::iter(planned).buffered(CONCURRENCY).try_collect().await?;
             steps.extend(planned);
         }
         Ok(steps)
     }
 
-    async fn plan_one(&self, set: &DesiredSet, desired: &Desired, earlier: &[Step]) -> Result<Step, Error> {
-        let step_for = |id: &ObjectId| earlier.iter().find(|step| step.id == *id);
+    async fn plan_one(
+        &self,
+        set: &DesiredSet,
+        desired: &Desired,
+        earlier: &BTreeMap<&ObjectId, &Step>,
+    ) -> Result<Step, Error> {
+        let step_for = |id: &ObjectId| earlier.get(id).copied();
         let namespace = step_for(&ObjectId::new("", "Namespace", "", &desired.id.namespace));
         let definition = set.definition_of(&desired.id).and_then(|crd| step_for(&crd.id));
         if [namespace, definition].into_iter().flatten().any(|step| step.action == Action::Create) {
@@ -120,25 +155,25 @@ impl Planner {
             return Ok(Step::unchecked(desired, Action::Create));
         };
         Ok(match self.predict(&objects, desired, &live).await? {
-            Some(result) => Step::writing(desired, live, result),
+            Some(result) => Step::writing(self, desired, live, result),
             None => Step { as_found: Some((resource, live)), ..Step::unchecked(desired, Action::Unchanged) },
         })
     }
 
     /// For an object that the API server cannot dry-run yet. What it would lose must still be known.
     async fn estimate(&self, desired: &Desired) -> Result<Step, ClusterError> {
-        let live = match self.cluster.any_version(&desired.id.group, &desired.id.kind).await? {
-            Some(served) => self.cluster.collection(served, &desired.id.namespace).get(&desired.id.name).await?,
-            None => None,
+        let Some(live) = self.cluster.find(&desired.id).await? else {
+            return Ok(Step::unchecked(desired, Action::Create));
         };
-        let Some(live) = live else { return Ok(Step::unchecked(desired, Action::Create)) };
         let result = self.owners(&live).estimate(&live, &desired.object());
-        Ok(Step::writing(desired, live, result))
+        Ok(Step::writing(self, desired, live, result))
     }
 
     fn owners(&self, live: &Object) -> Owners {
-        let claimed = takeover::claim(live, &self.override_managers);
-        Owners::new(FIELD_MANAGER, claimed.as_deref().unwrap_or(fields::entries(live)), fields::is_ours)
+        let claimed = self.claim(live);
+        Owners::new(self.cluster.manager(), claimed.as_deref().unwrap_or(fields::entries(live)), |entry| {
+            self.is_ours(entry)
+        })
     }
 
     /// What the object would become, or `None` if no write is needed at all.
@@ -149,7 +184,7 @@ impl Planner {
         live: &Object,
     ) -> Result<Option<Object>, Cause> {
         let Some(body) = self.body_over(desired, live)? else { return Ok(None) };
-        let is_claimed = takeover::claim(live, &self.override_managers).is_some();
+        let is_claimed = self.claim(live).is_some();
         let merged = match objects.patch(&desired.id.name, Patch::Apply(&body)).await {
             // Ours may clash with fields that go before the real apply.
             Err(error) if error.has_code(422) && (is_claimed || strategy_prelude(desired, live).is_some()) => {
@@ -162,9 +197,8 @@ impl Planner {
         if is_claimed {
             return Ok(Some(self.owners(live).correct(objects, live, merged).await?));
         }
-        let ours = |object| {
-            fields::entries(object).iter().find(|entry| fields::is_ours(entry)).map(|entry| &entry["fieldsV1"])
-        };
+        let ours =
+            |object| fields::entries(object).iter().find(|entry| self.is_ours(entry)).map(|entry| &entry["fieldsV1"]);
         let needs_write = ours(live) != ours(&merged) || !changes::between(live, &merged).is_empty();
         Ok(needs_write.then_some(merged))
     }
@@ -175,7 +209,7 @@ impl Planner {
         if live.is_terminating() || (self.spares_custom_objects && desired.id.is_custom()) {
             return Ok(None);
         }
-        if !desired.id.is_crd() {
+        if !desired.id.is_crd() || !self.policy.guards_crds {
             return Ok(Some(desired.json.clone()));
         }
         Ok(Some(crd::next_step(live, desired.object(), self.keep_newer)?.to_string()))

@@ -1,15 +1,12 @@
 //! Which of other managers' fields become ours. Server-side apply removes only what we own, so
 //! taking a field over is how it is reverted, now or when the render drops it.
 
-use flux_operator_cluster::FIELD_MANAGER;
 use flux_operator_manifest::Object;
 use flux_operator_manifest::tree::{self, text};
 use serde_json::{Value, json};
 
-use crate::fields::{self, entries, is_empty, is_ours, split_off, union};
-
-/// The tools that install Flux.
-const INSTALLERS: [&str; 5] = ["flux", "helm", "helm-controller", "kustomize-controller", "before-first-apply"];
+use crate::Policy;
+use crate::fields::{self, entries, is_empty, split_off, union};
 
 const LABELS_AND_ANNOTATIONS: [&[&str]; 4] = [
     &["f:metadata", "f:labels"],
@@ -22,17 +19,26 @@ const SUSPEND: &[&str] = &["f:spec", "f:suspend"];
 const FINALIZERS: &[&str] = &["f:metadata", "f:finalizers"];
 
 /// The managedFields that the object should have before we apply it, if they differ from its own.
-pub(crate) fn claim(live: &Object, override_managers: &[String]) -> Option<Vec<Value>> {
+pub(crate) fn claim(live: &Object, manager: &str, policy: &Policy, override_managers: &[String]) -> Option<Vec<Value>> {
+    let is_ours = |entry: &Value| fields::is_apply_by(entry, manager);
     let is_adoption = !entries(live).iter().any(is_ours);
     let mut taken = json!({});
     let mut result = Vec::new();
     for entry in entries(live) {
-        let Some(spared) = spared_paths(entry, live, is_adoption, override_managers) else {
+        let other = text(&entry["manager"]);
+        let is_replaced =
+            (is_adoption && policy.installers.contains(&other)) || override_managers.iter().any(|name| name == other);
+        // What we have set by a plain patch must go like the rest, once it is no longer wanted.
+        let is_taken = is_replaced || is_hand_edit(other) || other == manager;
+        if !is_taken || is_ours(entry) || !entry["subresource"].is_null() {
             result.push(entry.clone());
             continue;
-        };
+        }
         let (mut fields, mut kept) = (entry["fieldsV1"].clone(), json!({}));
-        spared.iter().filter_map(|path| split_off(&mut fields, path)).for_each(|part| union(&mut kept, &part));
+        spared_paths(live, is_replaced)
+            .iter()
+            .filter_map(|path| split_off(&mut fields, path))
+            .for_each(|part| union(&mut kept, &part));
         union(&mut taken, &fields);
         if !is_empty(&kept) {
             let mut entry = entry.clone();
@@ -45,31 +51,15 @@ pub(crate) fn claim(live: &Object, override_managers: &[String]) -> Option<Vec<V
     }
     match result.iter_mut().find(|entry| is_ours(entry)).and_then(|ours| ours.get_mut("fieldsV1")) {
         Some(ours) => union(ours, &taken),
-        None => result
-            .push(json!({"manager": FIELD_MANAGER, "operation": "Apply", "fieldsType": "FieldsV1", "fieldsV1": taken})),
+        None => {
+            result.push(json!({"manager": manager, "operation": "Apply", "fieldsType": "FieldsV1", "fieldsV1": taken}))
+        }
     }
     Some(fields::in_version(&result, live.api_version()))
 }
 
-/// `None` for a manager that is left alone. Otherwise the parts of its entry that it keeps.
-fn spared_paths(
-    entry: &Value,
-    live: &Object,
-    is_adoption: bool,
-    override_managers: &[String],
-) -> Option<Vec<&'static [&'static str]>> {
-    let manager = text(&entry["manager"]);
-    if !entry["subresource"].is_null() || is_ours(entry) {
-        return None;
-    }
-    let applies_files =
-        matches!(manager, "kubectl" | "kubectl-client-side-apply" | "kubectl-create" | "kubectl-last-applied");
-    let is_installer = is_adoption && (INSTALLERS.contains(&manager) || applies_files);
-    let is_replaced = is_installer || override_managers.iter().any(|name| name == manager);
-    // What we have set by a plain patch must go like the rest, once the render drops it.
-    if !is_replaced && !is_hand_edit(manager) && manager != FIELD_MANAGER {
-        return None;
-    }
+/// The parts of a manager's entry that it keeps. One that `is_replaced` keeps less than a hand edit does.
+fn spared_paths(live: &Object, is_replaced: bool) -> Vec<&'static [&'static str]> {
     let mut spared = vec![SUSPEND];
     // A namespace's labels, such as its Pod Security level, matter to more than Flux.
     if !is_replaced || live.id().is_namespace() {
@@ -78,16 +68,18 @@ fn spared_paths(
     if is_replaced {
         spared.push(FINALIZERS);
     }
-    Some(spared)
+    spared
 }
 
-/// `kubectl rollout pause` is one too. A restart stays, as it is only an annotation.
+/// Whether a manager is kubectl. That includes `rollout pause`; `rollout restart` only sets an annotation, which stays.
 pub(crate) fn is_hand_edit(manager: &str) -> bool {
     manager == "kubectl" || manager.starts_with("kubectl-")
 }
 
 #[cfg(test)]
 mod tests {
+    use flux_operator_cluster::FIELD_MANAGER;
+
     use super::*;
 
     fn entry(manager: &str, operation: &str, fields: Value) -> Value {
@@ -97,6 +89,8 @@ mod tests {
     fn claimed(entries: &[Value]) -> Option<Vec<Value>> {
         claim(
             &Object(json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"managedFields": entries}})),
+            FIELD_MANAGER,
+            &Policy::flux_installation(),
             &[],
         )
     }

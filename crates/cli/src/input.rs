@@ -4,8 +4,8 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
-use flux_operator_api::FluxInstance;
-use flux_operator_api::instance::{Settings, UnknownFields};
+use flux_operator_api::v1::FluxInstance;
+use flux_operator_api::v1::{Settings, UnknownFields};
 use flux_operator_manifest::yaml::{self, Dialect, MAX_BYTES};
 use flux_operator_manifest::{Object, text};
 

@@ -1,16 +1,16 @@
-//! The verbs that steer an instance: reconcile, suspend, resume, wait and delete.
+//! What the verbs that act on an instance share: its name, annotating it, and waiting for it.
 
 use anyhow::{bail, ensure};
 use clap::{ArgAction, Args, Subcommand};
 use flux_operator_api::condition::{READY, STALLED};
-use flux_operator_api::instance::{DeletionPolicy, deletion_policy, is_suspended};
+use flux_operator_api::v1::{DeletionPolicy, is_suspended};
 use flux_operator_api::{NAME, keys};
 use flux_operator_cluster::{Deletion, Patch};
 use flux_operator_manifest::Object;
 use flux_operator_manifest::tree::text;
 use serde_json::{Value, json};
 
-use crate::target::{Session, Target};
+use crate::target::Session;
 use crate::terminal;
 
 const UNSEEN: &str = "the operator has not looked at the instance yet; is it running in this namespace?";
@@ -23,111 +23,21 @@ pub enum Noun<T: Args> {
 }
 
 #[derive(Args)]
-struct Name {
+pub struct Name {
     /// The instance's name
     #[arg(default_value = NAME)]
-    name: String,
+    pub name: String,
 }
 
 #[derive(Args)]
-struct Waiting {
+pub struct Waiting {
     /// Wait for the outcome
     #[arg(long, default_value_t = true, action = ArgAction::Set, num_args = 0..=1, require_equals = true, default_missing_value = "true")]
-    wait: bool,
-}
-
-#[derive(Args)]
-pub struct Reconcile {
-    #[command(flatten)]
-    instance: Name,
-    /// Also rewrite every Flux object in its newest API version
-    #[arg(long)]
-    force: bool,
-    #[command(flatten)]
-    waiting: Waiting,
-}
-
-#[derive(Args)]
-pub struct Suspend {
-    #[command(flatten)]
-    instance: Name,
-}
-
-#[derive(Args)]
-pub struct Resume {
-    #[command(flatten)]
-    instance: Name,
-    #[command(flatten)]
-    waiting: Waiting,
-}
-
-#[derive(Args)]
-pub struct Wait {
-    #[command(flatten)]
-    instance: Name,
-}
-
-#[derive(Args)]
-pub struct Delete {
-    #[command(flatten)]
-    instance: Name,
-    /// Suspend the instance first, so that Flux keeps running
-    #[arg(long)]
-    with_suspend: bool,
-    /// Do not ask
-    #[arg(short, long)]
-    yes: bool,
-    #[command(flatten)]
-    waiting: Waiting,
-}
-
-impl Reconcile {
-    pub async fn run(self, target: &Target) -> anyhow::Result<()> {
-        let (session, name) = (target.open().await?, &self.instance.name);
-        ensure!(!is_suspended(&session.instance(name).await?), "the instance is suspended; resume it first");
-        let now = jiff::Timestamp::now().to_string();
-        annotate(&session, name, json!({keys::REQUESTED_AT: now, keys::FORCE_AT: self.force.then_some(&now)})).await?;
-        self.waiting.finish(&session, name).await
-    }
-}
-
-impl Suspend {
-    pub async fn run(self, target: &Target) -> anyhow::Result<()> {
-        annotate(&target.open().await?, &self.instance.name, json!({keys::RECONCILE: "disabled"})).await?;
-        terminal::done("Suspended. Flux runs on, and nothing of it is changed or repaired");
-        Ok(())
-    }
-}
-
-impl Resume {
-    pub async fn run(self, target: &Target) -> anyhow::Result<()> {
-        let (session, name) = (target.open().await?, &self.instance.name);
-        annotate(&session, name, json!({keys::RECONCILE: null, keys::REQUESTED_AT: jiff::Timestamp::now()})).await?;
-        self.waiting.finish(&session, name).await
-    }
-}
-
-impl Wait {
-    pub async fn run(self, target: &Target) -> anyhow::Result<()> {
-        wait_until_ready(&target.open().await?, &self.instance.name).await
-    }
-}
-
-impl Delete {
-    pub async fn run(self, target: &Target) -> anyhow::Result<()> {
-        let (session, name) = (target.open().await?, &self.instance.name);
-        let instance = session.instance(name).await?;
-        let policy = if self.with_suspend { DeletionPolicy::Orphan } else { deletion_policy(&instance)? };
-        terminal::confirm(&format!("Delete the instance in {}? {}", session.namespace, consequence(policy)), self.yes)?;
-        if self.with_suspend {
-            annotate(&session, name, json!({keys::RECONCILE: "disabled"})).await?;
-        }
-        delete(&session, &instance, self.waiting.wait).await
-    }
+    pub wait: bool,
 }
 
 impl Waiting {
-    async fn finish(&self, session: &Session, name: &str) -> anyhow::Result<()> {
+    pub async fn finish(&self, session: &Session, name: &str) -> anyhow::Result<()> {
         if self.wait {
             return wait_until_ready(session, name).await;
         }
@@ -188,7 +98,7 @@ fn current_ready(instance: &Object) -> Option<&Value> {
     instance.condition(READY).filter(|ready| ready["observedGeneration"].as_i64() == instance.generation())
 }
 
-async fn annotate(session: &Session, name: &str, annotations: Value) -> anyhow::Result<()> {
+pub async fn annotate(session: &Session, name: &str, annotations: Value) -> anyhow::Result<()> {
     session.instance(name).await?;
     session.instances().patch(name, Patch::Merge(json!({"metadata": {"annotations": annotations}}))).await?;
     Ok(())

@@ -1,27 +1,23 @@
 //! `flux-operator`: the operator when run with no verb, and its command line otherwise.
 
-mod adopt;
-mod build;
-mod diff;
-mod distribution;
+mod commands;
 mod input;
-mod inspect;
-mod install;
 mod installation;
 mod instance;
+mod lookup;
 mod operator;
+mod output;
 mod ownership;
 mod registry;
 mod setup;
-mod shards;
 mod target;
 mod terminal;
-mod uninstall;
 
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
+use crate::commands::*;
 use crate::instance::Noun;
 
 #[derive(Parser)]
@@ -44,25 +40,25 @@ enum Verb {
     Uninstall(uninstall::Uninstall),
     /// Show the instance or its shards
     #[command(subcommand)]
-    Get(inspect::Get),
+    Get(get::Get),
     /// Print the report
     #[command(subcommand)]
-    Export(inspect::Export),
+    Export(export::Export),
     /// Ask for a reconciliation now
     #[command(subcommand, after_help = "Example:\n  flux-operator reconcile instance flux --force")]
-    Reconcile(Noun<instance::Reconcile>),
+    Reconcile(Noun<reconcile::Reconcile>),
     /// Stop the operator from changing Flux
     #[command(subcommand, after_help = "Example:\n  flux-operator suspend instance flux")]
-    Suspend(Noun<instance::Suspend>),
+    Suspend(Noun<suspend::Suspend>),
     /// Let the operator change Flux again
     #[command(subcommand, after_help = "Example:\n  flux-operator resume instance flux")]
-    Resume(Noun<instance::Resume>),
+    Resume(Noun<resume::Resume>),
     /// Wait until the instance is ready
     #[command(subcommand, after_help = "Example:\n  flux-operator wait instance flux --timeout 5m")]
-    Wait(Noun<instance::Wait>),
+    Wait(Noun<wait::Wait>),
     /// Delete the instance, and what its deletion policy says
     #[command(subcommand, after_help = "Example:\n  flux-operator delete instance flux --with-suspend")]
-    Delete(Noun<instance::Delete>),
+    Delete(Noun<delete::Delete>),
     /// Show what the operator would do with a FluxInstance; it writes nothing
     #[command(
         subcommand,
@@ -79,7 +75,7 @@ enum Verb {
     #[command(subcommand)]
     Distribution(distribution::Verb),
     /// Print the versions of this program, the operator and Flux
-    Version(inspect::Version),
+    Version(version::Version),
     /// Print a completion script
     #[command(after_help = "Example:\n  source <(flux-operator completion bash)")]
     Completion { shell: clap_complete::Shell },
@@ -87,7 +83,7 @@ enum Verb {
 
 fn main() -> ExitCode {
     let cli = Cli::parse();
-    // For these, 1 is an answer.
+    // `diff` and `adopt check` exit with 1 to report a finding, so their errors exit with 2.
     let failure = if matches!(cli.verb, Some(Verb::Diff(_) | Verb::Adopt(adopt::Verb::Check { .. }))) { 2 } else { 1 };
     flux_operator_runtime::block_on(run(cli)).unwrap_or_else(|error| {
         terminal::error(&format!("{error:#}"));

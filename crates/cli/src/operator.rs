@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{anyhow, ensure};
 use clap::Args;
 use flux_operator_api::DEFAULT_NAMESPACE;
-use flux_operator_api::instance::ApiServer;
+use flux_operator_api::v1::ApiServer;
 use flux_operator_controller::{Notifications, Options};
 use flux_operator_manifest::names::is_dns_label;
 use flux_operator_runtime::{Flags, parse_duration_flag};

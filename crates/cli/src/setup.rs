@@ -6,7 +6,7 @@ use anyhow::{Context, ensure};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use clap::{ArgAction, Args};
-use flux_operator_api::instance::Component;
+use flux_operator_api::v1::Component;
 use flux_operator_api::{GROUP, NAME};
 use flux_operator_manifest::{Object, text, tree};
 use serde_json::{Value, json};

@@ -4,7 +4,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail};
 use clap::Args;
-use flux_operator_api::{DEFAULT_NAMESPACE, FluxInstance};
+use flux_operator_api::DEFAULT_NAMESPACE;
+use flux_operator_api::v1::FluxInstance;
 use flux_operator_cluster::{Cluster, Collection, Connection, Error, Resource};
 use flux_operator_manifest::Object;
 use flux_operator_runtime::parse_duration_flag;

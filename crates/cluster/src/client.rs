@@ -1,8 +1,8 @@
 //! Making one request.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 
 use flux_operator_manifest::text::truncate;
 use http::Method;
@@ -11,7 +11,7 @@ use kube::client::Body;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 
-use crate::{Error, Fence, Resource};
+use crate::{Error, Fence, Identity, Resource};
 
 const TRIES: u32 = 4;
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
@@ -21,11 +21,21 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 #[derive(Clone)]
 pub struct Cluster {
     pub(crate) client: kube::Client,
-    pub(crate) discovered: Arc<Mutex<HashMap<String, Vec<Resource>>>>,
+    discovered: Arc<Mutex<Discovered>>,
     pub(crate) manager: &'static str,
     timeout: Duration,
     tries: u32,
     fence: Option<Fence>,
+    is_impersonating: bool,
+}
+
+/// The answers of discovery that are remembered.
+#[derive(Default)]
+pub(crate) struct Discovered {
+    /// By API version.
+    pub resources: HashMap<String, Vec<Resource>>,
+    /// By group and kind: the preferred version, and when it was asked for.
+    pub preferred: HashMap<(String, String), (Resource, Instant)>,
 }
 
 pub(crate) struct Request {
@@ -34,22 +44,64 @@ pub(crate) struct Request {
     pub accept: &'static str,
     pub content_type: &'static str,
     pub body: Vec<u8>,
+    /// Whether sending it twice has the effect of sending it once.
+    pub is_idempotent: bool,
 }
 
 impl Request {
     pub fn new(method: Method, url: String) -> Self {
-        Self { method, url, accept: "application/json", content_type: "application/json", body: Vec::new() }
+        Self {
+            method,
+            url,
+            accept: "application/json",
+            content_type: "application/json",
+            body: Vec::new(),
+            is_idempotent: true,
+        }
     }
 }
 
 impl Cluster {
-    pub(crate) fn new(client: kube::Client, timeout: Duration) -> Self {
-        Self { client, discovered: Arc::default(), manager: crate::FIELD_MANAGER, timeout, tries: TRIES, fence: None }
+    pub(crate) fn new(client: kube::Client, timeout: Duration, is_impersonating: bool) -> Self {
+        Self {
+            is_impersonating,
+            client,
+            discovered: Arc::default(),
+            manager: crate::FIELD_MANAGER,
+            timeout,
+            tries: TRIES,
+            fence: None,
+        }
     }
 
     /// A client whose writes are recorded under another name than the operator's.
     pub fn writing_as(&self, manager: &'static str) -> Self {
         Self { manager, ..self.clone() }
+    }
+
+    /// The field manager under which this client's writes are recorded.
+    pub fn manager(&self) -> &'static str {
+        self.manager
+    }
+
+    /// A client whose requests and watches have only the rights of `identity`. It shares this one's
+    /// connections and discovery. It fails if this client impersonates already, because the API
+    /// server would add the groups of both identities together.
+    pub fn impersonating(&self, identity: &Identity) -> Result<Self, Error> {
+        if self.is_impersonating {
+            return Err(Error::Config("a connection that impersonates one user cannot impersonate another".into()));
+        }
+        let (inner, headers) = (self.client.clone(), identity.headers.clone());
+        let service = tower::service_fn(move |mut request: http::Request<Body>| {
+            request.headers_mut().extend(headers.clone());
+            let inner = inner.clone();
+            async move { inner.send(request).await }
+        });
+        Ok(Self { client: kube::Client::new(service, "default"), is_impersonating: true, ..self.clone() })
+    }
+
+    pub(crate) fn discovered(&self) -> MutexGuard<'_, Discovered> {
+        self.discovered.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// A client that writes only while the fence is open.
@@ -67,18 +119,23 @@ impl Cluster {
         self.call(&Request::new(Method::GET, "/version".into())).await
     }
 
-    /// Every write of ours is idempotent or has a precondition, so any request may be repeated.
+    /// Sends a request, and repeats it after a transient failure where that is safe.
     pub(crate) async fn call(&self, request: &Request) -> Result<Value, Error> {
         let (mut pause, mut tries_left) = (FIRST_PAUSE, self.tries);
         loop {
             if request.method != Method::GET && self.fence.as_ref().is_some_and(|fence| !fence.is_open()) {
                 return Err(Error::Fenced);
             }
+            if request.method != Method::GET && request.url.contains("/customresourcedefinitions") {
+                self.discovered().preferred.clear();
+            }
             let late = |_| Err(Error::Unreachable(format!("none within {:?}", self.timeout)));
             let result =
                 tokio::time::timeout(self.timeout, self.try_once(request, &mut pause)).await.unwrap_or_else(late);
             tries_left -= 1;
-            if tries_left == 0 || !result.as_ref().is_err_and(Error::is_transient) {
+            // A request that timed out may still have been carried out. One that got a 429 was not.
+            let may_repeat = |error: &Error| error.has_code(429) || (error.is_transient() && request.is_idempotent);
+            if tries_left == 0 || !result.as_ref().is_err_and(may_repeat) {
                 return result;
             }
             tokio::time::sleep(pause.min(LONGEST_PAUSE)).await;
@@ -105,6 +162,7 @@ impl Cluster {
         let status: Value = serde_json::from_slice(&body).unwrap_or_default();
         // Only a 404 that names an object says that the object is not there.
         if head.status == 404 && !status["details"]["name"].is_string() {
+            self.discovered().preferred.clear();
             return Err(Error::NotServed(request.url.split('?').next().unwrap_or_default().into()));
         }
         let message =

@@ -223,7 +223,13 @@ impl Collection<'_> {
     }
 
     async fn write(&self, method: Method, url: String, body: &Value) -> Result<Object, Error> {
-        self.call(Request { body: body.to_string().into(), ..Request::new(method, self.with_write_options(url)) }).await
+        let is_idempotent = method != Method::POST || body["metadata"]["generateName"].is_null();
+        self.call(Request {
+            is_idempotent,
+            body: body.to_string().into(),
+            ..Request::new(method, self.with_write_options(url))
+        })
+        .await
     }
 
     async fn call(&self, request: Request) -> Result<Object, Error> {

@@ -62,9 +62,14 @@ impl Connection {
         config
             .headers
             .push((USER_AGENT, HeaderValue::from_static(concat!("flux-operator/", env!("CARGO_PKG_VERSION")))));
+        let is_impersonating = config.auth_info.impersonate.is_some();
         let builder = ClientBuilder::try_from(config).map_err(|error| Error::Config(error.to_string()))?;
         // This bounds the wait for a watch to start, which no deadline of a call covers.
-        Ok(Cluster::new(builder.with_layer(&tower::timeout::TimeoutLayer::new(timeout)).build(), timeout))
+        Ok(Cluster::new(
+            builder.with_layer(&tower::timeout::TimeoutLayer::new(timeout)).build(),
+            timeout,
+            is_impersonating,
+        ))
     }
 
     async fn load(&self) -> Result<kube::Config, Error> {

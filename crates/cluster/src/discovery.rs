@@ -1,31 +1,73 @@
 //! Asking the API server where a kind is served.
 
-use std::sync::PoisonError;
+use std::time::{Duration, Instant};
 
 use flux_operator_manifest::tree::{items, text};
+use flux_operator_manifest::{Object, ObjectId};
 use http::Method;
 
 use crate::client::{Request, api_root, escape};
 use crate::resource::api_version;
-use crate::{Cluster, Error, Resource};
+use crate::{Cluster, Error, Resource, Selector};
+
+/// How long a kind's preferred version is remembered. A watch does not report that its version has gone.
+const REMEMBERED_FOR: Duration = Duration::from_secs(20);
 
 impl Cluster {
     /// The resource of a kind in one version. Answers are remembered; a miss asks again.
     pub async fn resource(&self, group: &str, version: &str, kind: &str) -> Result<Resource, Error> {
         let api_version = api_version(group, version);
         let find = |resources: &[Resource]| resources.iter().find(|resource| resource.kind == kind).cloned();
-        let remembered = || self.discovered.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(resource) = remembered().get(&api_version).and_then(|resources| find(resources)) {
+        if let Some(resource) = self.discovered().resources.get(&api_version).and_then(|resources| find(resources)) {
             return Ok(resource);
         }
         let resources = self.discover(group, version).await?;
         let found = find(&resources).ok_or_else(|| Error::NotServed(format!("{kind} in {api_version}")));
-        remembered().insert(api_version, resources);
+        self.discovered().resources.insert(api_version, resources);
         found
     }
 
-    /// The resource of a kind in a version that is served right now, or `None` if there is none.
+    /// Reads an object in any version that is served. `None` if it, or its kind, does not exist.
+    pub async fn find(&self, id: &ObjectId) -> Result<Option<Object>, Error> {
+        let mut is_last_try = false;
+        while let Some(resource) = self.any_version(&id.group, &id.kind).await? {
+            match self.collection(resource, &id.namespace).get(&id.name).await {
+                Err(Error::NotServed(_)) if !is_last_try => is_last_try = true,
+                Err(Error::BadName(_)) => break,
+                other => return other,
+            }
+        }
+        Ok(None)
+    }
+
+    /// Visits the objects of a kind in every namespace, in any version that is served. There are
+    /// none if the kind does not exist.
+    pub async fn each_of_kind(
+        &self,
+        group: &str,
+        kind: &str,
+        selector: &Selector,
+        mut visit: impl FnMut(Object),
+    ) -> Result<(), Error> {
+        let mut is_last_try = false;
+        while let Some(resource) = self.any_version(group, kind).await? {
+            match self.collection(resource, "").each(selector, &mut visit).await {
+                Err(Error::NotServed(_)) if !is_last_try => is_last_try = true,
+                other => return other,
+            }
+        }
+        Ok(())
+    }
+
+    /// The resource of a kind in its preferred version, or `None` if none is served. An answer is
+    /// remembered briefly, or until this client writes a CRD or finds that a path is not served.
     pub async fn any_version(&self, group: &str, kind: &str) -> Result<Option<Resource>, Error> {
+        let key = (group.to_owned(), kind.to_owned());
+        if let Some((resource, _)) =
+            self.discovered().preferred.get(&key).filter(|(_, at)| at.elapsed() < REMEMBERED_FOR)
+        {
+            return Ok(Some(resource.clone()));
+        }
         let versions = match group {
             "" => vec!["v1".to_owned()],
             group => {
@@ -37,6 +79,7 @@ impl Cluster {
             if let Some(resource) =
                 self.discover(group, &version).await?.into_iter().find(|resource| resource.kind == kind)
             {
+                self.discovered().preferred.insert(key, (resource.clone(), Instant::now()));
                 return Ok(Some(resource));
             }
         }

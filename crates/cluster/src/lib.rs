@@ -3,22 +3,26 @@
 //! It adds what kube's `Api` leaves out: a deadline on every call, names escaped in URLs, no
 //! response body in a log, and a [`Fence`] that is checked before every try of every write.
 
+mod cache;
 mod client;
 mod collection;
 mod connection;
 mod discovery;
 mod error;
 mod fence;
+mod identity;
 mod resource;
 mod watch;
 
+pub use cache::{Cache, Projection, Scope, View};
 pub use client::Cluster;
 pub use collection::{Collection, Deletion, Page, Patch, Selector};
 pub use connection::Connection;
 pub use error::Error;
 pub use fence::Fence;
+pub use identity::Identity;
 pub use kube::runtime::watcher::Event;
 pub use resource::Resource;
 
-/// The name on every write of the operator.
+/// The field manager of a new client. [`Cluster::writing_as`] chooses another.
 pub const FIELD_MANAGER: &str = "flux-operator";

@@ -38,7 +38,7 @@ pub enum Distribution {
 #[derive(Debug)]
 pub struct Archive {
     file: File,
-    /// Finding them takes a pass over the whole file.
+    /// ConditionDraft them takes a pass over the whole file.
     versions: Vec<Version>,
 }
 

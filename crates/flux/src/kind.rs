@@ -1,6 +1,6 @@
 //! One row for each of Flux's kinds.
 
-use flux_operator_api::instance::Component::{self, *};
+use flux_operator_api::v1::Component::{self, *};
 use flux_operator_manifest::{Object, ObjectId};
 
 use crate::group::{HELM, IMAGE, KUSTOMIZE, NOTIFICATION, SOURCE, SOURCE_EXTENSIONS};
@@ -64,6 +64,11 @@ impl Kind {
         KINDS.into_iter().find(|kind| kind.aliases.iter().chain([&kind.name]).any(|own| own.eq_ignore_ascii_case(word)))
     }
 
+    /// The place of a kind among those that shards reconcile, which is its index in [`KINDS`].
+    pub fn shard_order(group: &str, name: &str) -> Option<usize> {
+        KINDS.iter().position(|kind| kind.is_shardable && kind.group == group && kind.name == name)
+    }
+
     /// The kinds that shards reconcile, each after the kinds that it reads.
     pub fn shardable() -> impl Iterator<Item = Self> {
         KINDS.into_iter().filter(|kind| kind.is_shardable)
@@ -81,6 +86,6 @@ pub fn is_suspended(object: &Object) -> bool {
         SOURCE_EXTENSIONS => object
             .annotation("source.extensions.fluxcd.io/reconcile")
             .is_some_and(|value| value.eq_ignore_ascii_case("disabled")),
-        _ => object["spec"]["suspend"] == true,
+        _ => object["spec"]["suspend"] == true || flux_operator_api::v1::is_suspended(object),
     }
 }

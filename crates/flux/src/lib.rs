@@ -6,6 +6,7 @@ mod kind;
 pub mod kustomization;
 mod reference;
 pub mod source;
+pub mod status;
 
 pub use kind::{KINDS, Kind, is_flux_object, is_suspended};
-pub use reference::{Reference, references};
+pub use reference::{Reference, dependencies, helm_release_of, references};

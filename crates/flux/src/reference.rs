@@ -1,10 +1,10 @@
 //! The sources and other inputs that an object reads.
 
-use flux_operator_manifest::tree::items;
+use flux_operator_manifest::tree::{items, text};
 use flux_operator_manifest::{Object, ObjectId};
 use serde_json::Value;
 
-use crate::Kind;
+use crate::{Kind, group};
 
 /// An object that another one reads.
 #[derive(Clone, Debug, PartialEq)]
@@ -39,6 +39,20 @@ pub fn references(object: &Object) -> Vec<Reference> {
         Some(Reference { id, needs_same_shard: is_local && kind.is_shardable })
     };
     written.into_iter().filter_map(read).collect()
+}
+
+/// The objects of its own kind that an object's `spec.dependsOn` names.
+pub fn dependencies(object: &Object) -> impl Iterator<Item = ObjectId> {
+    items(&object["spec"]["dependsOn"]).iter().map(|other| {
+        let namespace = other["namespace"].as_str().filter(|own| !own.is_empty()).unwrap_or(object.namespace());
+        ObjectId::new(object.group(), object.kind(), namespace, text(&other["name"]))
+    })
+}
+
+/// The HelmRelease whose chart last applied an object.
+pub fn helm_release_of(object: &Object) -> Option<ObjectId> {
+    let label = |key| object.label(&format!("{}/{key}", group::HELM));
+    Some(ObjectId::new(group::HELM, "HelmRelease", label("namespace")?, label("name")?))
 }
 
 #[cfg(test)]

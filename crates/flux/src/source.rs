@@ -6,6 +6,33 @@ use flux_operator_manifest::tree::text;
 /// The revision that the source has fetched for its present spec. Flux writes conditions before the
 /// rest of a status, so `Ready` alone could be paired with the artifact of an older spec.
 pub fn fetched_revision(source: &Object) -> Option<&str> {
-    let is_observed = source["status"]["observedGeneration"].as_i64() == source.generation();
-    (is_observed && source.has_condition("Ready", "True")).then(|| text(&source["status"]["artifact"]["revision"]))
+    let ready = source.condition("Ready")?;
+    // An ExternalArtifact has the generation only in its condition, and its producer may leave even that out.
+    let observed = source["status"]["observedGeneration"].as_i64().or(ready["observedGeneration"].as_i64());
+    (observed.is_none_or(|observed| Some(observed) == source.generation()) && ready["status"] == "True")
+        .then(|| text(&source["status"]["artifact"]["revision"]))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    #[test]
+    fn an_artifact_counts_once_the_present_spec_is_observed() {
+        for (in_status, in_condition, status, expected) in [
+            (Some(2), Some(2), "True", true),
+            (Some(1), Some(2), "True", false),
+            (Some(2), Some(2), "False", false),
+            (None, Some(2), "True", true),
+            (None, Some(1), "True", false),
+            (None, None, "True", true),
+        ] {
+            let conditions = json!([{"type": "Ready", "status": status, "observedGeneration": in_condition}]);
+            let source = Object(
+                json!({"metadata": {"generation": 2}, "status": {"observedGeneration": in_status, "conditions": conditions}}),
+            );
+            assert_eq!(fetched_revision(&source).is_some(), expected, "{}", *source);
+        }
+    }
 }

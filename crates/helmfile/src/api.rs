@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use flux_operator_api::condition::Condition;
 use flux_operator_api::duration;
-use flux_operator_api::instance::Reference;
+use flux_operator_api::v1::Reference;
 use flux_operator_manifest::Object;
 use jiff::{Span, SpanRelativeTo, Timestamp};
 use kube::CustomResource;
@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 pub const FINALIZER: &str = "flux.maibornwolff.de";
 /// With the value `sync`, this label forces one run that upgrades every release.
 pub const ACTION: &str = "controller/action";
-pub const SOURCE_GROUP: &str = "source.toolkit.fluxcd.io";
+pub const SOURCE_GROUP: &str = flux_operator_flux::group::SOURCE;
 
 /// The Helm releases that are wanted.
 #[derive(CustomResource, Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -75,7 +75,7 @@ mod tests {
     #[tokio::test]
     async fn a_download_must_match_its_digest_and_fit() {
         let save = async |body: Vec<u8>, digest: &str| {
-            save(hyper::Response::new(body).into(), digest).await.map_err(|error| error.to_string())
+            save(axum::http::Response::new(body).into(), digest).await.map_err(|error| error.to_string())
         };
         let digest = flux_operator_manifest::digest::sha256("abc");
         assert_eq!(std::io::read_to_string(save(b"abc".into(), &digest).await.unwrap()).unwrap(), "abc");

@@ -6,7 +6,6 @@
 
 mod difference;
 mod json6902;
-mod label_selector;
 mod merge;
 mod merge_keys;
 mod patch;

@@ -5,8 +5,9 @@ use std::fmt;
 use flux_operator_manifest::text::some_of;
 use regex::{Regex, RegexBuilder};
 
-use crate::label_selector::LabelSelector;
+use crate::scalars::scalar_text;
 use crate::{Error, Resource};
+use flux_operator_manifest::LabelSelector;
 
 /// A patch's `target`. An empty field matches anything; the first five are anchored regular
 /// expressions.
@@ -65,7 +66,9 @@ impl fmt::Display for Target<'_> {
 fn compile_field(field: &str, value: &str) -> Result<Test, String> {
     if let Some(stem) = field.strip_suffix("Selector") {
         let (selector, section) = (LabelSelector::parse(value)?, format!("{stem}s"));
-        return Ok(Box::new(move |resource| selector.matches(&resource.object["metadata"][&section])));
+        return Ok(Box::new(move |resource| {
+            selector.matches(|key| resource.object["metadata"][&section].get(key).map(scalar_text))
+        }));
     }
     let regex = anchored(value)?;
     Ok(match field {

@@ -2,6 +2,28 @@
 
 use std::fmt;
 
+/// The groups under `k8s.io` that the API server serves itself. Others, such as Gateway API's, are CRDs.
+const BUILT_IN: [&str; 18] = [
+    "admissionregistration",
+    "apiextensions",
+    "apiregistration",
+    "authentication",
+    "authorization",
+    "certificates",
+    "coordination",
+    "discovery",
+    "events",
+    "flowcontrol.apiserver",
+    "internal.apiserver",
+    "networking",
+    "node",
+    "rbac.authorization",
+    "resource",
+    "scheduling",
+    "storage",
+    "storagemigration",
+];
+
 /// An object's identity. The API version is no part of it, because an object outlives its versions.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct ObjectId {
@@ -49,19 +71,20 @@ impl ObjectId {
         self.is("", "Namespace")
     }
 
-    /// Whether a CRD defines its kind.
+    /// Whether its kind is defined by a CRD or an extension server, and not by Kubernetes itself.
     pub fn is_custom(&self) -> bool {
-        self.group.contains('.') && !self.group.ends_with(".k8s.io")
+        self.group.contains('.') && !self.group.strip_suffix(".k8s.io").is_some_and(|group| BUILT_IN.contains(&group))
     }
 
-    /// Sorts objects so that each comes after what it needs. Custom resources are last.
+    /// The object's place in a render. It orders the objects under the revision and under the
+    /// stored state's digest, so its values must never change. The apply crate has its own order.
     pub fn apply_rank(&self) -> u8 {
         match self.kind.as_str() {
             "Namespace" => 0,
             "CustomResourceDefinition" => 1,
             "ClusterRole" => 2,
             "Deployment" => 4,
-            _ if self.is_custom() => 5,
+            _ if self.group.contains('.') && !self.group.ends_with(".k8s.io") => 5,
             _ => 3,
         }
     }
@@ -89,6 +112,23 @@ mod tests {
         ] {
             assert_eq!(id.to_inventory(), text);
             assert_eq!(ObjectId::from_inventory(text), Some(id));
+        }
+    }
+
+    #[test]
+    fn kinds_under_k8s_io_can_be_custom_and_their_rank_is_frozen() {
+        for (group, kind, is_custom, rank) in [
+            ("", "Namespace", false, 0),
+            ("apiextensions.k8s.io", "CustomResourceDefinition", false, 1),
+            ("rbac.authorization.k8s.io", "ClusterRole", false, 2),
+            ("networking.k8s.io", "NetworkPolicy", false, 3),
+            ("gateway.networking.k8s.io", "HTTPRoute", true, 3),
+            ("snapshot.storage.k8s.io", "VolumeSnapshot", true, 3),
+            ("apps", "Deployment", false, 4),
+            ("source.toolkit.fluxcd.io", "GitRepository", true, 5),
+        ] {
+            let id = ObjectId::new(group, kind, "", "a");
+            assert_eq!((id.is_custom(), id.apply_rank()), (is_custom, rank), "{kind}");
         }
     }
 

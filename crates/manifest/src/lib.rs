@@ -2,6 +2,7 @@
 
 pub mod digest;
 mod id;
+mod label_selector;
 pub mod names;
 mod object;
 mod release;
@@ -12,5 +13,6 @@ pub mod url;
 pub mod yaml;
 
 pub use id::ObjectId;
+pub use label_selector::LabelSelector;
 pub use object::{InvalidObject, Object};
 pub use release::{CRD_AHEAD, Minor, Release, parse_version};

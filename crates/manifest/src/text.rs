@@ -1,27 +1,14 @@
 //! Files as editors and shells save them, and text cut to fit a message.
 
-/// Bytes in no encoding that YAML allows us to recognise.
+/// The bytes are not valid in their encoding.
 #[derive(Debug, thiserror::Error)]
 #[error("the text is not valid {0}; save it as UTF-8")]
 pub struct EncodingError(&'static str);
 
-/// Decodes UTF-8 or UTF-16, with or without a byte order mark.
+/// Decodes UTF-8, or UTF-16 that starts with a byte order mark, as kubectl does.
 pub fn decode(bytes: &[u8]) -> Result<String, EncodingError> {
-    let text = match bytes {
-        // Without a mark, the zero half of the first ASCII character gives the byte order.
-        [0xff, 0xfe, ..] | [1..=0x7f, 0, ..] => decode_utf16(bytes, u16::from_le_bytes)?,
-        [0xfe, 0xff, ..] | [0, 1..=0x7f, ..] => decode_utf16(bytes, u16::from_be_bytes)?,
-        _ => String::from_utf8(bytes.to_vec()).map_err(|_| EncodingError("UTF-8"))?,
-    };
-    Ok(text.trim_start_matches('\u{feff}').to_owned())
-}
-
-fn decode_utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String, EncodingError> {
-    let (pairs, []) = bytes.as_chunks::<2>() else {
-        return Err(EncodingError("UTF-16"));
-    };
-    let units: Vec<u16> = pairs.iter().copied().map(unit).collect();
-    String::from_utf16(&units).map_err(|_| EncodingError("UTF-16"))
+    let (text, encoding, has_errors) = encoding_rs::UTF_8.decode(bytes);
+    if has_errors { Err(EncodingError(encoding.name())) } else { Ok(text.into_owned()) }
 }
 
 /// At most `limit` bytes of `text`, ending in an ellipsis where it was cut.
@@ -50,12 +37,11 @@ mod tests {
 
     #[test]
     fn every_encoding_gives_the_same_text() {
-        for text in ["a: ç✓", "\u{feff}a: ç✓"] {
-            let little: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
-            let big: Vec<u8> = text.encode_utf16().flat_map(u16::to_be_bytes).collect();
-            for bytes in [text.as_bytes(), &little, &big] {
-                assert_eq!(decode(bytes).unwrap(), "a: ç✓");
-            }
+        let marked = "\u{feff}a: ç✓";
+        let little: Vec<u8> = marked.encode_utf16().flat_map(u16::to_le_bytes).collect();
+        let big: Vec<u8> = marked.encode_utf16().flat_map(u16::to_be_bytes).collect();
+        for bytes in ["a: ç✓".as_bytes(), marked.as_bytes(), &little, &big] {
+            assert_eq!(decode(bytes).unwrap(), "a: ç✓");
         }
     }
 
@@ -63,6 +49,7 @@ mod tests {
     fn broken_encodings_are_refused() {
         assert!(decode(b"a: \xe7").is_err());
         assert!(decode(b"\xff\xfea").is_err());
+        assert!(decode(b"a\0:\0\xe7\0").is_err(), "UTF-16 needs its mark");
     }
 
     #[test]

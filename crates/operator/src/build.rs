@@ -2,21 +2,23 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use flux_operator_api::{FieldError, FluxInstance};
+use flux_operator_api::FieldError;
+use flux_operator_api::v1::FluxInstance;
 use flux_operator_distribution::{Distribution, Error, VersionRange};
+use flux_operator_render::v1::render_with_shards;
 use flux_operator_render::versions::NEWEST_KNOWN;
-use flux_operator_render::{Environment, Rendered, render_with_shards};
+use flux_operator_render::{Environment, Rendered};
 
 /// Chooses the releases and renders them. `origin` names the distribution in errors.
-pub fn build(
+pub fn build_instance(
     instance: &FluxInstance,
     environment: &Environment,
     distribution: &Distribution,
     origin: &str,
 ) -> Result<Rendered, FieldError> {
-    let versions = distribution.versions().map_err(|error| blame(&error, origin))?;
+    let versions = distribution.versions().map_err(|error| to_field_error(&error, origin))?;
     let choose = |range: &str| range.parse::<VersionRange>()?.select(&versions, NEWEST_KNOWN);
-    let main = choose(&instance.spec.distribution.version).map_err(|error| blame(&error, origin))?;
+    let main = choose(&instance.spec.distribution.version).map_err(|error| to_field_error(&error, origin))?;
     let mut chosen = BTreeMap::new();
     for (shard, own) in instance
         .spec
@@ -29,14 +31,14 @@ pub fn build(
             .map_err(|error| FieldError::new(format!("spec.sharding.overrides.{shard}.version"), error))?;
         chosen.insert(shard.as_str(), version);
     }
-    let read = |version| Ok((version, distribution.release(version).map_err(|error| blame(&error, origin))?));
+    let read = |version| Ok((version, distribution.release(version).map_err(|error| to_field_error(&error, origin))?));
     let releases: BTreeMap<_, _> =
         BTreeSet::from_iter(chosen.values().chain([&main])).into_iter().map(read).collect::<Result<_, FieldError>>()?;
     let of_shards = chosen.iter().map(|(shard, version)| (*shard, &releases[version])).collect();
     render_with_shards(environment, instance, &releases[&main], &of_shards)
 }
 
-/// Lays a distribution's error at the version, or else at `origin`.
-pub fn blame(error: &Error, origin: &str) -> FieldError {
+/// Names the field that a distribution's error is about: the version, or else `origin`.
+pub fn to_field_error(error: &Error, origin: &str) -> FieldError {
     FieldError::new(if error.is_about_version() { "spec.distribution.version" } else { origin }, error)
 }

@@ -1,14 +1,9 @@
 //! Why a step failed, and when it is tried again.
 
-use std::time::{Duration, Instant};
-
 use flux_operator_api::FieldError;
 use flux_operator_apply::Cause;
 use flux_operator_manifest::ObjectId;
-use flux_operator_runtime::Backoff;
-
-/// An outage must not leave us asleep for long after it has ended.
-const LONGEST_OUTAGE_PAUSE: Duration = Duration::from_secs(15);
+use flux_operator_runtime::controller::Retryable;
 
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
@@ -48,14 +43,37 @@ pub enum Retry {
 }
 
 impl Reason {
+    /// The word that users see.
+    pub const fn as_str(self) -> &'static str {
+        match self {
+            Self::AdoptionHeld => "AdoptionHeld",
+            Self::ArtifactFailed => "ArtifactFailed",
+            Self::BuildFailed => "BuildFailed",
+            Self::DowngradeRefused => "DowngradeRefused",
+            Self::HealthCheckFailed => "HealthCheckFailed",
+            Self::MigrationFailed => "MigrationFailed",
+            Self::PruneHeld => "PruneHeld",
+            Self::ReconciliationFailed => "ReconciliationFailed",
+            Self::RolledBack => "RolledBack",
+            Self::RootChangeHeld => "RootChangeHeld",
+            Self::UninstallFailed => "UninstallFailed",
+            Self::UpgradeHeld => "UpgradeHeld",
+        }
+    }
+
+    /// [`Self::as_str`], owned.
     pub fn name(self) -> String {
-        format!("{self:?}")
+        self.as_str().into()
     }
 }
 
 impl Failure {
     pub fn new(reason: Reason, retry: Retry, message: impl ToString) -> Self {
         Self { reason, message: message.to_string(), retry, blocker: None }
+    }
+
+    pub(crate) fn rolled_back(message: &str) -> Self {
+        Self::new(Reason::RolledBack, Retry::Stalled, message)
     }
 
     pub(crate) fn of_dry_run(error: flux_operator_apply::Error) -> Self {
@@ -113,53 +131,12 @@ impl From<flux_operator_apply::Error> for Failure {
     }
 }
 
-/// The standing failure of one step. Passes come with every watch event, and without this each
-/// would repeat the step.
-pub struct Setback {
-    backoff: Backoff,
-    standing: Option<(Failure, Option<Instant>)>,
-}
-
-impl Setback {
-    pub fn new(backoff: Backoff) -> Self {
-        Self { backoff, standing: None }
+impl Retryable for Failure {
+    fn is_stalled(&self) -> bool {
+        self.retry == Retry::Stalled
     }
 
-    pub fn failure(&self) -> Option<&Failure> {
-        self.standing.as_ref().map(|(failure, _)| failure)
-    }
-
-    pub fn retry_at(&self) -> Option<Instant> {
-        self.standing.as_ref().and_then(|(_, retry_at)| *retry_at)
-    }
-
-    /// The last failure, until it is time to try again.
-    pub fn hold(&self) -> Result<(), Failure> {
-        match &self.standing {
-            Some((failure, retry_at)) if retry_at.is_none_or(|retry_at| Instant::now() < retry_at) => {
-                Err(failure.clone())
-            }
-            _ => Ok(()),
-        }
-    }
-
-    pub fn note<T>(&mut self, result: Result<T, Failure>) -> Result<T, Failure> {
-        match &result {
-            Ok(_) => self.clear(),
-            Err(failure) => {
-                let pause = match failure.retry {
-                    Retry::Soon => Some(self.backoff.fail().min(LONGEST_OUTAGE_PAUSE)),
-                    Retry::WithBackoff => Some(self.backoff.fail()),
-                    Retry::Stalled => None,
-                };
-                self.standing = Some((failure.clone(), pause.map(|pause| Instant::now() + pause)));
-            }
-        }
-        result
-    }
-
-    pub fn clear(&mut self) {
-        self.backoff.reset();
-        self.standing = None;
+    fn is_urgent(&self) -> bool {
+        self.retry == Retry::Soon
     }
 }

@@ -4,8 +4,8 @@ mod info;
 
 use std::time::Duration;
 
-use flux_operator_api::instance::is_suspended;
 use flux_operator_api::report::Operator;
+use flux_operator_api::v1::is_suspended;
 use flux_operator_manifest::Object;
 use flux_operator_manifest::tree::text;
 use prometheus_client::metrics::counter::Counter;
@@ -14,7 +14,7 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::Registry;
 
-use crate::shards::Population;
+use crate::shards::ShardReport;
 use info::Info;
 pub use info::Series;
 
@@ -74,9 +74,9 @@ impl Metrics {
         metrics
     }
 
-    pub fn set_stranded(&self, population: &Population) {
+    pub fn set_stranded(&self, report: &ShardReport) {
         for (reason, count) in
-            [("UnknownShard", population.without_shard), ("MissingController", population.without_controller)]
+            [("UnknownShard", report.without_shard), ("MissingController", report.without_controller)]
         {
             self.stranded.get_or_create(&[("reason", reason)]).set(count as i64);
         }
@@ -98,10 +98,10 @@ impl Metrics {
         self.resources.set(series);
     }
 
-    pub fn count_reconciliation(&self, took: Duration, failure: Option<String>) {
+    pub fn count_reconciliation(&self, took: Duration, failure: Option<&str>) {
         self.durations.observe(took.as_secs_f64());
         if let Some(reason) = failure {
-            self.errors.get_or_create(&[("reason", reason)]).inc();
+            self.errors.get_or_create(&[("reason", reason.into())]).inc();
         }
     }
 

@@ -2,29 +2,32 @@
 
 mod masking;
 
-use std::collections::BTreeSet;
-
-use flux_operator_adopt::{Loss, Review};
-use flux_operator_api::{FluxInstance, NAME, keys};
+use flux_operator_adopt::Loss;
+use flux_operator_api::v1::FluxInstance;
+use flux_operator_api::{GROUP, NAME, keys};
 use flux_operator_apply::changes::Change;
-use flux_operator_apply::{Action, Desired, DesiredSet, Planner, Step, crd, health};
-use flux_operator_cluster::{Cluster, Error, FIELD_MANAGER, Resource, Selector};
+use flux_operator_apply::{Action, Applier, DesiredSet, Inventory, Planner, PruneCandidate, Step, crd};
+use flux_operator_cluster::{Cache, Cluster, Error, FIELD_MANAGER, Resource, Selector};
 use flux_operator_distribution::Distribution;
 use flux_operator_flux::{is_flux_object, kustomization};
-use flux_operator_manifest::{Object, ObjectId};
+use flux_operator_health as health;
+use flux_operator_manifest::{Minor, Object, ObjectId};
 use flux_operator_render::Environment;
+use flux_operator_render::versions::DELETION_POLICY;
 use serde::Serialize;
 
-use crate::downgrade::Guard;
+use crate::build::build_instance;
+pub use crate::compat::Proposal;
 use crate::failure::Failure;
-use crate::inventory::Inventory;
-use crate::prune::{Fate, Wanted};
-use crate::root::hold;
-use crate::root::pair::{RootPair, is_move};
-use crate::root::tree::{Tree, is_critical};
+use crate::instance::downgrade::Baseline;
+use crate::instance::policy::Wanted;
+use crate::instance::root::hold;
+use crate::instance::root::pair::{RootPair, is_move};
+use crate::instance::root::tree::Tree;
+use crate::instance::state::{Render, Stored};
+use crate::instance::{environment, propose};
+use crate::ownership;
 use crate::shards::Layout;
-use crate::state::State;
-use crate::{adoption, placement};
 
 #[derive(Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -91,71 +94,79 @@ pub struct Restart {
 }
 
 /// An instance as its file has it, and what the operator would render it from.
-pub struct Proposal<'a> {
+#[non_exhaustive]
+pub struct Request<'a> {
+    /// The instance as its file has it.
     pub object: &'a Object,
+    /// The same, validated.
     pub instance: &'a FluxInstance,
     /// The ConfigMaps that the spec names.
     pub referenced: &'a [Object],
+    /// The releases to choose from.
     pub distribution: &'a Distribution,
+    /// What to call the distribution in an error.
     pub origin: &'a str,
+    /// As the operator's `--override-manager`.
     pub override_managers: Vec<String>,
 }
 
-impl Preview {
-    pub async fn of(cluster: &Cluster, proposal: Proposal<'_>) -> Result<Self, Failure> {
-        let (cluster, namespace) = (&cluster.writing_as(FIELD_MANAGER), proposal.instance.namespace());
-        let stored = match cluster.collection(Resource::of::<FluxInstance>(), namespace).get(NAME).await {
-            Err(Error::NotServed(_)) => None,
-            other => other?,
-        };
-        let stored = stored.unwrap_or_default();
-        let (state, applied) = match stored.uid() {
-            "" => (None, None),
-            _ => State::load(cluster, &stored).await?.unzip(),
-        };
-        let environment = environment(cluster, &proposal, state.as_ref(), applied.as_ref()).await?;
-        let rendered = crate::build(proposal.instance, &environment, proposal.distribution, proposal.origin)?;
-        let objects: DesiredSet = rendered.objects.iter().map(Desired::from).collect();
-        let inventory = Inventory::of(&stored);
-        let guard = Guard {
-            instance: proposal.object,
-            state: state.as_ref(),
-            inherited: &(&stored).into(),
-            inventory: &inventory,
-        };
-        guard.refuse_downgrade(cluster, namespace, &objects, &rendered.version).await?;
-        let planner = Planner::new(cluster.clone(), proposal.override_managers);
-        let plan = planner.plan(&objects, |_| true).await.map_err(Failure::of_dry_run)?;
-        let review = Review::of(cluster, &plan, &objects, |id| inventory.contains(id)).await?;
+impl<'a> Request<'a> {
+    /// A request with no ConfigMaps and no managers to override.
+    pub fn new(
+        object: &'a Object,
+        instance: &'a FluxInstance,
+        distribution: &'a Distribution,
+        origin: &'a str,
+    ) -> Self {
+        Self { object, instance, referenced: &[], distribution, origin, override_managers: Vec::new() }
+    }
+}
 
-        let (old_root, new_root) = RootPair::before_and_after(applied.as_ref(), &objects, &plan, &inventory);
-        let patch_keys = hold::patch_keys(&proposal.instance.spec, &environment);
-        let root_hold = |instance| State::hold_root(state.as_ref(), instance, (&old_root, &new_root), &patch_keys);
+impl Preview {
+    /// Runs the operator's own checks against the cluster. It only reads and dry-runs.
+    pub async fn compute(cluster: &Cluster, request: Request<'_>) -> Result<Self, Failure> {
+        let (cluster, namespace, spec) =
+            (&cluster.writing_as(FIELD_MANAGER), request.instance.namespace(), &request.instance.spec);
+        let (mut object, live) =
+            (request.object.clone(), cluster.find(&ObjectId::new(GROUP, "FluxInstance", namespace, NAME)).await?);
+        object.set_namespace(namespace);
+        let (stored, live) = match live {
+            Some(live) => (Stored::load(cluster, &live).await?, live),
+            None => (None, Object::default()),
+        };
+        let environment = read_environment(cluster, &request, stored.as_ref()).await?;
+        let rendered = build_instance(request.instance, &environment, request.distribution, request.origin)?;
+        let (render, objects) = Render::new(rendered, Default::default(), hold::patch_keys(spec, &environment));
+        let (inventory, mut planner) =
+            (Inventory::of(&live), Planner::with_policy(cluster.clone(), ownership::policy(namespace)));
+        planner.override_managers = request.override_managers;
+        let mut applier = Applier::with_cache(planner.clone(), &Cache::new(cluster.clone()), || {});
+        let baseline =
+            Baseline { instance: &object, stored: stored.as_ref(), inherited: &(&live).into(), inventory: &inventory };
+        let examined = propose::examine(&mut applier, &baseline, &render, &objects).await?;
+        // An acceptance counts whether it is in the file or on the live instance.
+        let hold = |instance| examined.hold(instance, stored.as_ref().map(|stored| &stored.state), &render).err();
+        let (held, review, mut plan) = (hold(&live).and(hold(&object)), examined.review, examined.plan);
+        add_deletion_policy(cluster, &mut plan, &objects, &render).await?;
 
         let mut preview = Self {
+            version: format!("v{}", render.version),
+            held: held.map(|failure| failure.message),
             root_move: root_move(cluster, &plan, &inventory).await?,
-            version: format!("v{}", rendered.version),
-            held: root_hold(&stored)
-                .and(root_hold(proposal.object))
-                .or(review.hold(&stored, namespace).and(review.hold(proposal.object, namespace))),
             restarts: restarts(cluster, namespace, &plan).await?,
             disarmed: review.helm_releases.iter().map(ToString::to_string).collect(),
             lost: review.losses,
-            warnings: rendered.warnings.into_iter().map(|warning| warning.message).collect(),
+            warnings: render.warnings.into_iter().map(|warning| warning.message).collect(),
             ..Self::default()
         };
         let owners = plan.iter().filter_map(|step| step.comparison.as_ref()?.before.label(keys::OWNER_NAMESPACE));
         preview.warnings.extend(owners.filter(|owner| *owner != namespace).take(1).map(|owner| {
             format!("Flux's CRDs belong to the instance in {owner}, and this one is in {namespace}; is metadata.namespace right?")
         }));
-        preview
-            .add_removals(
-                &planner,
-                Wanted { namespace, objects: &objects, layout: &Layout::of(&objects), foresees_moves: true },
-                &inventory,
-            )
-            .await?;
-        preview.add_migrations(&planner, &objects, proposal.instance.spec.migrate_resources).await?;
+        let wanted =
+            Wanted { objects: &objects, layout: &Layout::of(&objects), is_preview: true, keeps_old_root: false };
+        preview.add_removals(&planner, namespace, wanted, &inventory).await?;
+        preview.add_migrations(&planner, &objects, spec.migrate_resources).await?;
         for Step { id, action, mut changes, .. } in plan {
             changes.iter_mut().for_each(|change| masking::mask(&id, change));
             match action {
@@ -173,18 +184,24 @@ impl Preview {
     async fn add_removals(
         &mut self,
         planner: &Planner,
+        namespace: &str,
         wanted: Wanted<'_>,
         inventory: &Inventory,
     ) -> Result<(), Error> {
         for (id, version) in inventory.in_deletion_order().into_iter().filter(|(id, _)| !wanted.objects.contains(id)) {
-            match wanted.fate(planner, &id, &version).await? {
-                Fate::Gone => {}
-                Fate::Deleted(_) => self.pruned.push(id.to_string()),
-                Fate::Released => self.keep(&id, "it is protected, or no longer the instance's".into()),
-                Fate::Kept(kept) => self.keep(&id, kept.to_string()),
+            let Some(PruneCandidate { object, .. }) = PruneCandidate::read(&planner.cluster, &id, &version).await?
+            else {
+                continue;
+            };
+            if !planner.policy.may_delete(&object) {
+                self.keep(&id, "it is protected, or no longer the instance's".into());
+            } else if let Some(kept) = wanted.why_keep(planner, &object).await? {
+                self.keep(&id, kept.to_string());
+            } else {
+                self.pruned.push(id.to_string());
             }
         }
-        let foreign = adoption::foreign_controllers(&planner.cluster, wanted.namespace).await?;
+        let foreign = ownership::foreign_controllers(&planner.cluster, namespace).await?;
         for id in foreign.iter().filter(|id| !wanted.objects.contains(id) && !inventory.contains(id)) {
             self.keep(id, "the spec does not list it, so it is left alone".into());
         }
@@ -229,24 +246,50 @@ impl Preview {
     }
 }
 
-async fn environment(
+async fn read_environment(
     cluster: &Cluster,
-    proposal: &Proposal<'_>,
-    state: Option<&State>,
-    applied: Option<&DesiredSet>,
+    request: &Request<'_>,
+    stored: Option<&Stored>,
 ) -> Result<Environment, Failure> {
-    let spec = &proposal.instance.spec;
-    let mut environment = Environment::with_config_maps(spec, proposal.referenced);
-    if let Some(host) = spec.cluster.host_network() {
-        let nodes = cluster.collection(Resource::nodes(), "").list(&Selector::default()).await?;
-        let present = state.and_then(|state| state.applied.inputs.node.as_ref());
-        environment.node =
-            Some(placement::choose(host, &Vec::from_iter(&nodes), present).ok_or_else(placement::no_node)?);
-        // The operator passes its own way to the API server on, and its last render shows which that is.
-        let controller = applied.and_then(|applied| applied.iter().find(|desired| desired.id.is_deployment()));
-        environment.api_server = controller.and_then(|desired| flux_operator_render::api_server_of(&desired.object()));
+    let nodes = match request.instance.spec.cluster.host_network() {
+        Some(_) => cluster.collection(Resource::nodes(), "").list(&Selector::default()).await?,
+        None => Vec::new(),
+    };
+    let current = stored.and_then(|stored| stored.state.applied.inputs.node.as_ref());
+    // The operator passes its own way to the API server on, and its last render shows which that is.
+    let controller = stored.and_then(|stored| stored.objects.iter().find(|desired| desired.id.is_deployment()));
+    let api_server = controller.and_then(|desired| flux_operator_render::api_server_of(&desired.object()));
+    environment::build(
+        &request.instance.spec,
+        &Vec::from_iter(request.referenced),
+        &Vec::from_iter(&nodes),
+        current,
+        api_server,
+    )
+}
+
+/// The guard sets `deletionPolicy` on the root apart from the render, so the dry run does not show it.
+async fn add_deletion_policy(
+    cluster: &Cluster,
+    plan: &mut [Step],
+    objects: &DesiredSet,
+    render: &Render,
+) -> Result<(), Error> {
+    let is_unset = |root: &Object| root["spec"]["deletionPolicy"].is_null();
+    let wanted = RootPair::of(objects)
+        .kustomization
+        .filter(|root| is_unset(root) && Minor::from(&render.version) >= DELETION_POLICY);
+    if let Some(step) = plan.iter_mut().find(|step| wanted.as_ref().is_some_and(|root| root.id() == step.id))
+        && cluster.find(&step.id).await?.as_ref().is_some_and(is_unset)
+    {
+        step.changes.push(Change {
+            path: ".spec.deletionPolicy".into(),
+            before: Default::default(),
+            after: "Orphan".into(),
+        });
+        step.action = if step.action == Action::Unchanged { Action::Update } else { step.action };
     }
-    Ok(environment)
+    Ok(())
 }
 
 async fn root_move(cluster: &Cluster, plan: &[Step], inventory: &Inventory) -> Result<Option<RootMove>, Error> {
@@ -264,17 +307,13 @@ async fn root_move(cluster: &Cluster, plan: &[Step], inventory: &Inventory) -> R
     if causes.is_empty() {
         return Ok(None);
     }
-    let roots = inventory.ids().chain(steps().map(|step| &step.id)).filter(|id| is_flux_object(id));
+    let roots =
+        inventory.entries().map(|(id, _)| id).chain(steps().map(|step| &step.id)).filter(|id| is_flux_object(id));
     let roots: Vec<ObjectId> = roots.cloned().collect();
-    let tree = Tree::read(cluster, roots.iter().find(|id| kustomization::is(id)).cloned()).await?;
-    let roots = roots.into_iter().collect();
-    let held = tree
-        .reached_by(&roots)
-        .flat_map(|(_, node)| node.inventory.keys())
-        .filter_map(|entry| ObjectId::from_inventory(entry));
-    let critical: BTreeSet<String> = held.filter(is_critical).map(|id| id.to_string()).collect();
+    let tree = Tree::read(cluster, roots.iter().find(|id| kustomization::is(id)).cloned(), false).await?;
+    let critical = tree.critical_below(&roots.into_iter().collect()).iter().map(ObjectId::to_string).collect();
     let root = tree.root.as_ref().and_then(|id| tree.nodes.get(id));
-    Ok(root.map(|root| RootMove { causes, objects: root.inventory.len(), critical: critical.into_iter().collect() }))
+    Ok(root.map(|root| RootMove { causes, objects: root.inventory.len(), critical }))
 }
 
 async fn restarts(cluster: &Cluster, namespace: &str, plan: &[Step]) -> Result<Vec<Restart>, Error> {

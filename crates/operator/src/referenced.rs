@@ -3,11 +3,15 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use flux_operator_api::instance::{Reference, Verify};
-use flux_operator_api::{FieldError, FluxInstanceSpec};
+use flux_operator_api::FieldError;
+use flux_operator_api::v1::FluxInstanceSpec;
+use flux_operator_api::v1::{Reference, TrustBundle, Verify};
 use flux_operator_distribution::oci::{Access, Artifact, Credentials, Proxy, Signer};
 use flux_operator_manifest::Object;
 use flux_operator_manifest::tree::text;
+
+#[allow(deprecated)]
+pub use crate::compat::{access, needed};
 
 const PULL_SECRET: &str = "spec.distribution.artifactPullSecret";
 const CERTIFICATES: &str = "spec.distribution.certSecretRef";
@@ -16,15 +20,27 @@ const KEYS: &str = "spec.distribution.verify.secretRef";
 const ROOT: &str = "spec.distribution.verify.trustedRootSecretRef";
 
 /// The field, the kind and the name of each object that a pull needs.
-pub fn needed(spec: &FluxInstanceSpec) -> Vec<(&'static str, &'static str, &str)> {
-    fn name(reference: Option<&Reference>) -> &str {
-        reference.map_or("", |reference| &reference.name)
-    }
-    let (distribution, verify) = (&spec.distribution, spec.distribution.verify.as_ref());
+pub fn objects_needed(spec: &FluxInstanceSpec) -> Vec<(&'static str, &'static str, &str)> {
+    let distribution = &spec.distribution;
+    list(
+        &distribution.artifact_pull_secret,
+        distribution.cert_secret_ref.as_ref(),
+        spec.cluster.trust_bundle.as_ref(),
+        distribution.verify.as_ref(),
+    )
+}
+
+pub(crate) fn list<'a>(
+    pull_secret: &'a str,
+    certificates: Option<&'a Reference>,
+    bundle: Option<&'a TrustBundle>,
+    verify: Option<&'a Verify>,
+) -> Vec<(&'static str, &'static str, &'a str)> {
+    let name = |reference: Option<&'a Reference>| reference.map_or("", |reference| &reference.name);
     let all = [
-        (PULL_SECRET, "Secret", distribution.artifact_pull_secret.as_str()),
-        (CERTIFICATES, "Secret", name(distribution.cert_secret_ref.as_ref())),
-        (BUNDLE, "ConfigMap", name(spec.cluster.trust_bundle.as_ref().map(|bundle| &bundle.config_map_ref))),
+        (PULL_SECRET, "Secret", pull_secret),
+        (CERTIFICATES, "Secret", name(certificates)),
+        (BUNDLE, "ConfigMap", name(bundle.map(|bundle| &bundle.config_map_ref))),
         (KEYS, "Secret", name(verify.and_then(|verify| verify.secret_ref.as_ref()))),
         (ROOT, "Secret", name(verify.and_then(|verify| verify.trusted_root_secret_ref.as_ref()))),
     ];
@@ -33,14 +49,14 @@ pub fn needed(spec: &FluxInstanceSpec) -> Vec<(&'static str, &'static str, &str)
 
 /// Credentials and certificates that are not among `objects` are done without. A key or a trust
 /// root never is.
-pub fn access(spec: &FluxInstanceSpec, artifact: &Artifact, objects: &[Object]) -> Result<Access, FieldError> {
-    let found = Found { needed: needed(spec), objects };
+pub fn pull_access(spec: &FluxInstanceSpec, artifact: &Artifact, objects: &[Object]) -> Result<Access, FieldError> {
+    let found = Found { needed: objects_needed(spec), objects };
     let mut access = Access::default();
     access.insecure = spec.distribution.insecure;
     access.proxy = spec.cluster.proxy.as_ref().map(|proxy| Proxy {
         http: proxy.http.clone(),
         https: proxy.https.clone(),
-        exceptions: flux_operator_render::proxy_exceptions(&spec.cluster).join(","),
+        exceptions: flux_operator_render::v1::proxy_exceptions(&spec.cluster).join(","),
     });
     if let Some(configs) =
         found.values(PULL_SECRET, "is .dockerconfigjson", |key| matches!(key, ".dockerconfigjson" | ".dockercfg"))?

@@ -1,131 +1,88 @@
-//! The loop: a pass for the served instance whenever anything happens.
-//!
-//! There is only one instance to serve, so there is no work queue. kube's `Controller` would add
-//! one, and could neither keep an installation's state between passes nor end its watches.
+//! Starting the controller and its two background tasks, and connecting them.
 
 use std::convert::Infallible;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
-use flux_operator_api::condition::{self, Finding, READY, STALLED, Truth};
-use flux_operator_api::{FluxInstance, NAME, keys};
-use flux_operator_apply::{Live, Scope};
-use flux_operator_cluster::{Cluster, Patch, Resource, Selector};
-use flux_operator_manifest::Object;
-use flux_operator_runtime::{Events, Leader, release_memory};
-use serde_json::json;
+use flux_operator_api::v1::FluxInstance;
+use flux_operator_api::{GROUP, NAME};
+use flux_operator_cluster::{Cache, Connection, Resource};
+use flux_operator_manifest::ObjectId;
+use flux_operator_runtime::controller::Harness;
+use flux_operator_runtime::{Error, Leader, supervise};
+use futures::future::LocalBoxFuture;
+use prometheus_client::registry::Registry;
 use tokio::sync::{Notify, watch};
 
+use crate::assigner::{self, Assigner};
+use crate::instance::{Context, InstanceReconciler};
+use crate::messages::Findings;
 use crate::metrics::Metrics;
-use crate::reconcile::Installation;
-use crate::shards::{self, Orders};
-use crate::{Options, report};
+use crate::options::Options;
+use crate::report::{self, Reporter};
 
-const NOT_SERVED: &str = "NotServed";
-
-/// What every part of the controller may use.
-#[derive(Clone)]
-pub struct Shared {
-    pub cluster: Cluster,
-    pub events: Events,
-    pub metrics: Metrics,
-    pub options: Arc<Options>,
-    /// Asks for a pass.
-    pub wake: Arc<Notify>,
-    pub report: Arc<report::Link>,
-    pub orders: watch::Sender<Option<Orders>>,
+/// Runs a process with only this controller, until SIGTERM or until the Lease is lost.
+pub async fn run(options: Options, connection: Connection) -> Result<(), Error> {
+    let mut registry = Registry::default();
+    let work = serve(options.clone(), &mut registry);
+    let work = |leader: Leader| work(Cache::new(leader.cluster.clone()), leader);
+    flux_operator_runtime::run("flux-operator", &options.namespace, &options.flags, connection, registry, work).await
 }
 
-impl Shared {
-    /// Tells the assigner, if anything has changed.
-    pub fn order(&self, orders: Option<Orders>) {
-        self.orders.send_if_modified(|present| std::mem::replace(present, orders) != *present);
-    }
+/// Registers the controller's metrics, and returns the work to start once this replica leads. A
+/// process with further controllers gives all of them the same cache.
+pub fn serve(
+    options: Options,
+    registry: &mut Registry,
+) -> impl FnOnce(Cache, Leader) -> LocalBoxFuture<'static, Infallible> + use<> {
+    let metrics = Metrics::register(registry);
+    move |cache, leader| Box::pin(lead(options, metrics, cache, leader))
 }
 
-pub async fn serve(leader: Leader, options: Options, metrics: Metrics) -> Infallible {
-    let shared = Shared {
-        cluster: leader.cluster,
-        events: leader.events,
+async fn lead(options: Options, metrics: Metrics, cache: Cache, leader: Leader) -> Infallible {
+    let (cluster, namespace, backoff) = (leader.cluster.clone(), options.namespace.clone(), options.flags.backoff());
+    let (findings, assignment) = (watch::Sender::new(Findings::default()), watch::Sender::new(None));
+    let report_is_stale = Arc::new(Notify::new());
+    let harness = Harness::new(&cache, Resource::of::<FluxInstance>());
+    let (waker, served) = (harness.waker(), ObjectId::new(GROUP, "FluxInstance", &namespace, NAME));
+    let wake = Arc::new(move || waker.wake(&served));
+
+    let reporter = Reporter {
+        cluster: cluster.clone(),
+        cache: cache.clone(),
+        metrics: metrics.clone(),
+        namespace: namespace.clone(),
+        interval: options.reporting_interval,
+        findings: findings.clone(),
+        is_stale: report_is_stale.clone(),
+    };
+    let assigner = Assigner {
+        cluster: cluster.clone(),
+        namespace,
+        config: assignment.subscribe(),
+        findings: findings.clone(),
+        report_is_stale: report_is_stale.clone(),
+    };
+    let context = Context {
+        cluster,
+        cache,
         metrics,
-        options: options.into(),
-        wake: Arc::default(),
-        report: Arc::default(),
-        orders: watch::Sender::default(),
+        options,
+        wake: wake.clone(),
+        findings: findings.subscribe(),
+        assignment,
+        report_is_stale,
+    };
+    let wake_on_findings = async {
+        let mut changes = findings.subscribe();
+        loop {
+            let _ = changes.changed().await;
+            wake();
+        }
     };
     tokio::select! {
-        never = serve_instances(&shared) => never,
-        never = report::keep_fresh(shared.clone()) => never,
-        never = shards::assign(shared.clone()) => never,
+        never = harness.run(InstanceReconciler(context), leader, backoff) => never,
+        never = supervise(|| report::keep_fresh(&reporter)) => never,
+        never = supervise(|| assigner::assign(&assigner)) => never,
+        never = wake_on_findings => never,
     }
-}
-
-async fn serve_instances(shared: &Shared) -> Infallible {
-    let resource = Resource::of::<FluxInstance>();
-    let mut instances = Live::new(shared.cluster.clone(), shared.wake.clone());
-    instances
-        .watch([Scope { resource: resource.clone(), namespace: String::new(), selector: Selector::default() }].into());
-    let mut installation: Option<Installation> = None;
-    let mut refusals_resume: Option<Instant> = None;
-    loop {
-        let (served, others): (Vec<_>, Vec<_>) = instances
-            .all(&resource)
-            .into_iter()
-            .partition(|instance| instance.namespace() == shared.options.namespace && instance.name() == NAME);
-        if installation.take_if(|known| served.first().is_none_or(|instance| instance.uid() != known.uid())).is_some() {
-            shared.order(None);
-            shared.report.stale.notify_one();
-        }
-        shared.metrics.set_instance(served.first().map(Arc::as_ref));
-        let mut next = None;
-        if let Some(instance) = served.into_iter().next() {
-            let installation = installation.get_or_insert_with(|| Installation::new(shared.clone(), instance.clone()));
-            next = installation.pass(instance, &instances).await;
-        }
-        refusals_resume.take_if(|at| *at <= Instant::now());
-        for other in others.iter().filter(|other| needs_refusal(other)) {
-            if refusals_resume.is_none() && !refuse(shared, other, &instances).await {
-                refusals_resume = Some(Instant::now() + Duration::from_secs(10));
-            }
-        }
-        let next = next.into_iter().chain(refusals_resume).min();
-        release_memory();
-        match next {
-            Some(next) => drop(tokio::time::timeout_at(next.into(), shared.wake.notified()).await),
-            None => shared.wake.notified().await,
-        }
-    }
-}
-
-/// An instance with the finalizer has an operator of its own.
-fn needs_refusal(instance: &Object) -> bool {
-    let is_told = instance.condition(READY).is_some_and(|ready| {
-        ready["reason"] == NOT_SERVED && ready["observedGeneration"].as_i64() == instance.generation()
-    });
-    !is_told && !instance.finalizers().any(|finalizer| finalizer == keys::FINALIZER)
-}
-
-/// Tells an instance in another namespace why nothing happens. False if that failed.
-async fn refuse(shared: &Shared, instance: &Object, instances: &Live) -> bool {
-    let namespace = &shared.options.namespace;
-    let message =
-        format!("The operator serves only the FluxInstance {NAME} in its own namespace, {namespace}; create it there");
-    let findings = [
-        Finding::new(READY, Truth::False, NOT_SERVED, &message),
-        Finding::new(STALLED, Truth::True, NOT_SERVED, &message),
-    ];
-    let conditions = condition::stamp(&findings, &[], instance.generation(), jiff::Timestamp::now());
-    let patch = json!({
-        "metadata": {"resourceVersion": instance.resource_version()},
-        "status": {"conditions": conditions, "observedGeneration": instance.generation()},
-    });
-    let written = shared
-        .cluster
-        .collection(Resource::of::<FluxInstance>(), instance.namespace())
-        .patch_status(instance.name(), Patch::Merge(patch))
-        .await;
-    written
-        .map(|written| instances.record(written))
-        .inspect_err(|error| tracing::warn!(%error, object = %instance.id(), "cannot write status"))
-        .is_ok()
 }

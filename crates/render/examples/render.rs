@@ -1,9 +1,9 @@
 //! Renders Flux from a Rust program: `cargo run --example render -- DISTRIBUTION_DIR`.
 
-use flux_operator_api::FluxInstance;
+use flux_operator_api::v1::FluxInstance;
 use flux_operator_distribution::Distribution;
 use flux_operator_manifest::yaml;
-use flux_operator_render::render;
+use flux_operator_render::v1::render;
 use flux_operator_render::versions::NEWEST_KNOWN;
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use flux_operator_api::instance::{Component, Storage};
+use flux_operator_api::v1::{Component, Storage};
 use flux_operator_api::{FieldError, keys};
 use flux_operator_kustomize::Resource;
 use flux_operator_manifest::Object;

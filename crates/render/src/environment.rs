@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use flux_operator_api::FluxInstanceSpec;
-use flux_operator_api::instance::ApiServer;
+use flux_operator_api::v1::ApiServer;
+use flux_operator_api::v1::FluxInstanceSpec;
 use flux_operator_manifest::Object;
 use serde::{Deserialize, Serialize};
 
@@ -29,7 +29,7 @@ pub struct Node {
 
 impl Environment {
     /// Takes the ConfigMaps that the spec names from among `objects`.
-    pub fn with_config_maps<'a>(spec: &FluxInstanceSpec, objects: impl IntoIterator<Item = &'a Object>) -> Self {
+    pub fn from_config_maps<'a>(spec: &FluxInstanceSpec, objects: impl IntoIterator<Item = &'a Object>) -> Self {
         let named = objects
             .into_iter()
             .filter(|object| object.id().is("", "ConfigMap") && spec.config_maps().contains(object.name()));

@@ -3,8 +3,8 @@
 //! They share one node and talk over loopback. Each has five ports from `basePort` on, in the
 //! order of [`Component::ALL`]: metrics, health, artifacts or events, webhooks, and one spare.
 
-use flux_operator_api::instance::{Component, HostNetwork, Listener};
 use flux_operator_api::keys;
+use flux_operator_api::v1::{Component, HostNetwork, Listener};
 use flux_operator_manifest::Object;
 use flux_operator_manifest::tree::{self, items_mut};
 use serde_json::{Value, json};

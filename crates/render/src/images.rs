@@ -1,7 +1,7 @@
 //! The controllers' images: the user's registry, the release's tags, and digests where known.
 
 use flux_operator_api::FieldError;
-use flux_operator_api::instance::{Component, ComponentImage, word};
+use flux_operator_api::v1::{Component, ComponentImage, word};
 use flux_operator_manifest::text::some_of;
 use flux_operator_manifest::tree::{self, items, items_mut, text};
 use flux_operator_manifest::yaml::{self, Dialect};

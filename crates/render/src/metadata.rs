@@ -1,7 +1,8 @@
 //! The namespace, and the labels and annotations on every object.
 
-use flux_operator_api::instance::ClusterType;
+use flux_operator_api::v1::ClusterType;
 use flux_operator_api::{NAME, keys};
+use flux_operator_flux::kustomization;
 use flux_operator_manifest::Object;
 use serde_json::json;
 
@@ -41,8 +42,8 @@ pub(crate) fn add_standard(context: Context<'_>, object: &mut Object) {
         object.set_label(key, value);
     }
     // A repository that still holds Flux's own manifests must neither overwrite nor prune ours.
-    object.set_annotation("kustomize.toolkit.fluxcd.io/ssa", "Ignore");
-    object.set_annotation("kustomize.toolkit.fluxcd.io/prune", "Disabled");
+    object.set_annotation(kustomization::SSA, "Ignore");
+    object.set_annotation(kustomization::PRUNE, "Disabled");
 }
 
 pub(crate) fn warning(context: Context<'_>) -> Option<Warning> {

@@ -1,7 +1,8 @@
 //! How the controllers reach each other and the outside, and who else may reach them.
 
-use flux_operator_api::instance::{ApiServer, Cluster, Component, Listener, ServiceNames};
-use flux_operator_api::{FluxInstance, keys};
+use flux_operator_api::keys;
+use flux_operator_api::v1::FluxInstance;
+use flux_operator_api::v1::{ApiServer, Cluster, Component, Listener, ServiceNames};
 use flux_operator_kustomize::Resource;
 use flux_operator_manifest::{Object, digest, tree};
 use serde_json::{Value, json};

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use flux_operator_api::FieldError;
-use flux_operator_api::instance::{Patch, PatchSource, PatchTarget};
+use flux_operator_api::v1::{Patch, PatchSource, PatchTarget};
 use flux_operator_kustomize::{Outcome, Resource, Target, apply_patch, finish};
 use flux_operator_manifest::{Object, digest};
 

@@ -1,8 +1,8 @@
 //! What `spec.cluster` does to a controller: its type, size, tenancy and workload identity.
 
-use flux_operator_api::instance::Component::{self, Helm, Kustomize, Source, SourceWatcher};
-use flux_operator_api::instance::{Cluster, ClusterType, Size, word};
 use flux_operator_api::keys;
+use flux_operator_api::v1::Component::{self, Helm, Kustomize, Source, SourceWatcher};
+use flux_operator_api::v1::{Cluster, ClusterType, Size, word};
 use flux_operator_manifest::{Object, tree};
 use serde_json::{Value, json};
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use flux_operator_api::instance::Component;
+use flux_operator_api::v1::Component;
 use flux_operator_api::{FieldError, GROUP};
 use flux_operator_kustomize::Resource;
 use flux_operator_manifest::Object;

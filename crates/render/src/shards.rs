@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use flux_operator_api::FieldError;
-use flux_operator_api::instance::{Component, ShardOverride};
+use flux_operator_api::v1::{Component, ShardOverride};
 use flux_operator_manifest::tree::{items, text};
 use flux_operator_manifest::{Minor, Object, Release};
 

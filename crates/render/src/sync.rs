@@ -1,7 +1,8 @@
 //! The root source and Kustomization.
 
-use flux_operator_api::instance::{Component, SourceKind};
+use flux_operator_api::v1::{Component, SourceKind};
 use flux_operator_api::{FieldError, duration};
+use flux_operator_flux::group;
 use flux_operator_manifest::{Object, tree};
 use serde_json::json;
 
@@ -32,14 +33,14 @@ pub(crate) fn root_objects(context: Context<'_>) -> Result<Vec<Object>, FieldErr
     let version =
         if sync.kind == SourceKind::Git || context.minor() >= versions::SOURCES_V1 { "v1" } else { "v1beta2" };
     let source = json!({
-        "apiVersion": format!("source.toolkit.fluxcd.io/{version}"),
+        "apiVersion": format!("{}/{version}", group::SOURCE),
         "kind": sync.kind,
         "metadata": metadata,
         "spec": spec,
     });
 
     let mut kustomization = json!({
-        "apiVersion": "kustomize.toolkit.fluxcd.io/v1",
+        "apiVersion": format!("{}/v1", group::KUSTOMIZE),
         "kind": "Kustomization",
         "metadata": metadata,
         "spec": {"interval": "10m0s", "path": sync.path, "prune": true, "sourceRef": {"kind": sync.kind, "name": name}},

@@ -1,6 +1,6 @@
 //! `spec.controllers.<name>`, applied over the presets and before the patches.
 
-use flux_operator_api::instance::Tuning;
+use flux_operator_api::v1::Tuning;
 use flux_operator_manifest::Object;
 use flux_operator_manifest::tree::{self, items_mut, text};
 use serde_json::{Value, json};

@@ -1,7 +1,7 @@
 //! All that differs between Flux versions. A newer minor is treated as the newest known one.
 
 use flux_operator_api::FieldError;
-use flux_operator_api::instance::{Component, Provider, SourceKind};
+use flux_operator_api::v1::{Component, Provider, SourceKind};
 use flux_operator_manifest::Minor;
 
 use crate::{Context, Warning, WarningKind};

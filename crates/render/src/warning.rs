@@ -19,3 +19,17 @@ pub enum WarningKind {
     SuspectSync,
     HiddenByLabel,
 }
+
+impl WarningKind {
+    /// The type and the reason of the condition that reports it. The condition's status is False.
+    pub fn condition(self) -> (&'static str, &'static str) {
+        match self {
+            Self::PatchMatchedNothing => ("PatchesMatched", "NoMatch"),
+            Self::ImagesNotPinned => ("ImagesPinned", "NoDigest"),
+            Self::UnknownMinor => ("VersionSupported", "UnknownMinor"),
+            Self::ArtifactsExposed => ("ArtifactsPrivate", "ExposedOnNode"),
+            Self::SuspectSync => ("SyncWellFormed", "LikelyMistake"),
+            Self::HiddenByLabel => ("Discoverable", "LabelOverridden"),
+        }
+    }
+}

@@ -1,7 +1,7 @@
-//! Finding the parts of a controller's Deployment by what they are, never by their position.
+//! ConditionDraft the parts of a controller's Deployment by what they are, never by their position.
 
-use flux_operator_api::instance::Component;
 use flux_operator_api::keys;
+use flux_operator_api::v1::Component;
 use flux_operator_manifest::Object;
 use flux_operator_manifest::tree::{self, items, items_mut, text};
 use serde_json::Value;

@@ -11,7 +11,7 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
-use crate::process::hostname;
+use crate::host::hostname;
 
 const QUEUE: usize = 128;
 const MAX_KUBERNETES_MESSAGE: usize = 1024;

@@ -30,7 +30,7 @@ impl Lease {
             cluster: cluster.trying_once(flags.leader_election_renew_deadline / 3),
             namespace: namespace.into(),
             name,
-            identity: format!("{}_{:016x}", crate::process::hostname(), fastrand::u64(..)),
+            identity: format!("{}_{:016x}", crate::host::hostname(), fastrand::u64(..)),
             duration: flags.leader_election_lease_duration,
             renew_deadline: flags.leader_election_renew_deadline,
             retry_period: flags.leader_election_retry_period,

@@ -1,16 +1,26 @@
-//! What a controller process needs around its reconcile loop: flags, logs, a lease, events, the
-//! metrics and health servers, and a clean stop.
+//! What every controller needs around its own logic: flags, logs, the Lease, the reconcile loop,
+//! events, HTTP servers, and a clean stop.
 
 mod backoff;
+mod compat;
+pub mod controller;
+mod error;
 mod events;
+mod executor;
 mod flags;
+mod host;
 mod lease;
 mod logging;
+mod panics;
 mod process;
 mod server;
 
 pub use backoff::Backoff;
+pub use compat::Body;
+pub use error::Error;
 pub use events::{Event, Events, Severity};
+pub use executor::{block_on, release_memory};
 pub use flags::{Flags, positive as parse_duration_flag};
-pub use process::{Error, Leader, block_on, release_memory, run};
-pub use server::{Body, Listener, bind};
+pub use panics::{isolate, supervise};
+pub use process::{Leader, run, run_on};
+pub use server::{Listener, bind};

@@ -9,23 +9,10 @@ use prometheus_client::registry::Registry;
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::lease::Lease;
-use crate::{Events, Flags, logging, server};
+use crate::{Error, Events, Flags, logging, panics, server};
 
+const PAGE_TIMEOUT: Duration = Duration::from_secs(30);
 const RELEASE_TIMEOUT: Duration = Duration::from_secs(3);
-
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    #[error(transparent)]
-    Cluster(#[from] flux_operator_cluster::Error),
-    #[error("{flag}: cannot listen on {address}: {cause}")]
-    Listen { flag: &'static str, address: String, cause: std::io::Error },
-    #[error("cannot handle signals: {0}")]
-    Signals(#[from] std::io::Error),
-    #[error("--leader-election-retry-period, -renew-deadline and -lease-duration must each be shorter than the next")]
-    LeaseTiming,
-    #[error("the lease was lost; stopping so that only its new holder writes")]
-    LeaseLost,
-}
 
 /// What the work gets once this replica leads.
 #[derive(Clone)]
@@ -42,6 +29,18 @@ pub async fn run<Work: Future<Output = Infallible>>(
     namespace: &str,
     flags: &Flags,
     connection: Connection,
+    registry: Registry,
+    work: impl FnOnce(Leader) -> Work,
+) -> Result<(), Error> {
+    run_on(name, namespace, flags, connection.open(flags.kube_api_timeout).await?, registry, work).await
+}
+
+/// As [`run`], for a caller that needs the client first, such as for a server on every replica.
+pub async fn run_on<Work: Future<Output = Infallible>>(
+    name: &'static str,
+    namespace: &str,
+    flags: &Flags,
+    cluster: Cluster,
     mut registry: Registry,
     work: impl FnOnce(Leader) -> Work,
 ) -> Result<(), Error> {
@@ -55,15 +54,22 @@ pub async fn run<Work: Future<Output = Infallible>>(
         return Err(Error::LeaseTiming);
     }
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    let cluster = connection.open(flags.kube_api_timeout).await?;
     let leading = Gauge::<i64>::default();
+    let prefix = name.replace('-', "_");
+    registry.register(format!("{prefix}_leader"), "Whether this replica holds the lease", leading.clone());
     registry.register(
-        format!("{}_leader", name.replace('-', "_")),
-        "Whether this replica holds the lease",
-        leading.clone(),
+        format!("{prefix}_panics"),
+        "Panics in a reconcile, a request or a task",
+        panics::log_and_count(),
     );
-    server::serve_metrics(&flags.metrics_addr, registry).await?;
-    server::serve_probes(&flags.health_addr).await?;
+    for (flag, address, router) in [
+        ("--metrics-addr", &flags.metrics_addr, server::metrics(registry)),
+        ("--health-addr", &flags.health_addr, server::probes()),
+    ] {
+        if let Some(listener) = server::bind(flag, address).await? {
+            listener.serve_router(router, Some(PAGE_TIMEOUT));
+        }
+    }
 
     let fence = Fence::default();
     let mut lease = Lease::new(&cluster, namespace, name, flags, fence.clone());
@@ -94,31 +100,4 @@ pub async fn run<Work: Future<Output = Infallible>>(
         let _ = tokio::time::timeout(RELEASE_TIMEOUT, lease.release()).await;
     }
     Ok(())
-}
-
-/// Runs a program's work on one thread, which is plenty for waiting on servers and keeps memory low.
-pub fn block_on<T, E: From<std::io::Error>>(work: impl Future<Output = Result<T, E>>) -> Result<T, E> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let result = runtime.block_on(work);
-    // A name lookup that hangs must not hold up the exit.
-    runtime.shutdown_background();
-    result
-}
-
-pub(crate) fn hostname() -> String {
-    let name = std::fs::read_to_string("/proc/sys/kernel/hostname").or_else(|_| std::env::var("HOSTNAME"));
-    name.map_or_else(|_| "unknown".into(), |name| name.trim().into())
-}
-
-/// Hands freed memory back. A render takes megabytes for a moment, and glibc would keep them.
-#[allow(unsafe_code)]
-pub fn release_memory() {
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    {
-        unsafe extern "C" {
-            // It takes the allocator's own locks and touches no live allocation.
-            safe fn malloc_trim(pad: usize) -> std::ffi::c_int;
-        }
-        malloc_trim(0);
-    }
 }

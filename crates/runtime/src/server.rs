@@ -1,31 +1,37 @@
-//! HTTP listeners, and the two that every controller has: metrics and probes.
+//! The HTTP server, and the routes that every controller has: metrics and probes.
+//!
+//! Connections are accepted here and not by `axum::serve`, which limits neither their number nor
+//! the time that a client takes to send its headers.
 
 use std::convert::Infallible;
-use std::future::ready;
 use std::sync::Arc;
 use std::time::Duration;
 
-use http_body_util::combinators::BoxBody;
-use http_body_util::{BodyExt, Full};
-use hyper::body::{Bytes, Incoming};
-use hyper::header::{CONTENT_TYPE, HeaderValue};
-use hyper::{Request, Response, StatusCode};
+use axum::Router;
+use axum::http::StatusCode;
+use axum::http::header::CONTENT_TYPE;
+use axum::response::IntoResponse;
+use axum::routing::any;
+use futures::FutureExt;
+use hyper::body::Incoming;
+use hyper::server::conn::http1::{Builder, Connection};
+use hyper::service::HttpService;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use prometheus_client::registry::Registry;
-use tokio::net::TcpListener;
+use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Semaphore;
+use tower::ServiceExt;
 
 use crate::Error;
+use crate::panics::isolate;
 
 const MAX_CONNECTIONS: usize = 128;
 const HEADER_TIMEOUT: Duration = Duration::from_secs(5);
-const PAGE_TIMEOUT: Duration = Duration::from_secs(30);
 
-pub type Body = BoxBody<Bytes, Infallible>;
-
+/// A bound address that does not answer yet.
 pub struct Listener(TcpListener);
 
-/// `None` for the address `0`, which turns a listener off.
+/// Listens on the address that `flag` gave. The address `0` turns the listener off, and gives `None`.
 pub async fn bind(flag: &'static str, address: &str) -> Result<Option<Listener>, Error> {
     let bound = match address.strip_prefix(':') {
         _ if matches!(address, "" | "0") => return Ok(None),
@@ -42,68 +48,59 @@ pub async fn bind(flag: &'static str, address: &str) -> Result<Option<Listener>,
 }
 
 impl Listener {
-    /// Answers in the background: one request for each connection, which ends at `timeout`.
-    pub fn serve<Answer>(self, timeout: Duration, handle: impl Fn(Request<Incoming>) -> Answer + Send + Sync + 'static)
-    where
-        Answer: Future<Output = Response<Body>> + Send + 'static,
-    {
-        let (slots, handle) = (Arc::new(Semaphore::new(MAX_CONNECTIONS)), Arc::new(handle));
+    /// Answers in the background, one request for each connection. A connection ends at `timeout`,
+    /// so a router with long-lived streams gives none.
+    pub fn serve_router(self, router: Router, timeout: Option<Duration>) {
+        let service = hyper::service::service_fn(move |request| {
+            let answer = isolate(router.clone().oneshot(request));
+            async {
+                answer.await.unwrap_or_else(|| Ok::<_, Infallible>(StatusCode::INTERNAL_SERVER_ERROR.into_response()))
+            }
+        });
+        self.accept(timeout, move |stream| Self::connection(stream, service.clone()));
+    }
+
+    pub(crate) fn accept<Served: Future + Send + 'static>(
+        self,
+        timeout: Option<Duration>,
+        serve: impl Fn(TcpStream) -> Served + Send + 'static,
+    ) {
+        let slots = Arc::new(Semaphore::new(MAX_CONNECTIONS));
         tokio::spawn(async move {
             while let Ok(slot) = slots.clone().acquire_owned().await {
                 let Ok((stream, _)) = self.0.accept().await else {
                     tokio::time::sleep(Duration::from_millis(100)).await;
                     continue;
                 };
-                let handle = handle.clone();
-                let service = hyper::service::service_fn(move |request| {
-                    let answer = handle(request);
-                    async { Ok::<_, Infallible>(answer.await) }
-                });
-                tokio::spawn(async move {
-                    let mut builder = hyper::server::conn::http1::Builder::new();
-                    builder.keep_alive(false).timer(TokioTimer::new()).header_read_timeout(HEADER_TIMEOUT);
-                    // A client that hangs up or stalls is no fault of ours.
-                    let _ =
-                        tokio::time::timeout(timeout, builder.serve_connection(TokioIo::new(stream), service)).await;
-                    drop(slot);
-                });
+                // A client that hangs up or stalls is no fault of ours, so the result is not logged.
+                let served = tokio::time::timeout(timeout.unwrap_or(Duration::MAX), serve(stream));
+                tokio::spawn(served.map(|_| drop(slot)));
             }
         });
     }
-}
 
-/// A standby replica is ready too; otherwise a rolling update would never replace the leader.
-pub(crate) async fn serve_probes(address: &str) -> Result<(), Error> {
-    let page = |path: &str| matches!(path, "/healthz" | "/readyz").then(|| ("text/plain", "ok".into()));
-    serve_pages("--health-addr", address, page).await
-}
-
-pub(crate) async fn serve_metrics(address: &str, registry: Registry) -> Result<(), Error> {
-    let page = move |path: &str| {
-        let mut page = String::new();
-        (path == "/metrics").then(|| prometheus_client::encoding::text::encode(&mut page, &registry).ok())??;
-        Some(("application/openmetrics-text; version=1.0.0; charset=utf-8", page))
-    };
-    serve_pages("--metrics-addr", address, page).await
-}
-
-/// `page` gives the content type and the body for a path.
-async fn serve_pages(
-    flag: &'static str,
-    address: &str,
-    page: impl Fn(&str) -> Option<(&'static str, String)> + Send + Sync + 'static,
-) -> Result<(), Error> {
-    if let Some(listener) = bind(flag, address).await? {
-        listener.serve(PAGE_TIMEOUT, move |request| ready(respond(page(request.uri().path()))));
+    pub(crate) fn connection<S: HttpService<Incoming, ResBody = axum::body::Body>>(
+        stream: TcpStream,
+        service: S,
+    ) -> Connection<TokioIo<TcpStream>, S> {
+        let mut builder = Builder::new();
+        builder.keep_alive(false).timer(TokioTimer::new()).header_read_timeout(HEADER_TIMEOUT);
+        builder.serve_connection(TokioIo::new(stream), service)
     }
-    Ok(())
 }
 
-fn respond(page: Option<(&'static str, String)>) -> Response<Body> {
-    let status = if page.is_some() { StatusCode::OK } else { StatusCode::NOT_FOUND };
-    let (content_type, body) = page.unwrap_or(("text/plain", "not found".into()));
-    let mut response = Response::new(Full::from(body).boxed());
-    *response.status_mut() = status;
-    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
-    response
+/// A standby replica is ready too, or a rolling update would never replace the leader.
+pub(crate) fn probes() -> Router {
+    Router::new().route("/healthz", any("ok")).route("/readyz", any("ok"))
+}
+
+pub(crate) fn metrics(registry: Registry) -> Router {
+    let registry = Arc::new(registry);
+    let page = async move || {
+        let mut page = String::new();
+        prometheus_client::encoding::text::encode(&mut page, &registry)
+            .map_err(|_| StatusCode::INTERNAL_SERVER_ERROR)?;
+        Ok::<_, StatusCode>(([(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], page))
+    };
+    Router::new().route("/metrics", any(page))
 }

@@ -3,6 +3,7 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use flux_operator_cluster::Cluster;
+use flux_operator_flux::group;
 use flux_operator_manifest::tree::{self, items, text};
 use flux_operator_manifest::{Object, yaml};
 use serde_json::{Value, json};
@@ -47,10 +48,8 @@ impl ReleaseName {
             let resource = cluster.any_version(group, kind).await?;
             Ok::<_, Error>(resource.map_or_else(|| format!("{group}/{newest}"), |resource| resource.api_version()))
         };
-        let versions = [
-            served("source.toolkit.fluxcd.io", "HelmRepository", "v1").await?,
-            served("helm.toolkit.fluxcd.io", "HelmRelease", "v2").await?,
-        ];
+        let versions =
+            [served(group::SOURCE, "HelmRepository", "v1").await?, served(group::HELM, "HelmRelease", "v2").await?];
         self.describe(&release, versions, options)
     }
 

@@ -2,8 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use flux_operator_api::instance::Component;
+use flux_operator_api::v1::Component;
 use flux_operator_cluster::Resource;
+use flux_operator_flux::group;
+use flux_operator_manifest::ObjectId;
 use flux_operator_manifest::tree::{self, items, text};
 use flux_operator_manifest::{Minor, Object};
 use flux_operator_render::workload::{Image, flag_value, manager};
@@ -58,8 +60,7 @@ impl Running {
     }
 
     async fn get(&self, group: &str, kind: &str, name: &str) -> Result<Option<Object>, Error> {
-        let Some(resource) = self.cluster.any_version(group, kind).await? else { return Ok(None) };
-        Ok(self.cluster.collection(resource, &self.namespace).get(name).await?)
+        Ok(self.cluster.find(&ObjectId::new(group, kind, &self.namespace, name)).await?)
     }
 
     async fn cluster_section(&self, first: &Object, version: &Version) -> Result<Value, Error> {
@@ -135,12 +136,12 @@ impl Running {
     /// Bootstrap names the root objects after the namespace.
     async fn sync(&self, components: &[Component]) -> Result<Option<Value>, Error> {
         let can_sync = components.starts_with(&[Component::Source, Component::Kustomize]);
-        let root = self.get("kustomize.toolkit.fluxcd.io", "Kustomization", &self.namespace).await?;
+        let root = self.get(group::KUSTOMIZE, "Kustomization", &self.namespace).await?;
         let Some(root) = root.filter(|_| can_sync) else { return Ok(None) };
         let reference = &root["spec"]["sourceRef"];
         let is_twin =
             reference["name"] == root.name() && reference["namespace"].as_str().is_none_or(|own| own == self.namespace);
-        let source = self.get("source.toolkit.fluxcd.io", text(&reference["kind"]), root.name()).await?;
+        let source = self.get(group::SOURCE, text(&reference["kind"]), root.name()).await?;
         let Some(source) = source.filter(|source| is_twin && source.kind() != "ExternalArtifact") else {
             return Ok(None);
         };

@@ -1,7 +1,7 @@
 //! From what a plan would change to the fields and patches that keep it as it is.
 
-use flux_operator_api::instance::{Component, Sharding};
 use flux_operator_api::keys;
+use flux_operator_api::v1::{Component, Sharding};
 use flux_operator_apply::{Comparison, Step};
 use flux_operator_kustomize::strategic_difference;
 use flux_operator_manifest::tree::{self, items, text};

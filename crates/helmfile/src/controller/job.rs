@@ -5,7 +5,7 @@ use flux_operator_manifest::tree::{self, items, text};
 use flux_operator_manifest::{Object, digest};
 use serde_json::json;
 
-use super::Options;
+use super::options::{NAME, Options};
 use crate::protocol::{
     Failure, KEY_FILE, KEY_FOLDER, ORDER, Order, PASS_FILE, PASS_FOLDER, Reason, Report, Task, WORK_FOLDER,
 };
@@ -28,7 +28,7 @@ pub fn name(helmfile: &Object, run: i64) -> String {
 
 /// Whom the token of one run is meant for. The API server itself does not accept it.
 pub fn audience(job: &str) -> String {
-    format!("{}/{job}", super::NAME)
+    format!("{}/{job}", NAME)
 }
 
 pub fn manifest(options: &Options, helmfile: &Object, name: &str, order: &Order) -> Object {

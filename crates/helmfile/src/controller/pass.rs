@@ -5,20 +5,23 @@ mod deletion;
 mod pruning;
 mod start;
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use flux_operator_api::instance::word;
-use flux_operator_apply::Live;
-use flux_operator_apply::health::{self, Health};
-use flux_operator_cluster::{Collection, Deletion, Error, Patch, Resource, Selector};
-use flux_operator_manifest::{Object, ObjectId};
+use flux_operator_api::condition::{Readiness, SUCCEEDED};
+use flux_operator_runtime::controller::{self, Reconciler};
+use tokio::sync::RwLock;
+
+use flux_operator_api::v1::word;
+use flux_operator_cluster::{Collection, Deletion, Error, Resource, Selector, View};
+use flux_operator_health::{self as health, Health};
+use flux_operator_manifest::Object;
 use flux_operator_runtime::{Event, Severity};
 use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::status::{SUCCEEDED, Verdict};
-use super::{Shared, job, schedule};
+use super::options::Context;
+use super::{job, schedule};
 use crate::api::{FINALIZER, Helmfile, HelmfileSpec, HelmfileStatus};
 use crate::protocol::{Order, Outcome, Reason, Report, Task};
 
@@ -29,42 +32,67 @@ const POLL: Duration = Duration::from_secs(10);
 type Next = Result<Option<Duration>, Error>;
 
 struct Pass<'a> {
-    shared: &'a Shared,
-    live: &'a Live,
+    context: &'a Context,
+    helmfiles: &'a View,
     object: Object,
     spec: HelmfileSpec,
     status: HelmfileStatus,
-    /// Published once the status that they belong to is stored.
-    events: Vec<Event>,
+    outcome: controller::Outcome,
 }
 
-pub async fn run(shared: &Shared, live: &Live, id: &ObjectId) -> Next {
-    let helmfiles = shared.cluster.collection(Resource::of::<Helmfile>(), &id.namespace);
-    let Some(object) = helmfiles.get(&id.name).await? else { return Ok(None) };
-    let object = helmfiles.add_finalizer(&object, FINALIZER).await?;
-    let Some(object) = object.filter(|object| object.finalizers().any(|finalizer| finalizer == FINALIZER)) else {
-        return Ok(None);
-    };
-    let mut spec = object["spec"].clone();
-    flux_operator_manifest::tree::drop_nulls(&mut spec);
-    // The CRD's schema admits only an object with no spec at all that fails here.
-    let Ok(spec) = HelmfileSpec::deserialize(spec) else {
-        return if object.is_terminating() {
-            helmfiles.remove_finalizer(&object, FINALIZER).await.map(|()| None)
-        } else {
-            Ok(None)
-        };
-    };
-    let stored = HelmfileStatus::deserialize(&object["status"]).unwrap_or_default();
-    let mut pass = Pass { shared, live, object, spec, status: stored.clone(), events: Vec::new() };
-    let next = pass.advance().await?;
-    if pass.status != stored {
-        pass.status.last_update = format!("{:.0}", Timestamp::now());
-        let patch = json!([{"op": "test", "path": "/metadata/uid", "value": pass.object.uid()}, {"op": "add", "path": "/status", "value": pass.status}]);
-        live.record(helmfiles.patch_status(&id.name, Patch::Json(patch)).await?);
+pub struct HelmfileReconciler {
+    context: Context,
+    /// A pass that may uninstall asks which releases the other Helmfiles have, so it runs alone.
+    pruning: RwLock<()>,
+}
+
+impl HelmfileReconciler {
+    pub fn new(context: Context) -> Self {
+        Self { context, pruning: RwLock::default() }
     }
-    pass.events.into_iter().for_each(|event| shared.events.publish(&pass.object, event));
-    Ok(next)
+}
+
+impl Reconciler for HelmfileReconciler {
+    type Local = ();
+    const FINALIZER: &str = FINALIZER;
+    const CONCURRENCY: u16 = 8;
+    const READS_FRESH: bool = true;
+
+    fn start(&self, _: &Object) {}
+
+    async fn reconcile(&self, outer: &mut controller::Pass<'_>, (): &mut ()) -> Result<controller::Outcome, Error> {
+        let (object, mut outcome) = (Object::clone(&outer.object), controller::Outcome::default());
+        let mut spec = object["spec"].clone();
+        flux_operator_manifest::tree::drop_nulls(&mut spec);
+        // Of what the CRD's schema admits, only an object with no spec at all fails here.
+        let Ok(spec) = HelmfileSpec::deserialize(spec) else {
+            outcome.is_finalized = object.is_terminating();
+            return Ok(outcome);
+        };
+        let stored = HelmfileStatus::deserialize(&object["status"]).unwrap_or_default();
+        let _lock = match object.is_terminating() || stored.releases.iter().any(|release| release.removed) {
+            true => (Some(self.pruning.write().await), None),
+            false => (None, Some(self.pruning.read().await)),
+        };
+        let mut pass =
+            Pass { context: &self.context, helmfiles: outer.view, object, spec, status: stored.clone(), outcome };
+        pass.outcome.requeue_at = pass.advance().await?.map(|pause| Instant::now() + pause);
+        // The status is written under the lock, and events are published only once it is stored.
+        if pass.status != stored && !pass.outcome.is_finalized {
+            pass.status.last_update = format!("{:.0}", Timestamp::now());
+            outer.write_status(json!(pass.status)).await?;
+        }
+        Ok(pass.outcome)
+    }
+
+    /// A run that is under way is followed to its end first, as in any other pass.
+    async fn finalize(&self, pass: &mut controller::Pass<'_>, local: &mut ()) -> Result<controller::Outcome, Error> {
+        self.reconcile(pass, local).await
+    }
+
+    fn observe(&self, helmfiles: &View) {
+        self.context.metrics.set_states(&helmfiles.all(&Resource::of::<Helmfile>()));
+    }
 }
 
 impl Pass<'_> {
@@ -109,12 +137,12 @@ impl Pass<'_> {
         }
         let obstacle = pods.iter().filter(|pod| job::is_alive(pod)).find_map(health::pod_trouble);
         if let Some(Health::Failing { reason, message }) = obstacle.filter(|_| report.outcome.is_none()) {
-            self.tell(
-                Verdict::Running(format!("The Job {} is held up: {reason}: {message}", job.name())),
+            self.set_readiness(
+                Readiness::progressing(format!("The Job {} is held up: {reason}: {message}", job.name())),
                 order.generation,
             );
         } else if !is_routine {
-            self.tell(Verdict::Running(format!("The Job {} is running", job.name())), order.generation);
+            self.set_readiness(Readiness::progressing(format!("The Job {} is running", job.name())), order.generation);
         }
         Ok(Some(POLL))
     }
@@ -122,7 +150,7 @@ impl Pass<'_> {
     fn conclude(&mut self, job: &str, order: &Order, report: &Report, outcome: Outcome) -> Next {
         let was_ready = self.status.has_succeeded();
         self.status.note_end(&self.spec, order, report, &outcome, Timestamp::now());
-        let verdict = match outcome {
+        let readiness = match outcome {
             Outcome::Succeeded(changes) => {
                 let message = if order.revision.is_empty() {
                     "The releases are uninstalled".into()
@@ -132,7 +160,7 @@ impl Pass<'_> {
                 if !was_ready || !changes.is_empty() {
                     self.record(Severity::Info, SUCCEEDED, [vec![message.clone()], changes].concat().join("\n"));
                 }
-                Verdict::Ready(message)
+                Readiness::ready(message)
             }
             Outcome::Failed(failure) => {
                 let is_final =
@@ -144,22 +172,22 @@ impl Pass<'_> {
                     format!("{}. Try {}{end}. See: {logs}", failure.message, self.status.failures),
                 );
                 self.record(Severity::Error, &reason, message.clone());
-                Verdict::Failed { reason, message, is_final }
+                Readiness::failed(&reason, message, is_final)
             }
         };
-        self.tell(verdict, order.generation.or(self.status.observed_generation));
-        self.shared.metrics.count_run(self.status.ready_reason());
+        self.set_readiness(readiness, order.generation.or(self.status.observed_generation));
+        self.context.metrics.count_run(self.status.ready_reason());
         Ok(Some(Duration::ZERO))
     }
 
-    fn tell(&mut self, verdict: Verdict, generation: Option<i64>) {
-        self.status.tell(&verdict, &self.spec, generation, Timestamp::now());
+    fn set_readiness(&mut self, readiness: Readiness, generation: Option<i64>) {
+        self.status.set_readiness(readiness, &self.spec, generation, Timestamp::now());
     }
 
     /// Says why no run starts, with an event the first time.
-    fn hold(&mut self, verdict: Verdict) -> Next {
+    fn hold(&mut self, readiness: Readiness) -> Next {
         let before = self.status.ready_reason().to_owned();
-        self.tell(verdict, self.object.generation());
+        self.set_readiness(readiness, self.object.generation());
         let (reason, message) = (self.status.ready_reason().to_owned(), self.status.reason.clone());
         if reason != before {
             self.record(Severity::Error, &reason, message);
@@ -168,11 +196,17 @@ impl Pass<'_> {
     }
 
     fn record(&mut self, severity: Severity, reason: &str, message: String) {
-        self.events.push(Event { severity, reason: reason.into(), message, metadata: [].into(), forward_to: None });
+        self.outcome.events.push(Event {
+            severity,
+            reason: reason.into(),
+            message,
+            metadata: [].into(),
+            forward_to: None,
+        });
     }
 
     fn jobs(&self) -> Collection<'_> {
-        self.shared.cluster.collection(job::resource(), self.object.namespace())
+        self.context.cluster.collection(job::resource(), self.object.namespace())
     }
 
     fn own(&self) -> Selector {
@@ -180,7 +214,7 @@ impl Pass<'_> {
     }
 
     async fn pods(&self) -> Result<Vec<Object>, Error> {
-        self.shared.cluster.collection(Resource::pods(), self.object.namespace()).list(&self.own()).await
+        self.context.cluster.collection(Resource::pods(), self.object.namespace()).list(&self.own()).await
     }
 
     /// The newest Job is `kept` for its log.

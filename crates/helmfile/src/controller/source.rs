@@ -3,9 +3,9 @@
 use std::fs::File;
 
 use anyhow::{Context, ensure};
-use flux_operator_api::instance::word;
+use flux_operator_api::v1::word;
 use flux_operator_cluster::{Cluster, Error};
-use flux_operator_manifest::Object;
+use flux_operator_manifest::{Object, ObjectId};
 use serde::Deserialize;
 
 use crate::api::{SOURCE_GROUP, SourceReference};
@@ -20,11 +20,7 @@ pub struct Artifact {
 }
 
 pub async fn find(cluster: &Cluster, namespace: &str, reference: &SourceReference) -> Result<Option<Object>, Error> {
-    let Some(resource) = cluster.any_version(SOURCE_GROUP, &word(reference.kind)).await? else { return Ok(None) };
-    match cluster.collection(resource, namespace).get(&reference.name).await {
-        Err(Error::BadName(_)) => Ok(None),
-        other => other,
-    }
+    cluster.find(&ObjectId::new(SOURCE_GROUP, &word(reference.kind), namespace, &reference.name)).await
 }
 
 impl Artifact {

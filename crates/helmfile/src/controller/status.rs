@@ -1,27 +1,15 @@
 //! From a run's start and end to the status. Nothing here reads a clock or the cluster.
 
-use flux_operator_api::condition::{self, Finding, READY, RECONCILING, STALLED, Truth};
+use flux_operator_api::condition::{self, ConditionDraft, ConditionStatus, READY, Readiness, SUCCEEDED};
 use flux_operator_manifest::text::truncate;
 use jiff::Timestamp;
 
 use crate::api::{HelmfileSpec, HelmfileStatus, Release};
 use crate::protocol::{Order, Outcome, Report, Task};
 
-pub const SUCCEEDED: &str = "ReconciliationSucceeded";
-const PROGRESSING: &str = "Progressing";
-
-/// What Ready says.
-#[derive(Clone, Debug)]
-pub enum Verdict {
-    Ready(String),
-    Running(String),
-    /// No run can start until something else is there.
-    Waiting(&'static str, String),
-    Failed {
-        reason: String,
-        message: String,
-        is_final: bool,
-    },
+/// No run can start until something else is there.
+pub fn waiting(reason: &str, message: String) -> Readiness {
+    Readiness::failed(reason, message, false)
 }
 
 impl HelmfileStatus {
@@ -33,37 +21,35 @@ impl HelmfileStatus {
         self.ready_reason() == SUCCEEDED
     }
 
-    /// Whether the last word is that of a run, and not of something that kept one from starting.
+    /// Whether Ready is about a run, and not about something that kept one from starting.
     pub(super) fn is_from_a_run(&self) -> bool {
         self.has_succeeded() || serde_json::from_value::<crate::protocol::Reason>(self.ready_reason().into()).is_ok()
     }
 
-    pub(super) fn tell(&mut self, verdict: &Verdict, spec: &HelmfileSpec, generation: Option<i64>, now: Timestamp) {
-        let (truth, word, reason, message, companion) = match verdict {
-            Verdict::Ready(message) => (Truth::True, "successful", SUCCEEDED, message, None),
-            Verdict::Running(message) => {
-                (Truth::Unknown, "pending", PROGRESSING, message, Some((RECONCILING, PROGRESSING)))
-            }
-            Verdict::Waiting(reason, message) => {
-                (Truth::False, "pending", *reason, message, Some((RECONCILING, "ProgressingWithRetry")))
-            }
-            Verdict::Failed { reason, message, is_final } => {
-                let companion =
-                    if *is_final { (STALLED, reason.as_str()) } else { (RECONCILING, "ProgressingWithRetry") };
-                (Truth::False, "failed", reason.as_str(), message, Some(companion))
-            }
-        };
-        let message = truncate(message, 4000);
-        let mut findings = vec![Finding::new(READY, truth, reason, &message)];
-        findings.extend(companion.map(|(kind, reason)| Finding::new(kind, Truth::True, reason, &message)));
+    pub(super) fn set_readiness(
+        &mut self,
+        mut readiness: Readiness,
+        spec: &HelmfileSpec,
+        generation: Option<i64>,
+        now: Timestamp,
+    ) {
+        readiness.ready.message = truncate(&readiness.ready.message, 4000);
+        let mut conditions = readiness.conditions();
         let unreadable = spec.unreadable_durations().join(", ");
         let advice = format!("{unreadable}: not a duration such as 5m, so the default is used");
-        findings.extend(
-            (!unreadable.is_empty()).then(|| Finding::new("DurationsValid", Truth::False, "UsingDefault", advice)),
+        conditions.extend(
+            (!unreadable.is_empty())
+                .then(|| ConditionDraft::new("DurationsValid", ConditionStatus::False, "UsingDefault", advice)),
         );
-        self.conditions = condition::stamp(&findings, &self.conditions, generation, now);
-        (self.status, self.observed_generation) = (word.into(), generation);
-        self.reason = if truth == Truth::True { String::new() } else { message };
+        self.conditions = condition::stamp(&conditions, &self.conditions, generation, now);
+        let (word, reason) = match readiness.ready.status {
+            ConditionStatus::True => ("successful", String::new()),
+            ConditionStatus::False if readiness.is_stalled || self.is_from_a_run() => {
+                ("failed", readiness.ready.message)
+            }
+            _ => ("pending", readiness.ready.message),
+        };
+        (self.status, self.reason, self.observed_generation) = (word.into(), reason, generation);
     }
 
     /// Takes in what a Job was told to do, and what it has said so far. It may be repeated.

@@ -1,4 +1,4 @@
-//! Finding an artifact's secrets, and masking them.
+//! ConditionDraft an artifact's secrets, and masking them.
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;

@@ -2,33 +2,37 @@
 //! switched must hear of that.
 
 use flux_operator_api::GROUP;
-use flux_operator_api::condition::{Finding, Truth};
+use flux_operator_api::condition::{ConditionDraft, ConditionStatus};
 use flux_operator_cluster::{Cluster, Error, Selector};
 use flux_operator_manifest::Object;
 use flux_operator_manifest::text::some_of;
 
 const CONDITION: &str = "ResourceSetsIgnored";
 
-pub async fn warning(cluster: &Cluster) -> Result<Option<Finding>, Error> {
-    let Some(resource) = cluster.any_version(GROUP, "ResourceSet").await? else { return Ok(None) };
+pub async fn warning(cluster: &Cluster) -> Result<Option<ConditionDraft>, Error> {
     let (mut installers, mut all) = (Vec::new(), Vec::new());
     let sort = |set: Object| {
         installers.extend(installs_the_other_operator(&set).then(|| set.id()));
         all.push(set.id());
     };
-    cluster.collection(resource, "").each(&Selector::default(), sort).await?;
+    cluster.each_of_kind(GROUP, "ResourceSet", &Selector::default(), sort).await?;
     if all.is_empty() {
         return Ok(None);
     }
     let ignored =
         format!("This operator does not reconcile ResourceSets, so what they made stays as it is: {}", some_of(all));
     Ok(Some(match some_of(installers).as_str() {
-        "" => Finding::new(CONDITION, Truth::True, "NotSupported", ignored),
+        "" => ConditionDraft::new(CONDITION, ConditionStatus::True, "NotSupported", ignored),
         installers => {
             let danger = format!(
                 "{installers} would reinstall ControlPlane's operator over this one, because Flux still reconciles the HelmRelease or Kustomization that it made. Suspend that object"
             );
-            Finding::new(CONDITION, Truth::True, "WouldReinstallOtherOperator", format!("{danger}. {ignored}"))
+            ConditionDraft::new(
+                CONDITION,
+                ConditionStatus::True,
+                "WouldReinstallOtherOperator",
+                format!("{danger}. {ignored}"),
+            )
         }
     }))
 }

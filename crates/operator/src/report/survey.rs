@@ -1,24 +1,26 @@
 //! Reading the cluster for a report. A part that cannot be read is named, and the rest still counts.
 
 use flux_operator_api::report::{self, FluxReportSpec};
-use flux_operator_api::{FluxInstance, NAME, keys};
-use flux_operator_apply::health::{self, Health};
+use flux_operator_api::v1::FluxInstance;
+use flux_operator_api::{NAME, keys};
 use flux_operator_cluster::{Cluster, Error, Resource, Selector};
+use flux_operator_health::{self as health, Health};
 use flux_operator_manifest::Object;
 use flux_operator_manifest::tree::text;
 use flux_operator_manifest::url::without_credentials;
 use flux_operator_render::workload::image_reference;
 
-use super::census::{Census, address_of};
+use super::counter::KindCounter;
 use crate::metrics::Series;
-use crate::removal::{is_ours, part_of_flux};
-use crate::shards::{self, Population};
+use crate::ownership::{is_ours, part_of_flux};
+use crate::shards::{ShardCounter, ShardReport};
+use flux_operator_flux::{kustomization, status};
 
 #[derive(Default)]
 pub struct Survey {
     pub spec: FluxReportSpec,
     pub series: Vec<Series>,
-    pub population: Population,
+    pub shards: ShardReport,
     pub problems: Vec<String>,
 }
 
@@ -36,25 +38,25 @@ pub async fn take(cluster: &Cluster, namespace: &str) -> Survey {
     // The CRDs are ahead beside a canary, and after a rollback.
     survey.spec.distribution =
         report::Distribution { version: main_version.unwrap_or(distribution.version), ..distribution };
-    let mut shards = survey.note("the shards", shards::Census::begin(cluster, namespace).await);
+    let mut shards = survey.note("the shards", ShardCounter::begin(cluster, namespace).await);
     for resource in [&Resource::of::<FluxInstance>()].into_iter().chain(&kinds) {
-        let mut census = Census::default();
+        let mut counter = KindCounter::default();
         let listed = cluster
             .collection(resource.clone(), "")
             .each(&Selector::default(), |object| {
                 shards.iter_mut().for_each(|shards| shards.count(&object));
                 // The instance has a metric of its own.
-                survey.series.extend(Some(census.count(&object)).filter(|_| !FluxInstance::describes(&object)));
+                survey.series.extend(Some(counter.count(&object)).filter(|_| !FluxInstance::describes(&object)));
             })
             .await;
-        let stats = survey.note(&resource.plural, listed).map(|()| census.stats());
+        let stats = survey.note(&resource.plural, listed).map(|()| counter.stats());
         survey.spec.reconcilers.push(report::Reconciler {
             api_version: resource.api_version(),
             kind: resource.kind.clone(),
             stats,
         });
     }
-    survey.population = shards.map(shards::Census::finish).unwrap_or_default();
+    survey.shards = shards.map(ShardCounter::finish).unwrap_or_default();
     survey.spec.sync = survey.note("the root sync", read_sync(cluster, namespace, &kinds).await).flatten();
     survey
 }
@@ -86,14 +88,14 @@ async fn read_components(
         if is_ours(&deployment, namespace) && deployment.annotation(keys::SHARD_ROLE).is_none() {
             main_version = deployment.label(keys::VERSION).map(str::to_owned);
         }
-        let status = match health::of_deployment(&deployment, &[] as &[&Object]) {
+        let status = match health::of_deployment_alone(&deployment) {
             Health::Ready => Ok(format!(
                 "Current Deployment is available. Replicas: {}",
                 deployment["status"]["replicas"].as_i64().unwrap_or(0)
             )),
-            Health::Rolling => Err("InProgress New pods are replacing old ones".into()),
             Health::Waiting(message) => Err(format!("InProgress {message}")),
             Health::Failing { reason, message } => Err(format!("Failed {reason}: {message}")),
+            _ => Err("InProgress New pods are replacing old ones".into()),
         };
         let image = image_reference(&deployment).into();
         components.push(report::Component {
@@ -117,7 +119,7 @@ async fn read_distribution(
         // Any of Flux's CRDs will do where source-controller is not installed.
         if kinds.is_empty() || resource.kind == "GitRepository" {
             distribution.version = crd.label(keys::VERSION).unwrap_or_default().into();
-            let by_bootstrap = crd.label("kustomize.toolkit.fluxcd.io/name").map(|_| "flux bootstrap");
+            let by_bootstrap = crd.label(kustomization::OWNER_NAME).map(|_| "flux bootstrap");
             distribution.managed_by = crd.label(keys::MANAGED_BY).or(by_bootstrap).unwrap_or_default().into();
         }
         kinds.extend((flux_operator_apply::crd::is_established(&crd) && !crd.is_terminating()).then_some(resource));
@@ -136,7 +138,7 @@ async fn read_sync(cluster: &Cluster, namespace: &str, kinds: &[Resource]) -> Re
     };
     // The inventory knows the root's name even where a patch has changed it. Bootstrap uses the namespace's.
     let instance = cluster.collection(Resource::of::<FluxInstance>(), namespace).get(NAME).await?.unwrap_or_default();
-    let inventory = crate::inventory::Inventory::of(&instance).in_deletion_order();
+    let inventory = flux_operator_apply::Inventory::of(&instance).in_deletion_order();
     let name = inventory.iter().find(|(id, _)| id.kind == "Kustomization").map_or(namespace, |(id, _)| &id.name);
     let Some(root) = get("Kustomization", namespace, name).await? else { return Ok(None) };
     let reference = &root["spec"]["sourceRef"];
@@ -158,6 +160,6 @@ async fn read_sync(cluster: &Cluster, namespace: &str, kinds: &[Resource]) -> Re
         ready: root.has_condition("Ready", "True") && failing_source.is_none(),
         status,
         path: text(&root["spec"]["path"]).into(),
-        source: source.as_ref().map(address_of).unwrap_or_default(),
+        source: source.as_ref().map(status::address).unwrap_or_default(),
     }))
 }

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use flux_operator_api::instance::Component;
 use flux_operator_api::keys;
+use flux_operator_api::v1::Component;
 use flux_operator_apply::{DesiredSet, crd};
 use flux_operator_manifest::{Object, ObjectId};
 use flux_operator_render::workload::{flag_value, likely_component};

@@ -145,7 +145,6 @@ impl Fleet {
     pub fn settle(&self) -> [Option<String>; 4] {
         self.lab.ready();
         self.lab.api.wait_for(api::INSTANCE, |instance| instance.condition("PruneHeld").is_none());
-        self.lab.api.wait_for(api::ROOT, |root| root["spec"]["deletionPolicy"].is_string());
         self.lab.api.wait_for(CHILD, |child| child.has_condition("Ready", "True"));
         let uids = self.uids();
         assert!(uids.iter().all(Option::is_some), "{uids:?}");

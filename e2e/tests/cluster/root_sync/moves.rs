@@ -27,7 +27,13 @@ pub fn another_clusters_folder_prunes_nothing_until_accepted(fleet: Fleet) {
     let first = lab.condition("Ready", "False", "PruneHeld");
     assert_mentions(
         &first,
-        &["Namespace/shop", "Kustomization/flux-system/apps", "undo the edit", "acceptRootChange=prune-"],
+        &[
+            "Namespace/shop",
+            "Kustomization/flux-system/apps",
+            "With them would go: PersistentVolumeClaim/shop/data",
+            "undo the edit",
+            "acceptRootChange=prune-",
+        ],
     );
     lab.event("PruneHeld", "Namespace/shop");
     assert!(fleet.has("elsewhere") && fleet.has("one") && fleet.uids() == original);
@@ -67,19 +73,39 @@ pub fn a_child_that_the_move_changes_prunes_nothing_critical(fleet: Fleet) {
     let without_claim = files().into_iter().filter(|(_, object)| object["kind"] != "PersistentVolumeClaim");
     fleet.publish("old", &without_claim.collect());
     let _operator = lab.operator();
-    fleet.deploy(json!({}));
-    let claim = fleet.uid(CLAIM);
+    let original = fleet.deploy(json!({}));
     let mut message = String::new();
     for mistake in [path("./staging"), json!({"sync": {"ref": "old"}})] {
         fleet.deploy(json!({}));
         lab.set_spec(&fleet.spec(mistake));
         message = lab.condition("Ready", "False", "PruneHeld");
         assert_mentions(&message, &["PersistentVolumeClaim/shop/data"]);
-        assert_eq!(fleet.uid(CLAIM), claim);
+        assert_eq!(fleet.uids(), original);
     }
     fleet.accept(&message);
     until("the claim to be pruned", || fleet.uid(CLAIM).is_none());
     lab.ready();
+}
+
+/// The child's spec and its source's revision stay the same, so nothing but a request makes it reconcile.
+pub fn a_move_that_only_changes_variables_is_seen(fleet: Fleet) {
+    let lab = &fleet.lab;
+    let mut child = kustomization("tenant", "./tenant");
+    child["spec"]["postBuild"] = json!({"substituteFrom": [{"kind": "ConfigMap", "name": "variables"}]});
+    let variables = |tenant: &str| {
+        merged(object("v1", "ConfigMap", NAMESPACE, "variables", Value::Null), &json!({"data": {"tenant": tenant}}))
+    };
+    let of_cluster = |folder| [cluster(folder), vec![(folder, child.clone()), (folder, variables(folder))]].concat();
+    let tenant = vec![("tenant", object("v1", "Namespace", "", "pay-${tenant}", Value::Null))];
+    fleet.publish("main", &[files()[4..].to_vec(), of_cluster("prod"), of_cluster("staging"), tenant].concat());
+    let _operator = lab.operator();
+    fleet.deploy(json!({}));
+    lab.api.wait_for(&api::path_of(&child), |child| child.has_condition("Ready", "True"));
+    lab.set_spec(&fleet.spec(path("./staging")));
+    assert_mentions(&lab.condition("Ready", "False", "PruneHeld"), &["Namespace/pay-prod"]);
+    assert!(
+        fleet.uid("/api/v1/namespaces/pay-prod").is_some() && fleet.uid("/api/v1/namespaces/pay-staging").is_some()
+    );
 }
 
 pub fn a_harmless_move_prunes_unaided(fleet: Fleet) {

@@ -6,18 +6,17 @@ use flux_operator_runtime::Severity;
 use jiff::Timestamp;
 
 use super::{Next, POLL, Pass};
-use crate::api::{FINALIZER, Helmfile};
 use crate::controller::schedule;
-use crate::controller::status::Verdict;
+use crate::controller::status::waiting;
 use crate::protocol::{Order, Task};
 
 impl Pass<'_> {
     /// It works from the list in status, and so needs neither the source nor the key.
     pub(super) async fn delete(&mut self) -> Next {
-        let (cluster, releases) = (&self.shared.cluster, self.status.releases.clone());
-        let doomed: Vec<_> = releases.iter().filter(|own| !self.has_moved(own)).cloned().collect();
+        let (cluster, releases) = (&self.context.cluster, self.status.releases.clone());
+        let owned: Vec<_> = releases.iter().filter(|own| !self.has_moved(own)).cloned().collect();
         let mut about = self.object.clone();
-        if self.spec.options.prune && !self.spec.suspend && !doomed.is_empty() {
+        if self.spec.options.prune && !self.spec.suspend && !owned.is_empty() {
             match cluster.collection(Resource::namespaces(), "").get(self.object.namespace()).await? {
                 // It takes no new Job, and no event either.
                 Some(namespace) if namespace.is_terminating() => about = namespace,
@@ -27,23 +26,20 @@ impl Pass<'_> {
                     if inputs == self.status.last_attempted_inputs && !self.is_requested() && !left.is_zero() {
                         return Ok(Some(left.min(POLL)));
                     }
-                    if let Some(heir) = self.possible_heir().await? {
+                    if let Some(successor) = self.possible_successor().await? {
                         let message = format!(
-                            "{heir} may be about to take these releases over, so they stay until it is ready or suspended"
+                            "{successor} may be about to take these releases over, so they stay until it is ready or suspended"
                         );
-                        return self.hold(Verdict::Waiting("AwaitingNeighbour", message));
+                        return self.hold(waiting("AwaitingNeighbour", message));
                     }
                     return self
-                        .start(Order { task: Task::Uninstall, inputs, releases: doomed, ..Order::default() })
+                        .start(Order { task: Task::Uninstall, inputs, releases: owned, ..Order::default() })
                         .await;
                 }
             }
         }
         self.remove_jobs(None).await?;
-        cluster
-            .collection(Resource::of::<Helmfile>(), self.object.namespace())
-            .remove_finalizer(&self.object, FINALIZER)
-            .await?;
+        self.outcome.is_finalized = true;
         if !releases.is_empty() {
             let severity = if about.id().is_namespace() { Severity::Error } else { Severity::Info };
             self.record(
@@ -55,7 +51,7 @@ impl Pass<'_> {
                     some_of(releases)
                 ),
             );
-            self.object = about;
+            self.outcome.events_subject = Some(about);
         }
         Ok(None)
     }

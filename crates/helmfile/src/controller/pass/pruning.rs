@@ -9,12 +9,12 @@ use flux_operator_manifest::{Object, ObjectId};
 
 use super::Pass;
 use crate::api::{Helmfile, Release};
-use crate::controller::dependencies;
 use crate::controller::source::{self, Artifact};
+use flux_operator_flux::dependencies;
 
 impl Pass<'_> {
     fn others(&self) -> impl Iterator<Item = Arc<Object>> {
-        let all = self.live.all(&Resource::of::<Helmfile>()).into_iter();
+        let all = self.helmfiles.all(&Resource::of::<Helmfile>()).into_iter();
         all.filter(|other| other.uid() != self.object.uid() && !other.is_terminating())
     }
 
@@ -33,8 +33,8 @@ impl Pass<'_> {
 
     /// A Helmfile that may be about to list one of our releases: one commit can move a release or
     /// rename a Helmfile, and the two sides do not run in step.
-    pub(super) async fn possible_heir(&self) -> Result<Option<ObjectId>, Error> {
-        let source = source::find(&self.shared.cluster, self.object.namespace(), &self.spec.source_ref).await?;
+    pub(super) async fn possible_successor(&self) -> Result<Option<ObjectId>, Error> {
+        let source = source::find(&self.context.cluster, self.object.namespace(), &self.spec.source_ref).await?;
         let revision = source.as_ref().and_then(Artifact::of).map(|artifact| artifact.revision);
         let is_behind = |other: &Arc<Object>| match &revision {
             _ if other.namespace() != self.object.namespace() || other["spec"]["suspend"] == true => false,

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use flux_operator_api::instance::word;
 use flux_operator_api::keys;
-use flux_operator_apply::health;
+use flux_operator_api::v1::word;
 use flux_operator_cluster::{Error, Patch, Resource};
+use flux_operator_health as health;
 use flux_operator_manifest::names::is_dns_subdomain;
 use flux_operator_manifest::tree::{items, text};
 use flux_operator_manifest::{ObjectId, digest};
@@ -17,9 +17,11 @@ use super::{Next, POLL, Pass};
 use crate::api::{ACTION, Helmfile};
 use crate::artifact::inner_path;
 use crate::controller::source::{self, Artifact};
-use crate::controller::status::Verdict;
-use crate::controller::{dependencies, job, schedule};
+use crate::controller::status::waiting;
+use crate::controller::{job, schedule};
 use crate::protocol::{Order, Task};
+use flux_operator_api::condition::Readiness;
+use flux_operator_flux::dependencies;
 
 impl Pass<'_> {
     pub(super) async fn start_if_due(&mut self) -> Next {
@@ -28,7 +30,7 @@ impl Pass<'_> {
         }
         let artifact = match self.artifact().await? {
             Ok(artifact) => artifact,
-            Err(verdict) => return self.hold(verdict),
+            Err(readiness) => return self.hold(readiness),
         };
         let inputs = digest::sha256(json!([self.object.generation(), artifact.revision, artifact.digest]).to_string());
         let (is_same, is_forced) =
@@ -51,7 +53,7 @@ impl Pass<'_> {
             // Only after a success, so that an uninstall that keeps failing takes turns with the repairs.
             let may_prune = is_repeat && self.spec.options.prune_removed && self.status.has_succeeded();
             let is_leaving = may_prune && self.status.releases.iter().any(|own| own.removed);
-            if is_leaving && self.possible_heir().await?.is_none() {
+            if is_leaving && self.possible_successor().await?.is_none() {
                 let (moved, releases): (Vec<_>, Vec<_>) =
                     self.status.releases.iter().filter(|own| own.removed).cloned().partition(|own| self.has_moved(own));
                 self.status.releases.retain(|own| !moved.contains(own));
@@ -66,10 +68,8 @@ impl Pass<'_> {
             }
         }
         if let Some(other) = self.unready_dependency(&order.revision) {
-            return self.hold(Verdict::Waiting(
-                "DependencyNotReady",
-                format!("spec.dependsOn: {other} is missing or not ready"),
-            ));
+            return self
+                .hold(waiting("DependencyNotReady", format!("spec.dependsOn: {other} is missing or not ready")));
         }
         self.start(Order {
             task: if is_forced { Task::Sync } else { Task::Apply },
@@ -89,24 +89,24 @@ impl Pass<'_> {
     }
 
     fn refuse(&mut self, message: &str) -> Next {
-        self.hold(Verdict::Failed { reason: "InvalidSpec".into(), message: message.into(), is_final: true })
-            .map(|_| None)
+        self.hold(Readiness::failed("InvalidSpec", message, true)).map(|_| None)
     }
 
-    async fn artifact(&self) -> Result<Result<Artifact, Verdict>, Error> {
+    async fn artifact(&self) -> Result<Result<Artifact, Readiness>, Error> {
         let reference = &self.spec.source_ref;
         let named = format!("spec.sourceRef: the {} {}", word(reference.kind), reference.name);
-        Ok(match source::find(&self.shared.cluster, self.object.namespace(), reference).await? {
-            None => Err(Verdict::Waiting("SourceNotFound", format!("{named} does not exist in this namespace"))),
-            Some(source) => Artifact::of(&source)
-                .ok_or_else(|| Verdict::Waiting("SourceNotReady", format!("{named} has no artifact yet"))),
+        Ok(match source::find(&self.context.cluster, self.object.namespace(), reference).await? {
+            None => Err(waiting("SourceNotFound", format!("{named} does not exist in this namespace"))),
+            Some(source) => {
+                Artifact::of(&source).ok_or_else(|| waiting("SourceNotReady", format!("{named} has no artifact yet")))
+            }
         })
     }
 
     /// One that shares our source must also have applied the revision that we are about to.
     fn unready_dependency(&self, revision: &str) -> Option<ObjectId> {
         dependencies(&self.object).find(|id| {
-            self.live.get(id).is_none_or(|other| {
+            self.helmfiles.get(id).is_none_or(|other| {
                 let shares_source = id.namespace == self.object.namespace()
                     && other["spec"]["sourceRef"] == self.object["spec"]["sourceRef"];
                 !has_applied(&other, shares_source.then_some(revision))
@@ -116,7 +116,7 @@ impl Pass<'_> {
 
     /// Fills in what every order has, and makes the Job.
     pub(super) async fn start(&mut self, order: Order) -> Next {
-        let (options, cluster, namespace) = (&self.shared.options, &self.shared.cluster, self.object.namespace());
+        let (options, cluster, namespace) = (&self.context.options, &self.context.cluster, self.object.namespace());
         let account = Some(&self.spec.service_account_name)
             .filter(|name| !name.is_empty())
             .unwrap_or(&options.default_service_account)
@@ -134,16 +134,14 @@ impl Pass<'_> {
             let message = format!(
                 "spec.serviceAccountName: the ServiceAccount {account} does not exist in this namespace{way_out}"
             );
-            return self.hold(Verdict::Waiting("ServiceAccountNotFound", message));
+            return self.hold(waiting("ServiceAccountNotFound", message));
         }
         // The pod of a Job that was deleted may still be stopping.
         if let Some(pod) =
             self.pods().await?.iter().find(|pod| job::is_alive(pod) && !health::is_past_its_end(pod, Timestamp::now()))
         {
-            return self.hold(Verdict::Waiting(
-                "EarlierRunAlive",
-                format!("The pod {} of an earlier run has not ended", pod.name()),
-            ));
+            return self
+                .hold(waiting("EarlierRunAlive", format!("The pod {} of an earlier run has not ended", pod.name())));
         }
         let order = Order {
             url: format!("http://{}/{namespace}/{}", self.gateway().await?, self.object.name()),
@@ -161,7 +159,7 @@ impl Pass<'_> {
         let manifest = job::manifest(options, &self.object, &job::name(&self.object, self.status.runs), &order);
         let job = match self.jobs().create(&manifest).await {
             Err(error) if error.has_code(403) || error.has_code(422) => {
-                return self.hold(Verdict::Waiting("JobRefused", format!("The run's Job cannot be made: {error}")));
+                return self.hold(waiting("JobRefused", format!("The run's Job cannot be made: {error}")));
             }
             other => other?,
         };
@@ -177,9 +175,9 @@ impl Pass<'_> {
 
     /// By address, so that a run needs neither DNS nor the cluster's domain.
     async fn gateway(&self) -> Result<String, Error> {
-        let options = &self.shared.options;
+        let options = &self.context.options;
         let service = self
-            .shared
+            .context
             .cluster
             .collection(Resource::new("v1", "Service", "services"), &options.namespace)
             .get(&options.own_name)

@@ -1,0 +1,216 @@
+//! FluxInstance: one installation of Flux.
+//!
+//! The types that gain fields are `#[non_exhaustive]`. Build them with serde, or from their
+//! predecessors in [`crate::instance`].
+
+pub(crate) mod cluster;
+mod component;
+mod distribution;
+mod kustomize;
+mod network;
+pub(crate) mod read;
+mod settings;
+pub(crate) mod sharding;
+mod status;
+pub(crate) mod sync;
+mod tuning;
+mod validate;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use kube::CustomResource;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+pub use cluster::{Cluster, ClusterType, Size};
+pub use component::Component;
+pub use distribution::{Distribution, Identity, Variant, Verify};
+pub use kustomize::{Kustomize, Patch, PatchSource, PatchTarget};
+pub use network::{ApiServer, HostNetwork, Listener, Peer, Proxy, ServiceNames, TrustBundle};
+pub use read::UnknownFields;
+pub use settings::{Settings, deletion_policy, is_suspended};
+pub use sharding::{ShardOverride, ShardStorage, Sharding};
+pub use status::{ComponentImage, FluxInstanceStatus, Inventory, InventoryEntry, ShardStatus, Snapshot};
+pub use sync::{Provider, SourceKind, Sync};
+pub use tuning::{PodField, Tuning};
+pub use validate::FieldError;
+
+/// The Flux installation that is wanted.
+#[derive(CustomResource, Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[kube(
+    group = "fluxcd.controlplane.io",
+    version = "v1",
+    kind = "FluxInstance",
+    namespaced,
+    attr = "non_exhaustive",
+    status = "FluxInstanceStatus",
+    category = "fluxcd",
+    category = "fluxcd-appliers",
+    doc = "FluxInstance installs, configures, upgrades and removes Flux in its own namespace. It must be named flux.",
+    printcolumn = r#"{"name":"Age","type":"date","jsonPath":".metadata.creationTimestamp"}"#,
+    printcolumn = r#"{"name":"Ready","type":"string","jsonPath":".status.conditions[?(@.type==\"Ready\")].status"}"#,
+    printcolumn = r#"{"name":"Status","type":"string","jsonPath":".status.conditions[?(@.type==\"Ready\")].message"}"#,
+    printcolumn = r#"{"name":"Revision","type":"string","jsonPath":".status.lastAttemptedRevision"}"#
+)]
+#[serde(rename_all = "camelCase")]
+#[schemars(extend("x-kubernetes-validations" = [{
+    "rule": "!has(self.sharding) || !has(self.sharding.storage) || self.sharding.storage != 'persistent' || has(self.storage)",
+    "message": "sharding.storage: persistent needs spec.storage"
+}]))]
+#[non_exhaustive]
+pub struct FluxInstanceSpec {
+    /// Which Flux to install, and where its manifests and images come from.
+    pub distribution: Distribution,
+
+    /// The controllers to run. Empty means source-controller, kustomize-controller,
+    /// helm-controller and notification-controller.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub components: Vec<Component>,
+
+    /// Facts about the cluster, and how tenants share it.
+    #[serde(default)]
+    pub cluster: Cluster,
+
+    /// Settings for single controllers, by name. Their shards inherit them.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub controllers: BTreeMap<String, Tuning>,
+
+    /// Labels and annotations for the top-level metadata of every object. They win over the
+    /// operator's own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub common_metadata: Option<CommonMetadata>,
+
+    /// Extra sets of controllers, each reconciling the objects that carry its label.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sharding: Option<Sharding>,
+
+    /// A persistent volume for source-controller's artifacts. Without one they are fetched again
+    /// after a restart.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub storage: Option<Storage>,
+
+    /// Changes to the rendered objects. The operator never writes this field.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kustomize: Option<Kustomize>,
+
+    /// The root source and Kustomization, from which Flux deploys the cluster. Removing it leaves
+    /// all that it deployed in place.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sync: Option<Sync>,
+
+    /// Whether Ready waits for the controllers and the root sync to be healthy.
+    #[serde(default = "enabled")]
+    pub wait: bool,
+
+    /// Whether stored Flux objects are rewritten to the newest API version after an upgrade. When
+    /// false, the CRDs keep the API versions that the new release drops.
+    #[serde(default = "enabled")]
+    pub migrate_resources: bool,
+
+    /// What deleting this instance removes. Uninstall, the default, removes the controllers, the
+    /// CRDs and all Flux objects. KeepResources removes the controllers only. Orphan removes
+    /// nothing. Deployed workloads always stay.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub deletion_policy: Option<DeletionPolicy>,
+
+    /// What happens when new controllers do not become healthy in time.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rollback: Option<Rollback>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct CommonMetadata {
+    /// Labels to add.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub labels: BTreeMap<String, String>,
+    /// Annotations to add.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub annotations: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Storage {
+    /// The StorageClass. Empty means the cluster's default.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub class: String,
+    /// The size of the volume, such as 10Gi.
+    pub size: String,
+}
+
+// Ordered by how much is kept.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+pub enum DeletionPolicy {
+    Uninstall,
+    KeepResources,
+    Orphan,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Rollback {
+    /// Go back to the last healthy state, and stay there until the spec or the artifact changes.
+    /// The time allowed is the annotation fluxcd.controlplane.io/reconcileTimeout.
+    #[serde(default)]
+    pub enabled: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Reference {
+    /// Its name, in the instance's namespace.
+    pub name: String,
+}
+
+impl FluxInstanceSpec {
+    /// The controllers to run, each once, in the order that Flux lists them.
+    pub fn components(&self) -> Vec<Component> {
+        let listed = if self.components.is_empty() { &Component::DEFAULT[..] } else { &self.components };
+        Component::ALL.into_iter().filter(|component| listed.contains(component)).collect()
+    }
+
+    pub fn has(&self, component: Component) -> bool {
+        self.components().contains(&component)
+    }
+
+    pub fn patches(&self) -> &[Patch] {
+        self.kustomize.as_ref().map_or(&[], |kustomize| &kustomize.patches)
+    }
+
+    pub fn patches_from(&self) -> &[PatchSource] {
+        self.kustomize.as_ref().map_or(&[], |kustomize| &kustomize.patches_from)
+    }
+
+    /// The names of the ConfigMaps that a render reads.
+    pub fn config_maps(&self) -> BTreeSet<&str> {
+        let bundle = self.cluster.trust_bundle.iter().map(|bundle| &bundle.config_map_ref);
+        self.patches_from()
+            .iter()
+            .map(|source| &source.config_map_ref)
+            .chain(bundle)
+            .map(|reference| reference.name.as_str())
+            .collect()
+    }
+}
+
+impl FluxInstance {
+    /// The namespace that Flux goes into.
+    pub fn namespace(&self) -> &str {
+        or_default(self.metadata.namespace.as_deref().unwrap_or_default(), crate::DEFAULT_NAMESPACE)
+    }
+}
+
+pub(crate) fn enabled() -> bool {
+    true
+}
+
+pub(crate) fn is_false(value: &bool) -> bool {
+    !value
+}
+
+/// Charts and Go clients write an empty string for a field that is not set.
+pub(crate) fn or_default<'a>(value: &'a str, default: &'a str) -> &'a str {
+    if value.is_empty() { default } else { value }
+}
+
+/// The word that stands for an enum's variant in the API.
+pub fn word(variant: impl Serialize) -> String {
+    serde_json::json!(variant).as_str().unwrap_or_default().to_owned()
+}

@@ -1,0 +1,150 @@
+//! `spec.cluster`.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{ApiServer, HostNetwork, Peer, Proxy, ServiceNames, TrustBundle, is_false, or_default};
+
+pub(crate) const DEFAULT_DOMAIN: &str = "cluster.local";
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+#[schemars(extend("x-kubernetes-validations" = [{
+    "rule": "(has(self.objectLevelWorkloadIdentity) && self.objectLevelWorkloadIdentity) || !has(self.multitenantWorkloadIdentity) || !self.multitenantWorkloadIdentity",
+    "message": "multitenantWorkloadIdentity needs objectLevelWorkloadIdentity: true"
+}]))]
+#[non_exhaustive]
+pub struct Cluster {
+    /// The kind of cluster. On openshift the pods leave their user and seccomp profile to the
+    /// platform.
+    #[serde(rename = "type")]
+    pub kind: ClusterType,
+
+    /// Presets for concurrency, caches and resources: small for tens of apps, medium for
+    /// hundreds, large for up to a thousand.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub size: Option<Size>,
+
+    /// The cluster's DNS domain, which the controllers use to reach each other.
+    pub domain: String,
+
+    /// Whether network policies shield the controllers from other namespaces.
+    pub network_policy: bool,
+
+    /// How the controllers name each other. Full, the default, ends in the domain. Short is
+    /// <service>.<namespace>.svc, for a cluster whose domain is not known.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub service_names: Option<ServiceNames>,
+
+    /// Who may read artifacts, besides the controllers. It has no effect without networkPolicy.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub allow_from: Vec<Peer>,
+
+    /// Where the controllers find the API server, in place of its Service.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub api_server: Option<ApiServer>,
+
+    /// Running before, and without, a CNI.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub host_network: Option<HostNetwork>,
+
+    /// A proxy for the controllers, and for the operator's pull of the artifact.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub proxy: Option<Proxy>,
+
+    /// Certificate authorities to trust beside the system's, for the same two.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub trust_bundle: Option<TrustBundle>,
+
+    /// Lock tenants down: no references across namespaces, no remote bases, and no use of the
+    /// controllers' own permissions.
+    pub multitenant: bool,
+
+    /// The ServiceAccount that a tenant's objects use when they name none. Empty means default.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub tenant_default_service_account: String,
+
+    /// Let each Flux object name the ServiceAccount for its cloud identity. Needs Flux 2.6.
+    #[serde(skip_serializing_if = "is_false")]
+    pub object_level_workload_identity: bool,
+
+    /// Deny tenants the controllers' own cloud identity. Needs objectLevelWorkloadIdentity and
+    /// Flux 2.7.
+    pub multitenant_workload_identity: bool,
+
+    /// With multitenantWorkloadIdentity, the ServiceAccount for decryption when an object names
+    /// none. Empty means default.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub tenant_default_decryption_service_account: String,
+
+    /// With multitenantWorkloadIdentity, the ServiceAccount for remote clusters when an object
+    /// names none. Empty means default.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub tenant_default_kube_config_service_account: String,
+}
+
+// The schema takes its defaults from here, so the API server and the code cannot disagree.
+impl Default for Cluster {
+    fn default() -> Self {
+        Self {
+            kind: ClusterType::Kubernetes,
+            size: None,
+            domain: DEFAULT_DOMAIN.into(),
+            network_policy: true,
+            service_names: None,
+            allow_from: Vec::new(),
+            api_server: None,
+            host_network: None,
+            proxy: None,
+            trust_bundle: None,
+            multitenant: false,
+            tenant_default_service_account: String::new(),
+            object_level_workload_identity: false,
+            multitenant_workload_identity: false,
+            tenant_default_decryption_service_account: String::new(),
+            tenant_default_kube_config_service_account: String::new(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum ClusterType {
+    Kubernetes,
+    Openshift,
+    Aws,
+    Azure,
+    Gcp,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Size {
+    Small,
+    Medium,
+    Large,
+}
+
+impl Cluster {
+    /// The domain without a trailing dot.
+    pub fn domain(&self) -> &str {
+        or_default(self.domain.strip_suffix('.').unwrap_or(&self.domain), DEFAULT_DOMAIN)
+    }
+
+    /// The host network's settings, if it is on.
+    pub fn host_network(&self) -> Option<&HostNetwork> {
+        self.host_network.as_ref().filter(|host| host.enabled)
+    }
+
+    pub fn tenant_account(&self) -> &str {
+        or_default(&self.tenant_default_service_account, "default")
+    }
+
+    pub fn tenant_decryption_account(&self) -> &str {
+        or_default(&self.tenant_default_decryption_service_account, "default")
+    }
+
+    pub fn tenant_kube_config_account(&self) -> &str {
+        or_default(&self.tenant_default_kube_config_service_account, "default")
+    }
+}

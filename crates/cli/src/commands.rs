@@ -1,0 +1,17 @@
+//! One module for each verb.
+
+pub mod adopt;
+pub mod build;
+pub mod delete;
+pub mod diff;
+pub mod distribution;
+pub mod export;
+pub mod get;
+pub mod install;
+pub mod reconcile;
+pub mod resume;
+mod shards;
+pub mod suspend;
+pub mod uninstall;
+pub mod version;
+pub mod wait;

@@ -1,0 +1,114 @@
+//! `build instance`, and the rendering that other verbs share.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+use clap::{Args, Subcommand};
+use flux_operator_api::NAME;
+use flux_operator_api::v1::FluxInstance;
+use flux_operator_controller::{build_instance, referenced, to_field_error};
+use flux_operator_distribution::oci::Artifact;
+use flux_operator_distribution::{Distribution, VersionRange};
+use flux_operator_manifest::{Object, yaml};
+use flux_operator_render::versions::NEWEST_KNOWN;
+use flux_operator_render::{Environment, Rendered};
+use semver::Version;
+use serde_json::{Value, json};
+
+use crate::target::Target;
+use crate::{input, registry, terminal};
+
+#[derive(Subcommand)]
+pub enum Verb {
+    /// Print the objects that the operator would apply for a FluxInstance
+    #[command(after_help = "Examples:
+  flux-operator build instance -f flux.yaml
+  flux-operator build instance -f flux.yaml --distribution-dir ./distribution
+  kubectl -n flux-system get fluxinstance flux -o yaml | flux-operator build instance -f -")]
+    Instance {
+        /// A file with a FluxInstance and the ConfigMaps and Secrets that it names, or - for standard input
+        #[arg(short, long, visible_alias = "filename")]
+        file: PathBuf,
+        #[command(flatten)]
+        source: Source,
+    },
+}
+
+/// Where Flux's manifests come from.
+#[derive(Args)]
+pub struct Source {
+    /// Read the manifests from this folder, with no network
+    #[arg(long, value_name = "DIR", conflicts_with = "distribution_artifact")]
+    distribution_dir: Option<PathBuf>,
+    /// Pull the manifests from this artifact, whatever the spec says
+    #[arg(long, value_name = "oci://…")]
+    distribution_artifact: Option<String>,
+    /// With no artifact anywhere: the repository that has a tag for each Flux version
+    #[arg(long, value_name = "oci://…", default_value = "oci://ghcr.io/fluxcd/flux-manifests")]
+    fallback_repository: String,
+    /// Use plain HTTP to reach the registry
+    #[arg(long)]
+    insecure: bool,
+}
+
+impl Verb {
+    pub async fn run(self, target: &Target) -> anyhow::Result<()> {
+        let Self::Instance { file, source } = self;
+        let rendered = source.render_file(&file, target).await?;
+        Ok(terminal::print(&yaml::print_all(&rendered.objects)?)?)
+    }
+}
+
+impl Source {
+    /// Renders the instance of a file with the ConfigMaps and Secrets beside it, and prints the warnings.
+    pub async fn render_file(&self, file: &Path, target: &Target) -> anyhow::Result<Rendered> {
+        let (instance, _, objects) = input::valid_instance(file, target)?;
+        let (distribution, origin) = self.open(&instance, &objects).await?;
+        let rendered = build_instance(
+            &instance,
+            &Environment::from_config_maps(&instance.spec, &objects),
+            &distribution,
+            &origin,
+        )?;
+        rendered.warnings.iter().for_each(|warning| terminal::warning(&warning.message));
+        Ok(rendered)
+    }
+
+    /// What an instance needs to use `--distribution-artifact` too.
+    pub fn artifact_fields(&self) -> Option<Vec<(String, Value)>> {
+        let artifact = ("artifact".to_owned(), self.distribution_artifact.clone()?.into());
+        Some([artifact].into_iter().chain(self.insecure.then(|| ("insecure".into(), true.into()))).collect())
+    }
+
+    /// As [`Self::open`], with no instance.
+    pub async fn open_for_version(&self, version: Option<&Version>) -> anyhow::Result<(Distribution, String)> {
+        let distribution = json!({"version": version.map_or("2.x".into(), Version::to_string), "registry": ""});
+        self.open(&FluxInstance::new(NAME, serde_json::from_value(json!({"distribution": distribution}))?), &[]).await
+    }
+
+    /// The distribution, and what to call it in an error.
+    pub async fn open(&self, instance: &FluxInstance, referenced: &[Object]) -> anyhow::Result<(Distribution, String)> {
+        let spec = &instance.spec.distribution;
+        let range: VersionRange = spec.version.parse().map_err(|error| to_field_error(&error, ""))?;
+        let (name, url) = match (&self.distribution_dir, &self.distribution_artifact, &spec.artifact) {
+            (Some(folder), ..) => return Ok((Distribution::Folder(folder.clone()), "--distribution-dir".into())),
+            (_, Some(url), _) => ("--distribution-artifact", url),
+            (_, _, Some(url)) => ("spec.distribution.artifact", url),
+            _ => ("with no artifact and no --distribution-dir, --fallback-repository", &self.fallback_repository),
+        };
+        let mut artifact: Artifact = url.parse().context(name)?;
+        let origin = format!("{name}: {url}");
+        let access = registry::sign_in(
+            referenced::pull_access(&instance.spec, &artifact, referenced)?,
+            &artifact,
+            self.insecure,
+        )?;
+        if self.distribution_artifact.is_none() && spec.artifact.is_none() {
+            let newest =
+                artifact.version_tags(&access).await.and_then(|versions| range.select(&versions, NEWEST_KNOWN));
+            artifact = artifact.with_tag(&format!("v{}", newest.map_err(|error| to_field_error(&error, &origin))?));
+        }
+        let pulled = artifact.pull(&access, None).await.map_err(|error| to_field_error(&error, &origin))?;
+        Ok((pulled.context("the registry sent nothing")?.distribution, origin))
+    }
+}

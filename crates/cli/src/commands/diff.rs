@@ -1,0 +1,179 @@
+//! `diff instance`: the operator's plan, for people or as JSON.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::Args;
+use flux_operator_api::NAME;
+use flux_operator_apply::Action;
+use flux_operator_apply::changes::Change;
+use flux_operator_cluster::Resource;
+use flux_operator_controller::preview::{Preview, Request};
+use flux_operator_controller::referenced;
+use flux_operator_manifest::text::{some_of, truncate};
+use flux_operator_manifest::tree::items;
+use serde_json::{Value, json};
+
+use crate::commands::build::Source;
+use crate::output::Format;
+use crate::target::Target;
+use crate::terminal::{self, Colour, paint};
+use crate::{input, ownership};
+
+const LONGEST_VALUE: usize = 200;
+const MOST_CRITICAL: usize = 20;
+const MOST_REPEATS: usize = 5;
+
+#[derive(Args)]
+pub struct Diff {
+    /// A file with a FluxInstance, or - for standard input. ConfigMaps and Secrets that it lacks come from the cluster
+    #[arg(short, long, visible_alias = "filename")]
+    file: PathBuf,
+    /// Print the plan as data, with every value whole
+    #[arg(short, long)]
+    output: Option<Format>,
+    /// As the operator's flag of this name
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    override_manager: Vec<String>,
+    #[command(flatten)]
+    source: Source,
+}
+
+impl Diff {
+    pub async fn run(self, target: &Target) -> anyhow::Result<ExitCode> {
+        let (instance, object, mut objects) = input::valid_instance(&self.file, target)?;
+        let mut session = target.open().await?;
+        session.namespace = instance.namespace().into();
+        let left_out =
+            ownership::left_out(&session.find_instance(NAME).await?.unwrap_or_default(), &json!(instance.spec));
+        if !left_out.is_empty() {
+            terminal::warning(&format!(
+                "The preview takes the file for the whole spec, but a field stays until its own writer removes it. It lacks {}",
+                some_of(left_out)
+            ));
+        }
+        let for_pull = referenced::objects_needed(&instance.spec).into_iter().map(|(_, kind, name)| (kind, name));
+        for (kind, name) in for_pull.chain(instance.spec.config_maps().into_iter().map(|name| ("ConfigMap", name))) {
+            if !objects.iter().any(|given| given.kind() == kind && given.name() == name) {
+                objects.extend(
+                    session.cluster.collection(Resource::holding_data(kind), instance.namespace()).get(name).await?,
+                );
+            }
+        }
+        let (distribution, origin) = self.source.open(&instance, &objects).await?;
+        let mut request = Request::new(&object, &instance, &distribution, &origin);
+        (request.referenced, request.override_managers) = (&objects, self.override_manager);
+        let preview = Preview::compute(&session.cluster, request).await?;
+        preview.warnings.iter().for_each(|warning| terminal::warning(warning));
+        match self.output {
+            Some(format) => format.print(&json!(preview))?,
+            None => terminal::print(&describe(&preview).join(""))?,
+        }
+        if !preview.has_changes() {
+            terminal::done("Nothing would change");
+        }
+        Ok(u8::from(preview.has_changes()).into())
+    }
+}
+
+/// What matters most comes last, where a terminal still shows it.
+fn describe(preview: &Preview) -> Vec<String> {
+    let line =
+        |colour, word: &str, rest: &dyn std::fmt::Display| format!("{} {rest}\n", paint(colour, &format!("{word:8}")));
+    // Every object gets the same labels, and they would bury the rest.
+    let is_to_metadata = |change: &&Change| change.path.starts_with(".metadata.");
+    let all: Vec<&Change> = preview.objects.iter().flat_map(|write| &write.changes).filter(is_to_metadata).collect();
+    let (mut lines, mut repeated) = (Vec::new(), Vec::new());
+    for change in &all {
+        let count = all.iter().filter(|other| *other == change).count();
+        if count > MOST_REPEATS && !repeated.contains(change) {
+            lines.extend(repeated.is_empty().then(|| "On many of the objects below:\n".to_owned()));
+            lines.extend(describe_change(change).into_iter().map(|line| format!("{} (on {count})\n", line.trim_end())));
+            repeated.push(*change);
+        }
+    }
+    for write in &preview.objects {
+        lines.push(match write.action {
+            Action::Create => line(Colour::Green, "create", &write.object),
+            Action::Adopt => line(Colour::Cyan, "adopt", &write.object),
+            _ => line(Colour::Yellow, "change", &write.object),
+        });
+        let (schema, rest): (Vec<_>, Vec<_>) =
+            write.changes.iter().partition(|change| change.path.contains(".schema.openAPIV3Schema"));
+        lines.extend(rest.into_iter().filter(|change| !repeated.contains(change)).flat_map(describe_change));
+        lines.extend(
+            (!schema.is_empty()).then(|| format!("    ~ {} fields of its schema; -o json lists them\n", schema.len())),
+        );
+    }
+    lines.extend(preview.pruned.iter().map(|object| line(Colour::Red, "prune", object)));
+    lines.extend(
+        preview.kept.iter().map(|kept| line(Colour::Cyan, "keep", &format!("{}: {}", kept.object, kept.reason))),
+    );
+    for migration in &preview.migrations {
+        let removed = migration.removed_versions.join(", ");
+        let removed = if removed.is_empty() {
+            removed
+        } else {
+            format!("; {removed} will no longer be served, in any namespace")
+        };
+        lines.push(line(
+            Colour::Yellow,
+            "migrate",
+            &format!("{}: {} objects to {}{removed}", migration.crd, migration.objects, migration.to),
+        ));
+    }
+    lines.extend(
+        preview.disarmed.iter().map(|release| line(Colour::Cyan, "disarm", &format!("the Helm release {release}"))),
+    );
+    for restart in &preview.restarts {
+        lines.push(line(Colour::Red, "restart", &format!("{}: {}", restart.object, restart.pods.join(", "))));
+        lines.extend(restart.fields.iter().map(|field| format!("    for {field}\n")));
+    }
+    lines.extend(preview.lost.iter().map(|loss| line(Colour::Red, "lose", loss)));
+    if let Some(moved) = &preview.root_move {
+        lines.push(line(Colour::Red, "move", &format!("the root sync, by {}", moved.causes.join(", "))));
+        lines.push(format!(
+            "    It holds {} objects now, and Flux prunes those that the new manifests lack.\n",
+            moved.objects
+        ));
+        lines.push("    Pruning waits for your acceptance if that is over half of them, or any of these:\n".into());
+        lines.extend(moved.critical.iter().take(MOST_CRITICAL).map(|object| format!("      {object}\n")));
+        let rest = moved.critical.len().saturating_sub(MOST_CRITICAL);
+        lines.extend((rest > 0).then(|| format!("      and {rest} more; -o json lists them\n")));
+    }
+    lines.extend(preview.held.iter().map(|why| line(Colour::Red, "held", why)));
+    let count = |action| preview.objects.iter().filter(|write| write.action == action).count();
+    if preview.has_changes() {
+        lines.push(format!(
+            "\nFlux {}: {} created, {} adopted, {} changed, {} pruned, {} unchanged. Pods that restart: {}. Settings lost: {}.{}\n",
+            preview.version,
+            count(Action::Create),
+            count(Action::Adopt),
+            count(Action::Update),
+            preview.pruned.len(),
+            preview.unchanged,
+            preview.restarts.iter().map(|restart| restart.pods.len()).sum::<usize>(),
+            preview.lost.len(),
+            if preview.root_move.is_some() { " The root sync moves, and Flux may prune more." } else { "" },
+        ));
+    }
+    lines
+}
+
+fn describe_change(Change { path, before, after }: &Change) -> Vec<String> {
+    let show = |value: &Value| truncate(&value.to_string(), LONGEST_VALUE);
+    let only_in = |one, other, colour, mark| {
+        let missing = items(one).iter().filter(move |item| !items(other).contains(item));
+        missing.map(move |item| format!("    {}\n", paint(colour, &format!("{mark} {path}: {}", show(item)))))
+    };
+    let by_item: Vec<String> =
+        only_in(before, after, Colour::Red, '-').chain(only_in(after, before, Colour::Green, '+')).collect();
+    let (colour, text) = match (before, after) {
+        _ if !by_item.is_empty() => return by_item,
+        (Value::Null, _) => (Colour::Green, format!("+ {path}: {}", show(after))),
+        (_, Value::Null) => (Colour::Red, format!("- {path}: {}", show(before))),
+        (Value::Array(_), Value::Array(_)) => (Colour::Yellow, format!("~ {path}: the same items in another order")),
+        _ => (Colour::Yellow, format!("~ {path}: {} → {}", show(before), show(after))),
+    };
+    vec![format!("    {}\n", paint(colour, &text))]
+}

@@ -1,0 +1,81 @@
+//! `get`.
+
+use anyhow::ensure;
+use clap::{ArgAction, Subcommand};
+use flux_operator_api::condition::READY;
+use flux_operator_api::v1::{FluxInstance, is_suspended};
+use flux_operator_cluster::Resource;
+use flux_operator_manifest::Object;
+use flux_operator_manifest::tree::text;
+use serde_json::json;
+
+use crate::lookup::list;
+use crate::output::Format;
+use crate::target::Target;
+use crate::terminal;
+
+#[derive(Subcommand)]
+pub enum Get {
+    /// List FluxInstances and their state
+    #[command(
+        alias = "instances",
+        alias = "fluxinstance",
+        after_help = "Examples:
+  flux-operator get instance
+  flux-operator get instance flux -n flux-system -o yaml"
+    )]
+    Instance {
+        /// Only the instance with this name
+        name: Option<String>,
+        /// Look in every namespace [default: true, unless -n is given]
+        #[arg(short = 'A', long, action = ArgAction::Set, num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+        all_namespaces: Option<bool>,
+        /// Print the objects in place of a table
+        #[arg(short, long)]
+        output: Option<Format>,
+    },
+    /// List the shards, with their versions, namespaces, objects and failures
+    #[command(alias = "shard", after_help = "Example:\n  flux-operator get shards -o json")]
+    Shards {
+        /// Print data in place of a table
+        #[arg(short, long)]
+        output: Option<Format>,
+    },
+}
+
+impl Get {
+    pub async fn run(self, target: &Target) -> anyhow::Result<()> {
+        let (name, all_namespaces, output) = match self {
+            Self::Instance { name, all_namespaces, output } => (name, all_namespaces, output),
+            Self::Shards { output } => return super::shards::show(target, output).await,
+        };
+        let session = target.open().await?;
+        let namespace = if all_namespaces.unwrap_or(target.namespace.is_none()) { "" } else { &session.namespace };
+        let mut instances = list(&session, Resource::of::<FluxInstance>(), namespace).await?;
+        instances.retain(|instance| name.as_ref().is_none_or(|name| name == instance.name()));
+        ensure!(
+            !instances.is_empty() || (name.is_none() && output.is_some()),
+            "there is no FluxInstance {}in {}",
+            name.map(|name| name + " ").unwrap_or_default(),
+            if namespace.is_empty() { "any namespace" } else { namespace }
+        );
+        match (output, instances.as_slice()) {
+            (Some(format), [instance]) if name.is_some() => format.print(instance),
+            (Some(format), _) => format.print(&json!({"apiVersion": "v1", "kind": "List", "items": instances})),
+            (None, _) => {
+                let heading = ["NAMESPACE", "NAME", "VERSION", "READY", "MESSAGE"].map(String::from);
+                Ok(terminal::print(&terminal::table(
+                    &[heading].into_iter().chain(instances.iter().map(row)).collect::<Vec<_>>(),
+                ))?)
+            }
+        }
+    }
+}
+
+fn row(instance: &Object) -> [String; 5] {
+    let (ready, message) =
+        instance.condition(READY).map_or(("Unknown", ""), |ready| (text(&ready["status"]), text(&ready["message"])));
+    let version = text(&instance["status"]["lastAppliedRevision"]).split('@').next().unwrap_or_default();
+    [instance.namespace(), instance.name(), version, if is_suspended(instance) { "Suspended" } else { ready }, message]
+        .map(String::from)
+}

@@ -1,0 +1,231 @@
+//! What the cluster holds, as far as watches and our own writes tell.
+//!
+//! The cache decides when to look. No write rests on it without a precondition or a fresh read.
+//! kube's `Store` is not used, because it cannot take the answer to a write and order it by version.
+
+mod store;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::panic::AssertUnwindSafe;
+use std::sync::{Arc, Mutex, Weak};
+use std::time::Duration;
+
+use flux_operator_manifest::{Object, ObjectId, tree};
+use futures::{FutureExt, StreamExt};
+use tokio::task::JoinHandle;
+
+pub use self::store::Scope;
+use self::store::{Entry, Store};
+use crate::{Cluster, Resource};
+
+/// Is told of each object that changes or goes, and gets `None` when a list has ended.
+type Listener = dyn Fn(Option<&Object>) + Send + Sync;
+
+/// The watches of one process. Clones share them.
+#[derive(Clone)]
+pub struct Cache {
+    cluster: Cluster,
+    watches: Arc<Mutex<BTreeMap<(Scope, String), Weak<Watch>>>>,
+}
+
+/// Which fields of an object are kept.
+#[derive(Clone)]
+pub struct Projection {
+    name: String,
+    project: Arc<dyn Fn(Object) -> (Object, String) + Send + Sync>,
+}
+
+impl Projection {
+    /// `project` gives what is kept of an object, and a fingerprint that may cover more. Views share
+    /// a watch only if their projections have the same `name`.
+    pub fn new(name: impl Into<String>, project: impl Fn(Object) -> (Object, String) + Send + Sync + 'static) -> Self {
+        Self { name: name.into(), project: Arc::new(project) }
+    }
+
+    fn entry(&self, object: Object) -> Entry {
+        let (mut object, fingerprint) = (self.project)(object);
+        tree::remove(&mut object, "/metadata", "managedFields");
+        Entry { object: object.into(), fingerprint }
+    }
+}
+
+/// Keeps everything but managedFields, which no projection keeps.
+impl Default for Projection {
+    fn default() -> Self {
+        Self::new("", |object| (object, String::new()))
+    }
+}
+
+/// One running watch. It ends when the last view lets go of it.
+struct Watch {
+    shared: Arc<Shared>,
+    task: JoinHandle<()>,
+}
+
+struct Shared {
+    store: Mutex<Store>,
+    listeners: Mutex<Vec<Weak<Listener>>>,
+}
+
+impl Drop for Watch {
+    fn drop(&mut self) {
+        self.task.abort();
+    }
+}
+
+impl Shared {
+    fn notify(&self, object: Option<&Object>) {
+        lock(&self.listeners).retain(|listener| listener.strong_count() > 0);
+        let listeners = lock(&self.listeners).clone();
+        listeners.iter().filter_map(Weak::upgrade).for_each(|listener| listener(object));
+    }
+}
+
+impl Cache {
+    /// The watches run with the rights of `cluster`, so what they see grants nobody else a read.
+    pub fn new(cluster: Cluster) -> Self {
+        Self { cluster, watches: Arc::default() }
+    }
+
+    /// A view that watches nothing yet. `on_change` is given each object that changes or goes, and
+    /// `None` when a list has ended.
+    pub fn view(&self, projection: Projection, on_change: impl Fn(Option<&Object>) + Send + Sync + 'static) -> View {
+        View {
+            cache: self.clone(),
+            projection,
+            listener: Arc::new(on_change),
+            watches: BTreeMap::new(),
+            unwatched: Mutex::default(),
+        }
+    }
+
+    fn subscribe(&self, scope: &Scope, projection: &Projection) -> Arc<Watch> {
+        let (key, mut watches) = ((scope.clone(), projection.name.clone()), lock(&self.watches));
+        watches.get(&key).and_then(Weak::upgrade).unwrap_or_else(|| {
+            let shared = Arc::new(Shared { store: Store::new(scope).into(), listeners: Mutex::default() });
+            let task = tokio::spawn(follow(self.cluster.clone(), scope.clone(), projection.clone(), shared.clone()));
+            let watch = Arc::new(Watch { shared, task });
+            watches.retain(|_, watch| watch.strong_count() > 0);
+            watches.insert(key, Arc::downgrade(&watch));
+            watch
+        })
+    }
+}
+
+async fn follow(cluster: Cluster, scope: Scope, projection: Projection, shared: Arc<Shared>) {
+    loop {
+        let events =
+            cluster.collection(scope.resource.clone(), &scope.namespace).watch(&scope.selector).for_each(|event| {
+                let (changed, has_listed) = lock(&shared.store).observe(event, |object| projection.entry(object));
+                changed
+                    .iter()
+                    .map(|object| Some(&**object))
+                    .chain(has_listed.then_some(None))
+                    .for_each(|news| shared.notify(news));
+                std::future::ready(())
+            });
+        // The stream never ends by itself. After a panic it starts again, or the cache would go stale unnoticed.
+        let _ = AssertUnwindSafe(events).catch_unwind().await;
+        tokio::time::sleep(Duration::from_secs(1)).await;
+    }
+}
+
+/// One caller's set of watches.
+pub struct View {
+    cache: Cache,
+    projection: Projection,
+    listener: Arc<Listener>,
+    watches: BTreeMap<Scope, Arc<Watch>>,
+    /// Recorded objects that no watch covers yet. An object is applied before its kind is watched.
+    unwatched: Mutex<BTreeMap<ObjectId, Entry>>,
+}
+
+impl View {
+    /// Starts and stops watches so that exactly these run.
+    pub fn watch(&mut self, scopes: BTreeSet<Scope>) {
+        let ended: Vec<_> = self.watches.extract_if(.., |scope, _| !scopes.contains(scope)).collect();
+        for (_, watch) in &ended {
+            lock(&watch.shared.listeners).retain(|listener| !listener.ptr_eq(&Arc::downgrade(&self.listener)));
+        }
+        for scope in scopes {
+            self.watches.entry(scope).or_insert_with_key(|scope| {
+                let watch = self.cache.subscribe(scope, &self.projection);
+                lock(&watch.shared.listeners).push(Arc::downgrade(&self.listener));
+                // What the view knew stays known until the new watch has listed.
+                let mut known: Vec<Entry> =
+                    ended.iter().flat_map(|(_, old)| lock(&old.shared.store).entries()).collect();
+                let mut store = lock(&watch.shared.store);
+                known.extend(
+                    lock(&self.unwatched)
+                        .extract_if(.., |_, entry| store.covers(&entry.object))
+                        .map(|(_, entry)| entry),
+                );
+                known.into_iter().for_each(|entry| drop(store.put(entry)));
+                drop(store);
+                watch
+            });
+        }
+    }
+
+    /// Whether every watch has seen its first full list.
+    pub fn is_complete(&self) -> bool {
+        self.watches.values().all(|watch| lock(&watch.shared.store).has_listed)
+    }
+
+    /// Whether a watch of this resource has seen its first full list.
+    pub fn has_listed(&self, resource: &Resource) -> bool {
+        self.watches.iter().any(|(scope, watch)| scope.resource == *resource && lock(&watch.shared.store).has_listed)
+    }
+
+    /// What the projection keeps of an object.
+    pub fn get(&self, id: &ObjectId) -> Option<Arc<Object>> {
+        self.entry(id).map(|entry| entry.object)
+    }
+
+    /// The fingerprint that the projection took of an object.
+    pub fn fingerprint(&self, id: &ObjectId) -> Option<String> {
+        self.entry(id).map(|entry| entry.fingerprint)
+    }
+
+    /// Every known object of a kind, in the order of namespaces and names.
+    pub fn all(&self, resource: &Resource) -> Vec<Arc<Object>> {
+        let mut entries = lock(&self.unwatched).clone();
+        entries.retain(|id, _| resource.holds(id));
+        let stores = self
+            .watches
+            .iter()
+            .filter(|(scope, _)| (&scope.resource.group, &scope.resource.kind) == (&resource.group, &resource.kind));
+        entries.extend(
+            stores.flat_map(|(_, watch)| lock(&watch.shared.store).entries()).map(|entry| (entry.object.id(), entry)),
+        );
+        entries.into_values().map(|entry| entry.object).collect()
+    }
+
+    /// Notes the answer to a request, so that nothing acts on an older copy. It counts as a change,
+    /// because it may hold someone's edit that the watch will now not report.
+    pub fn record(&self, object: Object) {
+        let (id, entry) = (object.id(), self.projection.entry(object));
+        lock(&self.unwatched).remove(&id);
+        let covering: Vec<_> =
+            self.watches.values().filter(|watch| lock(&watch.shared.store).covers(&entry.object)).collect();
+        for watch in &covering {
+            let changed = lock(&watch.shared.store).put(entry.clone());
+            changed.iter().for_each(|object| watch.shared.notify(Some(object)));
+        }
+        if covering.is_empty() {
+            lock(&self.unwatched).insert(id, entry);
+        }
+    }
+
+    fn entry(&self, id: &ObjectId) -> Option<Entry> {
+        let stores = self.watches.iter().filter(|(scope, _)| scope.resource.holds(id));
+        let known = stores
+            .filter_map(|(_, watch)| lock(&watch.shared.store).get(id))
+            .chain(lock(&self.unwatched).get(id).cloned());
+        known.max_by_key(|entry| store::version(&entry.object))
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

@@ -1,0 +1,33 @@
+//! The FluxInstance controller. `reconcile.rs` has the driver, which calls the other modules in turn.
+//!
+//! `change`, `rollout` and `status` decide, and do no I/O. The others read or write.
+
+mod apply;
+mod artifact;
+mod change;
+mod commit;
+mod context;
+mod delivery;
+pub mod downgrade;
+pub mod environment;
+mod finalize;
+#[cfg(test)]
+mod fixtures;
+mod health;
+mod inputs;
+mod local;
+mod observe;
+mod observed;
+mod placement;
+pub mod policy;
+pub mod propose;
+mod reconcile;
+mod results;
+mod rollout;
+pub mod root;
+pub mod state;
+mod status;
+mod uninstall;
+
+pub use context::Context;
+pub use reconcile::InstanceReconciler;

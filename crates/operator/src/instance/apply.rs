@@ -1,0 +1,177 @@
+//! Bringing the cluster to the applied render, and migrating once its controllers are healthy.
+
+use std::collections::BTreeSet;
+use std::time::Instant;
+
+use flux_operator_api::v1::Component;
+use flux_operator_apply::crd::KeepNewer;
+use flux_operator_apply::{Applied as Write, Effect, Progress};
+use flux_operator_cluster::{Deletion, Resource, Scope, Selector, View};
+use flux_operator_flux::is_flux_object;
+use flux_operator_manifest::names::is_label_value;
+use flux_operator_manifest::tree::text;
+use flux_operator_manifest::{Object, ObjectId};
+use jiff::Timestamp;
+
+use super::change::ChangeState;
+use super::context::Context;
+use super::downgrade::Baseline;
+use super::local::{Engine, LocalState, Retries, Step};
+use super::observed::Observed;
+use super::policy::Wanted;
+use super::results::{Applied, Migration, RolloutResult};
+use super::root::guard::{RootAccess, RootPass};
+use super::state::Stored;
+use super::{delivery, placement, rollout};
+use crate::failure::{Failure, Reason};
+
+pub async fn apply_and_prune(context: &Context, instance: &Object, local: &mut LocalState) -> Applied {
+    let LocalState { stored, change, engine, retries, environment, .. } = local;
+    let marked = retries.of(Step::Mark).attempt(delivery::mark(&context.cluster, instance, &mut engine.marks)).await;
+    let mut applied = Applied { result: Ok(()), rest: marked, writes: Vec::new(), deleted: Vec::new() };
+    let Some(stored) = stored else { return applied };
+    let is_rolled_back = stored.state.rejected.is_some();
+    engine.applier.keep_newer_crds(if is_rolled_back { KeepNewer::Patch } else { KeepNewer::Minor });
+    engine.applier.spare_custom_objects(change.root_access < RootAccess::Full);
+
+    let result = apply(instance, stored, change, engine, retries, &mut applied.writes).await;
+    applied.writes.iter().for_each(|write| note_write(context, stored, engine, write));
+    if let Ok(is_root_written) = result {
+        // The guard finds what an old root has deployed through that root, so it stays until the new one is written.
+        let wanted = Wanted {
+            objects: &stored.objects,
+            layout: &stored.layout,
+            is_preview: false,
+            keeps_old_root: !is_root_written,
+        };
+        let prune = async {
+            release_stranded_pods(context, engine.applier.view(), environment).await?;
+            engine.retained.prune(&engine.applier.planner, &mut engine.inventory, wanted, &mut applied.deleted).await
+        };
+        applied.rest = retries.of(Step::Prune).attempt(prune).await.and(applied.rest);
+    }
+    engine.applier.watch([pods(instance, stored)]);
+    Applied { result: result.map(drop), ..applied }
+}
+
+/// Returns whether the root objects are as the spec wants them.
+async fn apply(
+    instance: &Object,
+    stored: &mut Stored,
+    change: &ChangeState,
+    engine: &mut Engine,
+    retries: &mut Retries,
+    writes: &mut Vec<Write>,
+) -> Result<bool, Failure> {
+    let (applier, earlier) = (&mut engine.applier, retries.of(Step::Apply).check(Instant::now()));
+    if earlier.is_ok() {
+        applier.forget_failures();
+    }
+    // Someone may have upgraded by hand while the instance was suspended.
+    if stored.objects.iter().any(|desired| desired.id.is_deployment() && applier.is_due(desired)) {
+        if applier.first_failure().is_none() {
+            earlier.clone()?;
+        }
+        let baseline =
+            Baseline { instance, stored: Some(stored), inherited: &change.inherited, inventory: &engine.inventory };
+        if let Err(failure) =
+            baseline.refuse_downgrade(&applier.planner.cluster, &stored.objects, &stored.state.applied.version).await
+        {
+            return retries.of(Step::Apply).record(Err(failure));
+        }
+    }
+    let rest: Vec<_> = stored.objects.iter().filter(|desired| !is_flux_object(&desired.id)).collect();
+    writes.extend(applier.converge_part(&stored.objects, &rest, stored.state.has_been_healthy).await);
+    let root = RootPass {
+        instance,
+        stored,
+        inventory: &engine.inventory,
+        access: change.root_access,
+        applier,
+        applied: writes,
+    };
+    let guarded = retries.of(Step::Root).attempt(engine.root_guard.run(root)).await;
+    let result = applier.first_failure().cloned().map_or(Ok(()), |error| Err(error.into()));
+    // A failure that is not due for a retry was not tried again, and so keeps its retry time.
+    if result.is_err() && earlier.is_err() { result } else { retries.of(Step::Apply).record(result) }.and(guarded)
+}
+
+fn note_write(context: &Context, stored: &mut Stored, engine: &mut Engine, Write { id, effect }: &Write) {
+    if let (Effect::Created | Effect::Recreated, Some(crd)) =
+        (effect, engine.applier.view().get(id).filter(|_| id.is_crd()))
+    {
+        engine.migrator.skip_new(&crd);
+    }
+    match effect {
+        // After a restart in mid-rollout, the controllers get their full time from here.
+        Effect::Created | Effect::Configured if !stored.state.has_been_healthy && !is_flux_object(id) => {
+            stored.state.applied_at = Timestamp::now()
+        }
+        Effect::Created | Effect::Configured => {}
+        Effect::Recreated | Effect::Reverted { .. } => context.metrics.count_repair(&id.kind),
+    }
+}
+
+/// The controllers' pods. An adopted pod may have no other label of Flux's than `app`.
+fn pods(instance: &Object, stored: &Stored) -> Scope {
+    let deployments =
+        stored.objects.iter().filter(|desired| desired.id.is_deployment()).map(|desired| desired.id.name.clone());
+    let apps: BTreeSet<String> =
+        deployments.chain(Component::ALL.map(Component::name)).filter(|name| is_label_value(name)).collect();
+    Scope::new(
+        Resource::pods(),
+        instance.namespace(),
+        Selector::labels(format!("app in ({})", Vec::from_iter(apps).join(","))),
+    )
+}
+
+/// On the host network, `Recreate` starts no new pod until the old one is gone, and on an unreachable
+/// node that never happens by itself. The controllers' own leader election covers a pod that is still alive.
+async fn release_stranded_pods(context: &Context, applied: &View, environment: &View) -> Result<(), Failure> {
+    for pod in applied.all(&Resource::pods()) {
+        let is_stopping = pod.is_terminating() && pod["metadata"]["deletionGracePeriodSeconds"] != 0;
+        if is_stopping
+            && environment
+                .get(&ObjectId::new("", "Node", "", text(&pod["spec"]["nodeName"])))
+                .is_some_and(|node| placement::is_unreachable(&node))
+        {
+            context.cluster.collection(Resource::pods(), pod.namespace()).delete(&pod, Deletion::WithoutGrace).await?;
+        }
+    }
+    Ok(())
+}
+
+/// Makes the applied render the one to go back to, and migrates one page of objects.
+pub async fn mark_healthy_and_migrate(
+    context: &Context,
+    instance: &Object,
+    local: &mut LocalState,
+    observed: &Observed,
+) -> RolloutResult {
+    let LocalState { stored: Some(stored), engine, retries, status, .. } = local else { return RolloutResult::Waiting };
+    if !stored.state.has_been_healthy {
+        let store = stored.state.update(&context.cluster, instance, |state| state.mark_healthy());
+        if let Err(failure) = retries.of(Step::Store).attempt(store).await {
+            return RolloutResult::Failed(failure);
+        }
+    }
+    let handled = &mut status.status.last_handled_force_at;
+    if let Some(force) = rollout::new_force(instance, handled, engine.forced_at.as_deref()) {
+        engine.migrator.force(&stored.objects);
+        engine.forced_at = Some(force.into());
+    }
+    if let Some(pause) = rollout::migration_pause(instance, engine.forced_at.is_some(), observed) {
+        return RolloutResult::Migration(Ok(pause));
+    }
+    let advance = async {
+        let progress = engine.migrator.advance(&mut engine.applier, &stored.objects).await;
+        progress.map_err(|error| Failure::from(error).context("cannot migrate").because(Reason::MigrationFailed))
+    };
+    RolloutResult::Migration(retries.of(Step::Migrate).attempt(advance).await.map(|progress| {
+        if let Progress::Rewriting { kind, done, kinds_left } = progress {
+            return Migration::Rewriting(format!("Migrating {kind}: {done} objects done; kinds left: {kinds_left}"));
+        }
+        engine.forced_at.take().into_iter().for_each(|force| *handled = force);
+        if progress == Progress::Finished { Migration::Done } else { Migration::Checking }
+    }))
+}

@@ -1,0 +1,147 @@
+//! Refusing to replace controllers with those of an older minor, which may not understand what the
+//! newer ones have stored. The running Deployments are the judge, because status can be stale or
+//! missing.
+
+use flux_operator_api::keys;
+use flux_operator_apply::{DesiredSet, crd};
+use flux_operator_cluster::{Cluster, Resource, Selector};
+use flux_operator_manifest::tree::text;
+use flux_operator_manifest::{Minor, Object, parse_version};
+use flux_operator_render::workload::Image;
+use semver::Version;
+
+use crate::failure::{Failure, Reason, Retry};
+use crate::instance::state::{Stored, StoredState};
+use crate::ownership::is_ours;
+use flux_operator_apply::Inventory;
+
+/// What the operator itself has done lately.
+#[derive(Default)]
+pub struct Recent {
+    pub newest_tried: Option<Version>,
+    pub last_healthy: Option<Version>,
+}
+
+/// Reads the status alone, for an instance that another operator has reconciled and that has no stored state.
+impl From<&Object> for Recent {
+    fn from(instance: &Object) -> Self {
+        let version = |field| parse_version(text(&instance["status"][field]));
+        Self { newest_tried: version("lastAttemptedRevision"), last_healthy: version("lastAppliedRevision") }
+    }
+}
+
+/// What is known of the installation that a render would replace.
+pub struct Baseline<'a> {
+    pub instance: &'a Object,
+    pub stored: Option<&'a Stored>,
+    pub inherited: &'a Recent,
+    pub inventory: &'a Inventory,
+}
+
+impl Baseline<'_> {
+    pub async fn refuse_downgrade(
+        &self,
+        cluster: &Cluster,
+        wanted: &DesiredSet,
+        version: &Version,
+    ) -> Result<(), Failure> {
+        let (namespace, state) = (self.instance.namespace(), self.stored.map(|stored| &stored.state));
+        let mut running = cluster.collection(Resource::deployments(), namespace).list(&Selector::default()).await?;
+        // Another installer's controllers are for the hold on adoption, which the user can lift.
+        let is_accepted = self.instance.annotation(keys::ACCEPT_LOSSES).is_some();
+        running.retain(|live| is_ours(live, namespace) || (self.inventory.contains(&live.id()) && !is_accepted));
+        // A shard may go back to the main version, as its objects may.
+        running.retain(|live| live.annotation(keys::SHARD_ROLE).is_none());
+        let healthy = state.and_then(StoredState::last_healthy).map(|render| &render.version);
+        let inherited_try = self.inherited.newest_tried.as_ref().filter(|_| healthy.is_none());
+        let recent = Recent {
+            newest_tried: state.map(|state| &state.newest_tried).max(inherited_try).cloned(),
+            last_healthy: healthy.or(self.inherited.last_healthy.as_ref()).cloned(),
+        };
+        check(wanted, version, &running, &recent)
+    }
+}
+
+fn check(wanted: &DesiredSet, version: &Version, running: &[Object], recent: &Recent) -> Result<(), Failure> {
+    for live in running {
+        let id = live.id();
+        let Some(target) = wanted.find(&id) else { continue };
+        if is_newer(live, &target.object()) && !recent.is_unfinished_upgrade(live, version) {
+            let release = crd::release(live).map(|release| format!(" of Flux {release}")).unwrap_or_default();
+            let message = format!(
+                "spec.distribution.version: Flux {version} would downgrade {}, which runs {}{release}; choose that minor or a later one",
+                live.name(),
+                Image::of(live).tag,
+            );
+            return Err(Failure {
+                blocker: Some(id.into()),
+                ..Failure::new(Reason::DowngradeRefused, Retry::WithBackoff, message)
+            });
+        }
+    }
+    Ok(())
+}
+
+/// Each minor of Flux brings a new minor of every controller.
+fn is_newer(live: &Object, target: &Object) -> bool {
+    let newer = |live: Option<Version>, target: Option<Version>| Some(Minor::from(&live?) > Minor::from(&target?));
+    let by_image = newer(parse_version(Image::of(live).tag), parse_version(Image::of(target).tag));
+    match (by_image, newer(crd::release(live), crd::release(target))) {
+        // On a Deployment of ours, either one alone is a hand edit, to be reverted.
+        (Some(by_image), Some(by_label)) if is_ours(live, live.namespace()) => by_image && by_label,
+        (by_image, by_label) => by_image.or(by_label).unwrap_or(false),
+    }
+}
+
+impl Recent {
+    /// Going back from our own upgrade is fine until it has become healthy.
+    fn is_unfinished_upgrade(&self, live: &Object, target: &Version) -> bool {
+        let is_our_doing =
+            crd::release(live).zip(self.newest_tried.as_ref()).is_some_and(|(live, tried)| live <= *tried);
+        let never_worked = match &self.last_healthy {
+            Some(healthy) => Minor::from(healthy) <= Minor::from(target),
+            None => live["status"]["availableReplicas"].as_i64().unwrap_or(0) == 0,
+        };
+        is_our_doing && never_worked
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use flux_operator_apply::Desired;
+    use serde_json::json;
+
+    use super::*;
+
+    fn deployment(release: &str, tag: &str, owner: &str) -> Object {
+        Object(json!({
+            "apiVersion": "apps/v1",
+            "kind": "Deployment",
+            "metadata": {"name": "a", "namespace": "n", "labels": {keys::VERSION: release, keys::OWNER_NAME: owner, keys::OWNER_NAMESPACE: "n"}},
+            "spec": {"template": {"spec": {"containers": [{"image": format!("r/a:{tag}")}]}}},
+            "status": {"availableReplicas": 1},
+        }))
+    }
+
+    fn allows(live: Object, tried: &str, healthy: &str) -> bool {
+        let wanted = [Desired::from(&deployment("v2.8.3", "v1.8.1", "flux"))].into_iter().collect();
+        let recent = Recent { newest_tried: parse_version(tried), last_healthy: parse_version(healthy) };
+        check(&wanted, &Version::new(2, 8, 3), &[live], &recent).is_ok()
+    }
+
+    #[test]
+    fn a_newer_minor_is_not_replaced_whatever_the_status_says() {
+        assert!(!allows(deployment("v2.9.0", "v1.9.0", "flux"), "2.9.0", "2.9.0"));
+        assert!(!allows(deployment("v2.9.0", "v1.9.0", "flux"), "2.8.3", "2.8.3"));
+        assert!(!allows(deployment("v2.9.0", "v1.9.0", "flux"), "2.9.0", ""));
+        assert!(!allows(deployment("", "v1.9.0", ""), "", ""));
+        assert!(!allows(deployment("v2.9.0", "main", ""), "", ""));
+    }
+
+    #[test]
+    fn patches_hand_edits_and_failed_upgrades_may_be_undone() {
+        assert!(allows(deployment("v2.8.8", "v1.8.5", "flux"), "2.8.8", "2.8.8"));
+        assert!(allows(deployment("v2.8.3", "v1.9.0", "flux"), "2.8.3", "2.8.3"));
+        assert!(allows(deployment("v2.9.0", "v1.9.0", "flux"), "2.9.0", "2.8.3"));
+    }
+}

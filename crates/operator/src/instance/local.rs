@@ -1,0 +1,114 @@
+//! What is kept in memory for the served instance, from its creation to its deletion.
+
+use std::time::Instant;
+
+use flux_operator_apply::{Applier, Inventory, Migrator, Planner};
+use flux_operator_cluster::{Projection, View};
+use flux_operator_manifest::Object;
+use flux_operator_runtime::controller::RetryState;
+
+use super::artifact::ArtifactPoller;
+use super::change::ChangeState;
+use super::context::Context;
+use super::policy::Retained;
+use super::root::guard::RootGuard;
+use super::state::Stored;
+use super::status::StatusState;
+use super::{delivery, environment};
+use crate::failure::Failure;
+use crate::options::Notifications;
+use crate::ownership;
+
+pub struct LocalState {
+    /// `None` before the first render is accepted.
+    pub stored: Option<Stored>,
+    pub is_loaded: bool,
+    pub artifact: ArtifactPoller,
+    /// Watches the ConfigMaps and the nodes that the spec needs.
+    pub environment: View,
+    pub change: ChangeState,
+    pub engine: Engine,
+    pub retries: Retries,
+    pub status: StatusState,
+}
+
+/// What brings the cluster to the applied render.
+pub struct Engine {
+    pub inventory: Inventory,
+    pub applier: Applier,
+    pub root_guard: RootGuard,
+    pub retained: Retained,
+    pub migrator: Migrator,
+    /// The `forceAt` whose migration is under way.
+    pub forced_at: Option<String>,
+    /// The annotations that were last applied to keep Flux from pruning the instance.
+    pub marks: Option<delivery::Marks>,
+}
+
+/// The steps that are retried apart, so that one which keeps failing holds up no other.
+#[derive(Clone, Copy)]
+pub enum Step {
+    Mark,
+    Apply,
+    Root,
+    Prune,
+    Store,
+    Migrate,
+    RollBack,
+    RootFallback,
+    Uninstall,
+}
+
+pub struct Retries([RetryState<Failure>; Step::Uninstall as usize + 1]);
+
+impl Retries {
+    pub fn of(&mut self, step: Step) -> &mut RetryState<Failure> {
+        &mut self.0[step as usize]
+    }
+
+    pub fn clear(&mut self) {
+        self.0.iter_mut().for_each(RetryState::clear);
+    }
+}
+
+impl LocalState {
+    pub fn new(context: &Context, instance: &Object) -> Self {
+        let (backoff, wake) = (context.options.flags.backoff(), context.wake.clone());
+        let mut planner = Planner::with_policy(context.cluster.clone(), ownership::policy(instance.namespace()));
+        planner.override_managers.clone_from(&context.options.override_managers);
+        let alerts_address =
+            if let Notifications::To(address) = &context.options.notifications { Some(address.clone()) } else { None };
+        Self {
+            stored: None,
+            is_loaded: false,
+            artifact: ArtifactPoller::new(backoff),
+            environment: context.view(environment::projection()),
+            change: ChangeState::new(backoff, instance),
+            engine: Engine {
+                inventory: Inventory::of(instance),
+                applier: Applier::with_cache(planner, &context.cache, move || wake()),
+                root_guard: RootGuard::new(context.cluster.clone(), context.view(Projection::default())),
+                retained: Retained::new(context.view(Projection::default())),
+                migrator: Migrator::default(),
+                forced_at: None,
+                marks: None,
+            },
+            retries: Retries(std::array::from_fn(|_| RetryState::new(backoff))),
+            status: StatusState::new(instance, alerts_address),
+        }
+    }
+
+    /// When each retry and each poll is due.
+    pub fn deadlines(&self) -> impl Iterator<Item = Instant> {
+        let retries = self.retries.0.iter().chain([&self.change.retry]).map(RetryState::retry_at);
+        let routine = self.change.next_routine.map(|(_, due)| due);
+        retries
+            .chain([
+                routine,
+                self.artifact.deadline(),
+                self.engine.retained.next_poll(),
+                self.engine.root_guard.next_poll(),
+            ])
+            .flatten()
+    }
+}

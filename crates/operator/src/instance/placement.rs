@@ -1,0 +1,54 @@
+//! Choosing the one node that controllers on the host network share.
+
+use std::ops::Deref;
+
+use flux_operator_api::v1::HostNetwork;
+use flux_operator_manifest::Object;
+use flux_operator_manifest::tree::{items, text};
+use flux_operator_render::Node;
+
+use crate::failure::{Failure, Reason, Retry};
+
+/// Keeps the current node while it is eligible, or if no node is. Otherwise picks the best eligible node.
+pub fn choose(host: &HostNetwork, nodes: &[impl Deref<Target = Object>], present: Option<&Node>) -> Option<Node> {
+    let present = nodes.iter().find(|node| present.is_some_and(|present| present.name == node.name()));
+    let rank = |node: &Object| {
+        (
+            !node.has_condition("Ready", "True"),
+            node.label("node-role.kubernetes.io/control-plane").is_some(),
+            node.name().to_owned(),
+        )
+    };
+    let best = || nodes.iter().filter(|node| is_eligible(host, node)).min_by_key(|node| rank(node));
+    let node = present.filter(|node| is_eligible(host, node)).or_else(best).or(present)?;
+    let address = items(&node["status"]["addresses"]).iter().find(|address| address["type"] == "InternalIP");
+    Some(Node {
+        name: node.name().into(),
+        is_ipv6: address.is_some_and(|address| text(&address["address"]).contains(':')),
+    })
+}
+
+pub fn no_node() -> Failure {
+    let message = "spec.cluster.hostNetwork: no Linux node is reachable, schedulable, matched by nodeSelector and free of taints that are not in tolerate";
+    Failure::new(Reason::ReconciliationFailed, Retry::WithBackoff, message)
+}
+
+/// Whether the node's kubelet has stopped reporting. NotReady is different, as every node is that without a CNI.
+pub fn is_unreachable(node: &Object) -> bool {
+    node.has_condition("Ready", "Unknown")
+}
+
+fn is_eligible(host: &HostNetwork, node: &Object) -> bool {
+    // Memory pressure holds off only pods that request nothing.
+    let is_tolerated = |key: &str| {
+        key == "node.kubernetes.io/memory-pressure" || host.tolerated_taints().any(|tolerated| tolerated == key)
+    };
+    !is_unreachable(node)
+        && !node.is_terminating()
+        && node["spec"]["unschedulable"] != true
+        && items(&node["spec"]["taints"])
+            .iter()
+            .all(|taint| taint["effect"] == "PreferNoSchedule" || is_tolerated(text(&taint["key"])))
+        && node.label("kubernetes.io/os") == Some("linux")
+        && host.node_selector.iter().all(|(key, value)| node.label(key) == Some(value))
+}

@@ -1,0 +1,146 @@
+//! Rendering a spec, checking the render against the cluster, and making it the applied one.
+
+use flux_operator_adopt::Review;
+use flux_operator_apply::crd::KeepNewer;
+use flux_operator_apply::{Applier, DesiredSet, Step};
+use flux_operator_cluster::Cluster;
+use flux_operator_manifest::Object;
+use flux_operator_runtime::controller::Pass;
+use jiff::Timestamp;
+
+use super::change::{self, Comparison, Proposal};
+use super::commit;
+use super::context::Context;
+use super::downgrade::Baseline;
+use super::local::LocalState;
+use super::results::{Accepted, Progress, Proposed};
+use super::root::hold;
+use super::root::pair::RootPair;
+use super::state::{Render, StoredState};
+use crate::build::build_instance;
+use crate::failure::{Failure, Reason, Retry};
+
+pub(super) async fn propose_and_commit(
+    context: &Context,
+    pass: &mut Pass<'_>,
+    local: &mut LocalState,
+    proposal: Proposal<'_>,
+) -> Proposed {
+    let Proposal { spec, inputs, pulled, origin, is_new } = proposal;
+    local.status.begin(pass.now);
+    if is_new {
+        local.change.retry.clear();
+    }
+    local.change.tried = Some(inputs.clone());
+    let (instance, environment, origin) = (spec.instance.clone(), spec.environment.clone(), origin.to_owned());
+    // A render can take seconds, and the one async thread also renews the Lease.
+    let rendering = tokio::task::spawn_blocking(move || {
+        let rendered = build_instance(&instance, &environment, &pulled.distribution, &origin)?;
+        Ok(Render::new(rendered, inputs, hold::patch_keys(&instance.spec, &environment)))
+    });
+    let result = match rendering.await {
+        Ok(Ok((render, objects))) => accept(context, pass, local, render, objects).await,
+        Ok(Err(failure)) => Err(failure),
+        Err(_) => Err(Failure::new(Reason::BuildFailed, Retry::Stalled, "the render panicked; see the operator's log")),
+    };
+    let result = local.change.retry.record(result);
+    local.change.has_failed = result.is_err();
+    local.change.blocker_version = local.change.blocker_version_in(local.engine.applier.view());
+    Proposed {
+        progress: result.as_ref().map(|_| Progress::Applied).map_err(Clone::clone),
+        accepted: result.ok().flatten(),
+    }
+}
+
+async fn accept(
+    context: &Context,
+    pass: &mut Pass<'_>,
+    local: &mut LocalState,
+    render: Render,
+    objects: DesiredSet,
+) -> Result<Option<Accepted>, Failure> {
+    let (cluster, instance) = (&context.cluster, pass.object.clone());
+    local.status.status.last_attempted_revision.clone_from(&render.revision);
+    match (change::compare(&render, local.stored.as_ref().map(|stored| &stored.state), &instance), &mut local.stored) {
+        (Comparison::Rejected(message), _) => return Err(Failure::rolled_back(&message)),
+        (Comparison::SameObjects, Some(stored)) => {
+            return stored.state.update(cluster, &instance, |state| state.applied = render).await.map(|()| None);
+        }
+        (Comparison::Same, _) => return Ok(None),
+        _ => {}
+    }
+    let baseline = Baseline {
+        instance: &instance,
+        stored: local.stored.as_ref(),
+        inherited: &local.change.inherited,
+        inventory: &local.engine.inventory,
+    };
+    let examined = examine(&mut local.engine.applier, &baseline, &render, &objects).await?;
+    let previous = baseline.stored.map(|stored| &stored.state);
+    examined.hold(&instance, previous, &render)?;
+    let accepted = Accepted {
+        revision: render.revision.clone(),
+        has_interrupted: previous.is_some_and(|state| !state.has_been_healthy),
+        // The first write takes Helm's annotations off, so the releases are dealt with before it.
+        helm_notes: detach_from_helm(cluster, &examined.review, &objects).await?,
+        protections_lost: examined.roots.0.protections_lost(&examined.roots.1),
+    };
+    let state = StoredState::starting(render, previous, Timestamp::now());
+    commit::commit(context, pass, local, state, objects, examined.plan).await?;
+    Ok(Some(accepted))
+}
+
+/// What a render would do. The operator and the preview both start from it.
+pub struct Examined {
+    pub plan: Vec<Step>,
+    pub review: Review,
+    /// The root sync now, and under the render.
+    roots: (RootPair, RootPair),
+}
+
+/// Checks a whole render before any of it is applied. It only reads and dry-runs.
+pub async fn examine(
+    applier: &mut Applier,
+    baseline: &Baseline<'_>,
+    render: &Render,
+    objects: &DesiredSet,
+) -> Result<Examined, Failure> {
+    let plan = commit::dry_run(applier, baseline, objects, &render.version, KeepNewer::Minor).await?;
+    let review = Review::of(&applier.planner.cluster, &plan, objects, |id| baseline.inventory.contains(id)).await?;
+    let roots =
+        RootPair::before_and_after(baseline.stored.map(|stored| &stored.objects), objects, &plan, baseline.inventory);
+    Ok(Examined { plan, review, roots })
+}
+
+impl Examined {
+    /// Fails if the render waits for an acceptance that the instance does not carry.
+    pub fn hold(&self, instance: &Object, state: Option<&StoredState>, render: &Render) -> Result<(), Failure> {
+        if let Some(message) =
+            StoredState::hold_root(state, instance, (&self.roots.0, &self.roots.1), &render.patch_keys)
+        {
+            return Err(Failure::new(Reason::RootChangeHeld, Retry::Stalled, message));
+        }
+        let reason = if self.review.is_about_objects() { Reason::UpgradeHeld } else { Reason::AdoptionHeld };
+        self.review
+            .hold(instance, instance.namespace())
+            .map_or(Ok(()), |message| Err(Failure::new(reason, Retry::WithBackoff, message)))
+    }
+}
+
+/// Takes the objects out of the Helm releases that installed them. Returns a sentence about each release.
+async fn detach_from_helm(cluster: &Cluster, review: &Review, objects: &DesiredSet) -> Result<Vec<String>, Failure> {
+    let mut notes = Vec::new();
+    for release in &review.helm_releases {
+        notes.push(match release.disarm(cluster, |id| objects.contains(id)).await {
+            Ok(true) => format!("The Helm release {release} no longer lists the instance's objects, so `helm uninstall` leaves them"),
+            Ok(false) => format!("The cluster has no record of the Helm release {release}. If Helm keeps it in SQL, delete it there; `helm uninstall` would remove Flux"),
+            Err(error) if error.is_passing() => return Err(Failure::new(Reason::ReconciliationFailed, Retry::Soon, error)),
+            Err(error) => {
+                let command = release.forget_command();
+                let message = format!("`helm uninstall` of {release} would delete Flux, and its record cannot be changed: {error}. Make Helm forget it: {command}");
+                return Err(Failure::new(Reason::AdoptionHeld, Retry::WithBackoff, message));
+            }
+        });
+    }
+    Ok(notes)
+}

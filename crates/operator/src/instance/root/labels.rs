@@ -1,0 +1,64 @@
+//! The label that keeps Flux from pruning an object while the root sync moves.
+//!
+//! It is applied under a field manager of its own. So Flux's applies leave it in place, and taking
+//! it off cannot remove the same label where a user has set it.
+
+use flux_operator_cluster::{Cluster, Error, Patch};
+use flux_operator_flux::kustomization::{self, PRUNE};
+use flux_operator_manifest::Object;
+use flux_operator_manifest::tree::{self, items};
+use futures::{StreamExt, TryStreamExt, stream};
+use serde_json::json;
+
+use super::moves::Entry;
+use crate::failure::Failure;
+use flux_operator_apply::PruneCandidate;
+
+const MANAGER: &str = "flux-operator-root-move";
+const CONCURRENCY: usize = 8;
+
+/// Puts the label on the objects, or takes it off.
+pub async fn set(cluster: &Cluster, entries: Vec<Entry>, is_wanted: bool) -> Result<(), Failure> {
+    let cluster = &cluster.writing_as(MANAGER);
+    let set_one = |entry: Entry| async move {
+        let doing = if is_wanted { "protect" } else { "end the protection of" };
+        write(cluster, &entry, is_wanted)
+            .await
+            .map_err(|error| Failure::from(error).context(format!("cannot {doing} {}", entry.id)))
+    };
+    stream::iter(entries).map(set_one).buffer_unordered(CONCURRENCY).try_collect().await
+}
+
+async fn write(cluster: &Cluster, entry: &Entry, is_wanted: bool) -> Result<(), Error> {
+    let Some(PruneCandidate { objects, object, .. }) = PruneCandidate::read(cluster, &entry.id, &entry.version).await?
+    else {
+        return Ok(());
+    };
+    let is_needless = is_wanted && kustomization::is_exempt_from_pruning(&object);
+    if is_needless || is_labelled_by_us(&object) == is_wanted {
+        return Ok(());
+    }
+    // The UID stops the apply from creating an object that has gone in the meantime.
+    let mut body = json!({"apiVersion": object.api_version(), "kind": object.kind(), "metadata": {"name": object.name(), "uid": object.uid()}});
+    if is_wanted {
+        tree::set(&mut body, &["metadata", "labels"], PRUNE, "disabled");
+    }
+    objects.patch(object.name(), Patch::Apply(&body.to_string())).await.map(drop)
+}
+
+/// Whether Flux would delete the object if it had no label of ours.
+pub async fn would_be_pruned(cluster: &Cluster, entry: &Entry) -> Result<bool, Error> {
+    let Some(PruneCandidate { mut object, .. }) = PruneCandidate::read(cluster, &entry.id, &entry.version).await?
+    else {
+        return Ok(false);
+    };
+    if is_labelled_by_us(&object) {
+        tree::remove(&mut object, "/metadata/labels", PRUNE);
+    }
+    Ok(kustomization::owner_of(&object).as_ref() == Some(&entry.owner)
+        && !kustomization::is_exempt_from_pruning(&object))
+}
+
+fn is_labelled_by_us(object: &Object) -> bool {
+    items(&object["metadata"]["managedFields"]).iter().any(|entry| entry["manager"] == MANAGER)
+}

@@ -1,0 +1,258 @@
+//! What must outlive the operator's pod: the render that is applied, and the last healthy one.
+//!
+//! It lives in a Secret that the instance owns. With it, repair and rollback need neither the
+//! registry nor a spec that builds. Status could not hold it, least of all under another CRD.
+
+mod packed;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use flux_operator_api::keys;
+use flux_operator_api::v1::{ComponentImage, FluxInstanceSpec};
+use flux_operator_apply::{Desired, DesiredSet};
+use flux_operator_cluster::{Cluster, Error, Patch, Resource};
+use flux_operator_manifest::tree::{items, text};
+use flux_operator_manifest::{Object, digest};
+use flux_operator_render::{Environment, Node, Rendered, Warning};
+use jiff::Timestamp;
+use semver::Version;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use crate::failure::Failure;
+use crate::instance::root::hold::{self, PatchKeys, Patched};
+use crate::instance::root::moves::Move;
+use crate::instance::root::pair::RootPair;
+use crate::shards::Layout;
+
+pub const SECRET: &str = "flux-operator-state";
+const FORMAT: u32 = 1;
+
+/// What a render was made from.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct RenderInputs {
+    /// A digest of the spec, and of the ConfigMaps that it names.
+    pub spec: String,
+    /// The artifact's digest; empty for the operator's own distribution.
+    pub artifact: String,
+    /// On the host network: where the controllers are pinned.
+    pub node: Option<Node>,
+    /// `assignNamespaces` does not affect the render. It is stored here so that it takes effect only once its edit is accepted.
+    #[serde(default, rename = "assignsNamespaces")]
+    pub assigns_namespaces: bool,
+}
+
+/// The value of [`RenderInputs::spec`]. It is part of format 1, so a new field must be left out while it is unset.
+pub fn spec_digest(spec: &FluxInstanceSpec, environment: &Environment) -> String {
+    digest::sha256(json!([spec, environment]).to_string())
+}
+
+/// One render.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Render {
+    pub version: Version,
+    pub revision: String,
+    /// Of the objects as they are applied; the revision leaves out common metadata.
+    pub digest: String,
+    pub inputs: RenderInputs,
+    pub images: Vec<ComponentImage>,
+    pub warnings: Vec<Warning>,
+    #[serde(default, rename = "patchKeys", skip_serializing_if = "PatchKeys::is_empty")]
+    pub patch_keys: PatchKeys,
+    /// One object of JSON on each line, gzipped, in base64.
+    packed: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct StoredState {
+    format: u32,
+    pub applied: Render,
+    pub applied_at: Timestamp,
+    /// Whether the controllers of `applied` have been healthy.
+    #[serde(rename = "isProven")]
+    pub has_been_healthy: bool,
+    /// The last render whose controllers were healthy. It is kept only until those of `applied` have been.
+    pub fallback: Option<Render>,
+    /// The newest version that we have applied since the last healthy one.
+    pub newest_tried: Version,
+    /// After a rollback: what is not to be tried again.
+    pub rejected: Option<Rejected>,
+    #[serde(default, with = "packed")]
+    pub root: RootState,
+}
+
+/// What the guard of the root sync remembers. It outlasts any one render.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct RootState {
+    pub moving: Move,
+    /// The last root objects whose source fetched.
+    pub last_fetched: RootPair,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Rejected {
+    pub inputs: RenderInputs,
+    pub digest: String,
+    pub message: String,
+    /// Set if only the root sync was given up: the `requestedAt` of that time. A new one tries again.
+    #[serde(default, rename = "requestedAt", skip_serializing_if = "Option::is_none")]
+    pub requested_at: Option<String>,
+}
+
+impl Rejected {
+    /// Whether only the root sync was given up, and the rest of the render is in effect.
+    pub fn is_root_only(&self) -> bool {
+        self.requested_at.is_some()
+    }
+
+    /// Whether the render must still not be tried.
+    pub fn stands(&self, instance: &Object) -> bool {
+        self.requested_at
+            .as_ref()
+            .is_none_or(|then| then == instance.annotation(keys::REQUESTED_AT).unwrap_or_default())
+    }
+}
+
+impl Render {
+    pub fn new(rendered: Rendered, inputs: RenderInputs, patch_keys: PatchKeys) -> (Self, DesiredSet) {
+        let Rendered { version, revision, objects, images, warnings, .. } = rendered;
+        let objects: DesiredSet = objects.into_iter().map(|object| Desired::from(&object)).collect();
+        let empty = Self {
+            version,
+            revision,
+            digest: String::new(),
+            inputs,
+            images,
+            warnings,
+            patch_keys,
+            packed: String::new(),
+        };
+        (empty.with_objects(&objects), objects)
+    }
+
+    pub fn with_objects(self, objects: &DesiredSet) -> Self {
+        let digest = digest::sha256_of_parts(objects.iter().map(|desired| &desired.hash));
+        Self { digest, packed: packed::pack(objects.iter().map(|desired| &desired.json)), ..self }
+    }
+
+    /// `None` if they are damaged.
+    pub fn objects(&self) -> Option<DesiredSet> {
+        let lines = packed::unpack(&self.packed)?;
+        let objects: DesiredSet =
+            lines.lines().map(|line| Some(Desired::from(&serde_json::from_str(line).ok()?))).collect::<Option<_>>()?;
+        (digest::sha256_of_parts(objects.iter().map(|desired| &desired.hash)) == self.digest).then_some(objects)
+    }
+}
+
+/// The stored state, with its applied render unpacked.
+pub struct Stored {
+    pub state: StoredState,
+    pub objects: DesiredSet,
+    pub layout: Layout,
+    pub root: RootPair,
+}
+
+impl Stored {
+    pub fn new(state: StoredState, objects: DesiredSet) -> Self {
+        Self { state, layout: Layout::of(&objects), root: RootPair::of(&objects), objects }
+    }
+
+    /// The stored state, if it is this instance's and nobody else has reconciled since.
+    pub async fn load(cluster: &Cluster, instance: &Object) -> Result<Option<Self>, Error> {
+        let secret = cluster.collection(Resource::secrets(), instance.namespace()).get(SECRET).await?;
+        let is_owned = |secret: &Object| {
+            items(&secret["metadata"]["ownerReferences"]).iter().any(|owner| owner["uid"] == instance.uid())
+        };
+        let Some(secret) = secret.filter(is_owned) else { return Ok(None) };
+        let decoded = Self::decode(text(&secret["data"]["state.json"]));
+        if decoded.is_none() {
+            tracing::warn!(secret = SECRET, "the stored state is unreadable, and will be replaced");
+        }
+        Ok(decoded.filter(|stored| stored.state.agrees_with(instance)))
+    }
+
+    pub(super) fn decode(stored: &str) -> Option<Self> {
+        let state: StoredState = serde_json::from_slice(&STANDARD.decode(stored).ok()?).ok()?;
+        let objects = state.applied.objects().filter(|_| state.format == FORMAT)?;
+        Some(Self::new(state, objects))
+    }
+}
+
+impl StoredState {
+    /// The state in which `render` is being rolled out.
+    pub fn starting(render: Render, previous: Option<&Self>, now: Timestamp) -> Self {
+        Self {
+            format: FORMAT,
+            newest_tried: previous.map_or(&render.version, |state| (&state.newest_tried).max(&render.version)).clone(),
+            fallback: previous.and_then(Self::last_healthy).cloned(),
+            applied: render,
+            applied_at: now,
+            has_been_healthy: false,
+            rejected: None,
+            root: previous.map(|state| state.root.clone()).unwrap_or_default(),
+        }
+    }
+
+    pub fn mark_healthy(&mut self) {
+        (self.has_been_healthy, self.fallback, self.newest_tried) = (true, None, self.applied.version.clone());
+    }
+
+    pub fn last_healthy(&self) -> Option<&Render> {
+        if self.has_been_healthy { Some(&self.applied) } else { self.fallback.as_ref() }
+    }
+
+    /// Why a render with these ConfigMap keys may not change the root sync yet.
+    pub fn hold_root(
+        state: Option<&Self>,
+        instance: &Object,
+        (old, new): (&RootPair, &RootPair),
+        keys: &PatchKeys,
+    ) -> Option<String> {
+        let (before, occasion) =
+            state.map(|state| (state.applied.patch_keys.clone(), state.applied_at.to_string())).unwrap_or_default();
+        hold::check(instance, Patched { root: old, keys: &before }, Patched { root: new, keys }, &occasion)
+    }
+
+    /// Another operator writes other revisions. Repairing from this state would undo its work.
+    fn agrees_with(&self, instance: &Object) -> bool {
+        let recorded = ["lastAppliedRevision", "lastAttemptedRevision"].map(|field| text(&instance["status"][field]));
+        recorded[0].is_empty()
+            || self.fallback.iter().chain([&self.applied]).any(|render| recorded.contains(&render.revision.as_str()))
+    }
+
+    /// Changes the state in memory only once the change is stored.
+    pub async fn update(
+        &mut self,
+        cluster: &Cluster,
+        instance: &Object,
+        edit: impl FnOnce(&mut Self),
+    ) -> Result<(), Failure> {
+        let mut next = self.clone();
+        edit(&mut next);
+        next.save(cluster, instance).await?;
+        *self = next;
+        Ok(())
+    }
+
+    pub async fn save(&self, cluster: &Cluster, instance: &Object) -> Result<(), Failure> {
+        let owner = json!({"apiVersion": instance.api_version(), "kind": instance.kind(), "name": instance.name(), "uid": instance.uid()});
+        let secret = json!({
+            "apiVersion": "v1",
+            "kind": "Secret",
+            "metadata": {"name": SECRET, "ownerReferences": [owner]},
+            "type": "fluxcd.controlplane.io/state",
+            "data": {"state.json": STANDARD.encode(json!(self).to_string())},
+        });
+        cluster
+            .collection(Resource::secrets(), instance.namespace())
+            .patch(SECRET, Patch::Apply(&secret.to_string()))
+            .await
+            .map(drop)
+            .map_err(|error| Failure::from(error).context(format!("cannot write the Secret {SECRET}")))
+    }
+}
+
+#[cfg(test)]
+mod tests;

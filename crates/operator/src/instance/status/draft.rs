@@ -1,0 +1,85 @@
+//! A status that has not yet been compared with the last one.
+
+use std::time::Instant;
+
+use flux_operator_api::condition::{ConditionDraft, Readiness};
+use flux_operator_manifest::Object;
+use flux_operator_runtime::Severity;
+use flux_operator_runtime::controller::{Now, Retryable};
+
+use super::conditions::Row;
+use crate::failure::Failure;
+use crate::instance::change::Inputs;
+use crate::instance::observed::Observed;
+use crate::instance::results::Results;
+use crate::instance::state::Stored;
+use crate::messages::AssignmentConfig;
+
+/// All that a draft is made from.
+#[derive(Clone, Copy)]
+pub struct Facts<'a> {
+    pub instance: &'a Object,
+    pub inputs: &'a Inputs,
+    pub stored: Option<&'a Stored>,
+    pub observed: &'a Observed,
+    pub results: &'a Results,
+    pub now: Now,
+}
+
+#[derive(Default)]
+pub struct Draft {
+    /// `None` for an instance that is suspended, or may now go.
+    pub readiness: Option<Readiness>,
+    /// The other conditions, and whether each is a warning.
+    pub conditions: Vec<(ConditionDraft, bool)>,
+    pub notices: Vec<Notice>,
+    pub deadlines: Vec<Instant>,
+    /// Whether a poll of the artifact is awaited, which keeps the reconciliation open.
+    pub is_polling: bool,
+    pub is_finalized: bool,
+    pub assignment: Option<AssignmentConfig>,
+}
+
+/// An event before it has its metadata.
+pub struct Notice {
+    pub severity: Severity,
+    pub reason: String,
+    pub message: String,
+    /// Whether Flux's alerts see it, as well as Kubernetes.
+    pub is_alert: bool,
+}
+
+pub fn readiness_of(failure: &Failure) -> Readiness {
+    Readiness::failed(failure.reason.as_str(), &failure.message, failure.is_stalled())
+}
+
+impl Draft {
+    pub fn failed(failure: &Failure) -> Self {
+        Self { readiness: Some(readiness_of(failure)), ..Self::default() }
+    }
+
+    pub fn progressing(message: String) -> Self {
+        Self { readiness: Some(Readiness::progressing(message)), ..Self::default() }
+    }
+
+    pub(super) fn add(&mut self, row: Row, message: impl Into<String>) {
+        self.conditions.push((ConditionDraft::new(row.kind, row.status, row.reason, message), row.is_warning));
+    }
+
+    /// Adds the condition, unless the list that its message is made from is empty.
+    pub(super) fn add_for(&mut self, row: Row, list: &str, message: impl Into<String>) {
+        if !list.is_empty() {
+            self.add(row, message);
+        }
+    }
+
+    /// Adds an event for Kubernetes alone.
+    pub(super) fn record(&mut self, severity: Severity, reason: &str, message: impl Into<String>) {
+        self.notices.push(Notice { severity, reason: reason.into(), message: message.into(), is_alert: false });
+    }
+
+    /// Adds an event that Flux's alerts see as well.
+    pub(super) fn alert(&mut self, severity: Severity, reason: &str, message: impl Into<String>) {
+        self.notices.push(Notice { severity, reason: reason.into(), message: message.into(), is_alert: true });
+    }
+}

@@ -1,0 +1,148 @@
+//! What `Ready` says about the applied render.
+
+use std::time::{Duration, Instant};
+
+use flux_operator_api::condition::{ConditionDraft, ConditionStatus, Readiness};
+use flux_operator_manifest::Object;
+use flux_operator_manifest::text::some_of;
+
+use super::conditions::*;
+use super::draft::{Draft, Facts, readiness_of};
+use super::memory::StatusState;
+use crate::failure::Reason;
+use crate::instance::health::{self, SUSPENDED, SYNC_READY};
+use crate::instance::results::{Migration, RolloutResult};
+use crate::instance::root::pair::accept_command;
+use crate::instance::state::Stored;
+
+/// A pod can outlast its grace period, and no watch event marks the end of that.
+const OLD_PODS_POLL: Duration = Duration::from_secs(10);
+
+/// Whether Ready waits for the controllers and the root sync.
+pub fn waits(instance: &Object) -> bool {
+    instance["spec"]["wait"] != false
+}
+
+/// The first thing that is wrong or unfinished, in the order in which it matters.
+pub fn judge(facts: &Facts<'_>, stored: &Stored, memory: &mut StatusState, draft: &mut Draft) -> Readiness {
+    let (results, waits) = (facts.results, waits(facts.instance));
+    let (failed_rollout, migrating) = judge_rollout(facts, stored, draft);
+    let (held, moving) = judge_move(facts, stored, draft);
+    let (controllers, sync) = (judge_controllers(facts, stored, draft), judge_sync(facts, stored, memory, draft));
+    match &results.root {
+        Ok(until) => draft.deadlines.extend(until),
+        Err(failure) => draft.deadlines.extend((failure.reason == Reason::RolledBack).then_some(facts.now.instant)),
+    }
+    let is_suspended =
+        draft.conditions.iter().any(|(condition, _)| condition.kind == SYNC_READY && condition.reason == SUSPENDED);
+    let failed_write = results.applied.result.as_ref().and(results.applied.rest.as_ref()).err().map(readiness_of);
+    let failed = results.root.as_ref().err().map(readiness_of).or(failed_rollout).or(failed_write).or(held);
+    let unfinished = controllers.or(migrating).or(sync).or(moving.filter(|_| waits && !is_suspended));
+    failed.or(unfinished).unwrap_or_else(|| {
+        Readiness::ready(format!(
+            "Flux v{} is {}",
+            stored.state.applied.version,
+            if waits { "ready" } else { "applied" }
+        ))
+    })
+}
+
+/// Returns the rollout's failure, and the migration that is under way.
+fn judge_rollout(facts: &Facts<'_>, stored: &Stored, draft: &mut Draft) -> (Option<Readiness>, Option<Readiness>) {
+    let (now, mut failed, mut progress) = (facts.now.instant, None, None);
+    match &facts.results.rollout {
+        RolloutResult::Waiting | RolloutResult::Migration(Ok(Migration::Done)) => {}
+        RolloutResult::Failed(failure) => failed = Some(failure),
+        RolloutResult::RolledBack(failure) => {
+            draft.deadlines.push(now);
+            failed = Some(failure);
+        }
+        RolloutResult::RollbackUnsafe(why) => {
+            draft.add(ROLLBACK_UNSAFE, format!("Staying on {}: {why}", stored.state.applied.revision))
+        }
+        RolloutResult::Migration(Err(failure)) => {
+            draft.add(MIGRATION_FAILED, &failure.message);
+            failed = Some(failure);
+        }
+        RolloutResult::Migration(Ok(Migration::Disabled(crds))) => draft.add(
+            MIGRATION_OFF,
+            format!("These CRDs keep their old API versions until spec.migrateResources is true: {crds}"),
+        ),
+        RolloutResult::Migration(Ok(Migration::Checking)) => draft.deadlines.push(now),
+        RolloutResult::Migration(Ok(Migration::AwaitingOldPods)) => {
+            progress = Some(("Waiting for the old controllers to stop before migrating", now + OLD_PODS_POLL))
+        }
+        RolloutResult::Migration(Ok(Migration::Rewriting(message))) => progress = Some((message, now)),
+    }
+    let migrating = progress.map(|(message, deadline)| {
+        draft.add(MIGRATING, message);
+        draft.deadlines.push(deadline);
+        Readiness::progressing(message)
+    });
+    (failed.map(readiness_of), migrating)
+}
+
+fn judge_controllers(facts: &Facts<'_>, stored: &Stored, draft: &mut Draft) -> Option<Readiness> {
+    let (state, mut controllers) = (&stored.state, health::main_controllers(stored, facts.observed));
+    let deadline =
+        facts.now.deadline(state.applied_at, facts.inputs.settings.timeout).filter(|_| !state.has_been_healthy);
+    if controllers.status == ConditionStatus::Unknown && deadline.is_none() {
+        (controllers.status, controllers.reason) = (ConditionStatus::False, "Unavailable".into());
+    }
+    // A rollback is due at this deadline, whether or not Ready waits.
+    draft.deadlines.extend(deadline);
+    judge_health(facts, controllers, deadline, draft)
+}
+
+fn judge_sync(facts: &Facts<'_>, stored: &Stored, memory: &mut StatusState, draft: &mut Draft) -> Option<Readiness> {
+    let sync = health::sync(&stored.root, &facts.observed.root, memory.current(SYNC_READY, facts.instance));
+    let is_unknown =
+        sync.as_ref().is_some_and(|sync| sync.status == ConditionStatus::Unknown && sync.reason != SUSPENDED);
+    let wait = &mut memory.sync_wait;
+    wait.since = is_unknown.then(|| wait.since.unwrap_or(facts.now.timestamp));
+    let since = wait.since.or((!wait.has_been_ready).then_some(stored.state.applied_at));
+    wait.has_been_ready |= sync.as_ref().is_some_and(|sync| sync.status == ConditionStatus::True);
+    judge_health(facts, sync?, since.and_then(|since| facts.now.deadline(since, facts.inputs.settings.timeout)), draft)
+}
+
+/// Adds a health condition. Returns what it means for Ready: a wait until `deadline`, and then a failure.
+fn judge_health(
+    facts: &Facts<'_>,
+    health: ConditionDraft,
+    deadline: Option<Instant>,
+    draft: &mut Draft,
+) -> Option<Readiness> {
+    let is_awaited = waits(facts.instance) && health.status != ConditionStatus::True && health.reason != SUSPENDED;
+    let readiness = is_awaited.then(|| match deadline {
+        Some(_) => Readiness::progressing(format!("Waiting for {}", health.message)),
+        None => Readiness::failed(Reason::HealthCheckFailed.as_str(), &health.message, false),
+    });
+    draft.deadlines.extend(deadline.filter(|_| is_awaited));
+    draft.conditions.push((health, false));
+    readiness
+}
+
+/// Returns the hold on pruning, and the move that is under way. Only the root itself is waited for.
+fn judge_move(facts: &Facts<'_>, stored: &Stored, draft: &mut Draft) -> (Option<Readiness>, Option<Readiness>) {
+    let (moving, decision) = (&stored.state.root.moving, facts.observed.root_move.as_ref());
+    if let Some(decision) = decision.filter(|decision| !decision.held.is_empty()) {
+        let below = if decision.below.is_empty() {
+            String::new()
+        } else {
+            format!(" With them would go: {}.", some_of(&decision.below))
+        };
+        let message = format!(
+            "The root sync has moved, and Flux would delete what it no longer finds: {}.{below} These stay for now. To go back, undo the edit. To let Flux delete them: {}",
+            some_of(&decision.held),
+            accept_command(facts.instance.namespace(), &decision.token),
+        );
+        draft.add(PRUNE_HELD, &message);
+        return (Some(Readiness::failed(Reason::PruneHeld.as_str(), message, true)), None);
+    }
+    let waiting = some_of(moving.kustomizations());
+    let message = format!("The root sync has moved. Pruning is restricted until these have applied it: {waiting}");
+    draft.add_for(ROOT_MOVING, &waiting, &message);
+    let is_awaited =
+        decision.is_none() || stored.root.kustomization.as_ref().is_some_and(|root| moving.guards(&root.id()));
+    (None, (!moving.is_empty() && is_awaited).then(|| Readiness::progressing(message)))
+}

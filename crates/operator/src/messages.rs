@@ -1,0 +1,59 @@
+//! What the reconcile, the report and the shard assigner tell each other. None of them imports another.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use flux_operator_api::condition::ConditionDraft;
+use flux_operator_cluster::Resource;
+use flux_operator_manifest::ObjectId;
+use tokio::sync::watch;
+
+use crate::shards::{Layout, ShardReport};
+
+/// What the report and the assigner have found that belongs in the instance's status.
+#[derive(Clone, Default, PartialEq)]
+pub struct Findings {
+    pub resource_sets: Option<ConditionDraft>,
+    pub foreign_controllers: Vec<ObjectId>,
+    pub shards: Arc<ShardReport>,
+    pub assignment: AssignmentProgress,
+}
+
+/// Changes a channel's value, and wakes its receivers only if it then differs.
+pub fn update<T: Clone + PartialEq>(channel: &watch::Sender<T>, change: impl FnOnce(&mut T)) {
+    channel.send_if_modified(|value| {
+        let before = value.clone();
+        change(value);
+        *value != before
+    });
+}
+
+/// What the reconcile wants of the assigner. There is none while the instance is missing, suspended or being deleted.
+#[derive(Clone, Debug, PartialEq)]
+pub struct AssignmentConfig {
+    pub layout: Layout,
+    pub assigns: bool,
+    /// The shards that can take objects now.
+    pub ready: BTreeSet<String>,
+    pub kinds: Vec<Resource>,
+    /// Whether the last report saw labels of ours.
+    pub has_leftovers: bool,
+}
+
+impl AssignmentConfig {
+    /// The shard label, if namespaces are assigned.
+    pub fn key(&self) -> Option<&str> {
+        self.layout.key.as_deref().filter(|_| self.assigns)
+    }
+}
+
+/// How far the assigner has got.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum AssignmentProgress {
+    #[default]
+    Done,
+    UnderWay,
+    /// Objects wait for this shard to become ready.
+    Waiting(String),
+    Failed(String),
+}

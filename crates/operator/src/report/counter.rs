@@ -1,0 +1,56 @@
+//! What each Flux object adds to the report's counts and to the metrics.
+
+use flux_operator_api::report::Stats;
+use flux_operator_flux::{is_suspended, status};
+use flux_operator_manifest::Object;
+use flux_operator_manifest::tree::text;
+
+use crate::metrics::Series;
+
+/// The objects of one kind.
+#[derive(Default)]
+pub struct KindCounter {
+    stats: Stats,
+    bytes: u64,
+}
+
+impl KindCounter {
+    pub fn count(&mut self, object: &Object) -> Series {
+        let ((ready, reason), is_suspended) = (status::readiness(object), is_suspended(object));
+        *if is_suspended { &mut self.stats.suspended } else { &mut self.stats.running } += 1;
+        self.stats.failing += usize::from(status::is_failing(object));
+        self.bytes = self.bytes.saturating_add(object["status"]["artifact"]["size"].as_u64().unwrap_or(0));
+        let path = if object.kind() == "Kustomization" { text(&object["spec"]["path"]) } else { "" };
+        let own = [
+            status::revision(object),
+            &status::address(object),
+            status::followed_reference(object),
+            status::source_name(object),
+            path,
+        ];
+        Series::new(object, ready, reason, is_suspended, &own)
+    }
+
+    pub fn stats(self) -> Stats {
+        Stats { total_size: if self.bytes == 0 { String::new() } else { binary_size(self.bytes) }, ..self.stats }
+    }
+}
+
+fn binary_size(bytes: u64) -> String {
+    match bytes.ilog(1024) {
+        0 => format!("{bytes} B"),
+        power => {
+            format!("{:.1} {}iB", bytes as f64 / 1024f64.powi(power as i32), char::from(b"KMGTPE"[power as usize - 1]))
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sizes_are_binary() {
+        assert_eq!([1, 1536, 5 << 20, u64::MAX].map(binary_size), ["1 B", "1.5 KiB", "5.0 MiB", "16.0 EiB"]);
+    }
+}

@@ -1,0 +1,156 @@
+//! What each shard has, what no controller has, and which references cross shards where they must not.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use flux_operator_api::NAME;
+use flux_operator_api::v1::FluxInstance;
+use flux_operator_cluster::{Cluster, Error, Resource, Selector};
+use flux_operator_flux::status::is_failing;
+use flux_operator_flux::{Kind, references};
+use flux_operator_health::{self as health, Health};
+use flux_operator_manifest::Object;
+
+use super::labels;
+use super::layout::{Layout, MAIN};
+use crate::ownership::is_ours;
+
+/// Enough to name some, and to stay small when thousands are wrong.
+const EXAMPLES: usize = 8;
+
+/// A count in progress. The report feeds it the objects that it lists anyway.
+pub struct ShardCounter {
+    report: ShardReport,
+    /// The shard of each namespace that is assigned to one.
+    assigned: BTreeMap<String, String>,
+    /// By `kind/namespace/name`: the shard that an object is in or is about to move to, unless that is the main one.
+    placed: BTreeMap<String, String>,
+    /// Pairs that must share a shard.
+    references: Vec<(String, String)>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct ShardReport {
+    pub layout: Layout,
+    pub shards: BTreeMap<String, ShardCounts>,
+    /// Objects labelled for a shard that does not exist.
+    pub without_shard: usize,
+    /// And for one that lacks their controller.
+    pub without_controller: usize,
+    pub stranded_examples: Vec<String>,
+    pub broken_references: Vec<String>,
+    /// Namespaces whose label has no effect, each with the reason.
+    pub ignored_namespaces: Vec<String>,
+    pub has_our_labels: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct ShardCounts {
+    pub is_ready: bool,
+    /// Those that are assigned to it, or have objects in it.
+    pub namespaces: BTreeSet<String>,
+    pub objects: usize,
+    pub failing: usize,
+}
+
+impl ShardCounter {
+    /// Counts the whole cluster.
+    pub async fn take(cluster: &Cluster, namespace: &str) -> Result<ShardReport, Error> {
+        let mut counter = Self::begin(cluster, namespace).await?;
+        for kind in Kind::shardable() {
+            cluster.each_of_kind(kind.group, kind.name, &Selector::default(), |object| counter.count(&object)).await?;
+        }
+        Ok(counter.finish())
+    }
+
+    pub(crate) async fn begin(cluster: &Cluster, namespace: &str) -> Result<Self, Error> {
+        let (mut report, mut unready, mut assigned) = (ShardReport::default(), BTreeSet::new(), BTreeMap::new());
+        let inspect = |deployment: Object| {
+            if is_ours(&deployment, namespace) {
+                report.layout.add(&deployment);
+                unready.extend((health::of_deployment_alone(&deployment) != Health::Ready).then(|| deployment.id()));
+            }
+        };
+        cluster.collection(Resource::deployments(), namespace).each(&Selector::default(), inspect).await?;
+        for (name, shard) in &report.layout.shards {
+            let is_ready = !shard.controllers.values().any(|id| unready.contains(id));
+            report.shards.insert(name.clone(), ShardCounts { is_ready, ..ShardCounts::default() });
+        }
+        if let Some(key) = report.layout.key.clone()
+            && let Some(instance) = cluster.collection(Resource::of::<FluxInstance>(), namespace).get(NAME).await?
+            && instance["spec"]["sharding"]["assignNamespaces"] == true
+        {
+            let assign = |labelled: Object| {
+                let (name, shard) = (labelled.name(), labelled.label(&key).unwrap_or_default());
+                match report.shards.get_mut(shard) {
+                    _ if name == namespace => report.ignored_namespaces.push(format!("{name} (Flux's own)")),
+                    None => report.ignored_namespaces.push(format!("{name} (there is no shard {shard:?})")),
+                    Some(counts) => {
+                        counts.namespaces.insert(name.into());
+                        assigned.insert(name.into(), shard.into());
+                    }
+                }
+            };
+            let selector = Selector { metadata_only: true, ..Selector::labels(&key) };
+            cluster.collection(Resource::namespaces(), "").each(&selector, assign).await?;
+        }
+        Ok(Self { report, assigned, placed: BTreeMap::new(), references: Vec::new() })
+    }
+
+    pub(crate) fn count(&mut self, object: &Object) {
+        let Some(Kind { controller: component, is_shardable: true, .. }) = Kind::of(object.group(), object.kind())
+        else {
+            return;
+        };
+        let (layout, shards) = (&self.report.layout, &mut self.report.shards);
+        self.report.has_our_labels |= !object.is_terminating() && labels::own_keys(object).next().is_some();
+        let label = layout.key.as_ref().and_then(|key| object.label(key));
+        match shards.get_mut(label.unwrap_or(MAIN)) {
+            Some(counts) if label.is_none_or(|shard| layout.runs(shard, component)) => {
+                counts.namespaces.insert(object.namespace().into());
+                counts.objects += 1;
+                counts.failing += usize::from(is_failing(object));
+            }
+            None if label.is_none() => {}
+            shard => {
+                *if shard.is_some() { &mut self.report.without_controller } else { &mut self.report.without_shard } +=
+                    1;
+                let why = if shard.is_some() { format!("has no {component}") } else { "does not exist".into() };
+                if self.report.stranded_examples.len() < EXAMPLES {
+                    self.report.stranded_examples.push(format!(
+                        "{} (the shard {:?} {why})",
+                        object.id(),
+                        label.unwrap_or_default()
+                    ));
+                }
+            }
+        }
+        let Some(key) = &layout.key else { return };
+        let by_namespace = || layout.home(self.assigned.get(object.namespace()).map(String::as_str), component);
+        let shard = labels::users_choice(object, key).unwrap_or_else(by_namespace);
+        if shard != MAIN {
+            self.placed.insert(object.id().to_string(), shard.into());
+        }
+        self.references.extend(companions(object).into_iter().map(|companion| (object.id().to_string(), companion)));
+    }
+
+    pub(crate) fn finish(mut self) -> ShardReport {
+        let shard = |id: &String| self.placed.get(id).map_or(MAIN, String::as_str);
+        let split = self.references.iter().filter(|(from, to)| shard(from) != shard(to));
+        self.report.broken_references = split
+            .take(EXAMPLES + 1)
+            .map(|(from, to)| format!("{from} in {} needs {to} in {}", shard(from), shard(to)))
+            .collect();
+        self.report
+    }
+}
+
+/// The objects that must be in the same shard as this one.
+fn companions(object: &Object) -> Vec<String> {
+    references(object)
+        .into_iter()
+        .filter(|reference| reference.needs_same_shard)
+        .map(|reference| reference.id.to_string())
+        .collect()
+}
