@@ -66,6 +66,7 @@ spec:
               dependsOn:
                 description: Helmfiles that must be Ready first.
                 items:
+                  description: Another Helmfile that must be ready first.
                   properties:
                     name:
                       description: Its name.
@@ -226,6 +227,7 @@ spec:
               releases:
                 description: The releases that this object may have installed, oldest first.
                 items:
+                  description: A Helm release that a Helmfile has installed.
                   properties:
                     chart:
                       description: The chart and its version.

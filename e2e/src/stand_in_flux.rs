@@ -19,6 +19,7 @@ use crate::{Object, Value, items, json, merged, text};
 const FINALIZER: &str = "finalizers.fluxcd.io";
 const MANAGER: &str = "kustomize-controller";
 const GROUP: &str = "kustomize.toolkit.fluxcd.io";
+const DEPLOYMENT: &str = "/apis/apps/v1/namespaces/flux-system/deployments/kustomize-controller";
 
 /// Stops when dropped.
 pub struct StandInFlux(Arc<AtomicBool>);
@@ -46,7 +47,9 @@ impl StandInFlux {
                     this.list("source.toolkit.fluxcd.io", plural).iter().for_each(|source| this.fetch(source));
                 }
                 for listed in this.list(GROUP, "kustomizations") {
-                    this.get(&path_of(&listed)).iter().for_each(|kustomization| this.reconcile(kustomization));
+                    // An uninstall relies on the controller being gone before its objects are deleted.
+                    let live = this.get(&path_of(&listed)).filter(|_| this.get(DEPLOYMENT).is_some());
+                    live.iter().for_each(|kustomization| this.reconcile(kustomization));
                 }
                 std::thread::sleep(std::time::Duration::from_millis(100));
             }

@@ -54,6 +54,7 @@ spec:
                   allowFrom:
                     description: Who may read artifacts, besides the controllers. It has no effect without networkPolicy.
                     items:
+                      description: Pods that may read artifacts.
                       properties:
                         namespace:
                           description: The namespace whose pods may read artifacts.
@@ -102,6 +103,7 @@ spec:
                       expose:
                         description: The listeners to open on the node's address, each with a Service. The rest stay on loopback. Artifacts and events have no authentication.
                         items:
+                          description: A port of the controllers that can be opened to other machines.
                           enum:
                           - artifacts
                           - events
@@ -218,6 +220,7 @@ spec:
               components:
                 description: The controllers to run. Empty means source-controller, kustomize-controller, helm-controller and notification-controller.
                 items:
+                  description: One of Flux's controllers.
                   enum:
                   - source-controller
                   - kustomize-controller
@@ -230,6 +233,7 @@ spec:
                 type: array
               controllers:
                 additionalProperties:
+                  description: The settings of one controller.
                   properties:
                     affinity:
                       description: Affinity, as in a pod.
@@ -324,6 +328,7 @@ spec:
                       matchOIDCIdentity:
                         description: Identities that may sign without a key. Any one of them will do.
                         items:
+                          description: An identity that signs without a key.
                           properties:
                             issuer:
                               description: A regular expression for the OIDC issuer. Anchor it with ^ and $.
@@ -368,6 +373,7 @@ spec:
                   patches:
                     description: Kustomize patches, applied in order. They run before the namespace, the operator's labels and the images are set.
                     items:
+                      description: One kustomize patch.
                       properties:
                         patch:
                           description: A strategic-merge patch, or a list of JSON 6902 operations, as YAML or JSON.
@@ -407,6 +413,7 @@ spec:
                   patchesFrom:
                     description: ConfigMaps with more patches, applied in order after those above. Whoever can write one has the operator's power over the cluster.
                     items:
+                      description: A ConfigMap with patches.
                       properties:
                         configMapRef:
                           description: A ConfigMap whose values are each a list like patches. They are read in the order of their keys.
@@ -449,10 +456,12 @@ spec:
                     type: string
                   overrides:
                     additionalProperties:
+                      description: How one shard differs from the main controllers.
                       properties:
                         components:
                           description: The controllers to run, from among spec.components. Empty means all that can have shards.
                           items:
+                            description: One of Flux's controllers.
                             enum:
                             - source-controller
                             - kustomize-controller
@@ -465,6 +474,7 @@ spec:
                           type: array
                         controllers:
                           additionalProperties:
+                            description: The settings of one controller.
                             properties:
                               affinity:
                                 description: Affinity, as in a pod.
@@ -619,6 +629,7 @@ spec:
               components:
                 description: The controllers' images.
                 items:
+                  description: The image of one controller.
                   properties:
                     digest:
                       description: The image's digest, where it is pinned.
@@ -685,6 +696,7 @@ spec:
               history:
                 description: The last five outcomes, newest first.
                 items:
+                  description: One outcome of one render.
                   properties:
                     digest:
                       description: The digest of the render.
@@ -727,6 +739,7 @@ spec:
                   entries:
                     description: One entry for each object.
                     items:
+                      description: One object of the inventory.
                       properties:
                         id:
                           description: The namespace, name, group and kind, joined by underscores.
@@ -764,6 +777,7 @@ spec:
               shards:
                 description: The main controllers and each shard. The counts are those of the last FluxReport.
                 items:
+                  description: The state of one shard.
                   properties:
                     failing:
                       description: How many of them are failing.

@@ -65,6 +65,7 @@ spec:
               components:
                 description: The controllers, by name.
                 items:
+                  description: One Flux controller.
                   properties:
                     image:
                       description: The controller's image.
@@ -124,6 +125,7 @@ spec:
               reconcilers:
                 description: Counts of Flux's objects, for each kind.
                 items:
+                  description: One of Flux's kinds.
                   properties:
                     apiVersion:
                       description: The group and storage version.

@@ -15,21 +15,30 @@ use serde_json::Value;
 
 const MANAGER: &str = "kustomize-controller";
 
+/// What Flux's first apply would do to an object.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Verdict {
+    /// Flux has it as it is already, or skips it.
     Unchanged,
+    /// Only its labels or annotations change.
     MetadataOnly,
+    /// It does not exist yet.
     Created,
     /// More than metadata, and no pod is replaced.
     Changed,
+    /// Its pods are replaced.
     Restarts,
+    /// The API server or Flux would refuse it.
     Refused,
 }
 
+/// The result for one object.
 #[derive(Debug, Serialize)]
 pub struct Checked {
+    /// The object's kind, namespace and name.
     pub object: String,
+    /// What would happen to it.
     pub verdict: Verdict,
     /// The fields, or the reason. It holds no value of a Secret.
     pub detail: Vec<String>,

@@ -23,9 +23,12 @@ const NAME_ANNOTATION: &str = "meta.helm.sh/release-name";
 const NAMESPACE_ANNOTATION: &str = "meta.helm.sh/release-namespace";
 const MAX_UNPACKED: u64 = 32 << 20;
 
+/// The identity of a Helm release.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct ReleaseName {
+    /// The namespace of the release.
     pub namespace: String,
+    /// The name of the release.
     pub name: String,
 }
 

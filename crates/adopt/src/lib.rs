@@ -13,15 +13,20 @@ pub use loss::{Harm, Loss};
 pub use reproduce::{Reproduction, Running};
 pub use review::Review;
 
+/// Why something cannot be adopted.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
+    /// A request to the API server failed.
     #[error(transparent)]
     Cluster(#[from] flux_operator_cluster::Error),
+    /// The dry run failed.
     #[error("the dry run failed: {0}")]
     Plan(#[from] flux_operator_apply::Error),
+    /// What runs cannot be expressed as a valid FluxInstance.
     #[error("what runs cannot be put into a FluxInstance: {0}")]
     Spec(#[from] flux_operator_api::FieldError),
+    /// What was found cannot be adopted, for the reason given.
     #[error("{0}")]
     Unfit(String),
 }

@@ -14,21 +14,30 @@ use crate::settings::{IDENTITY_GATE, itemised};
 /// It names a setting and never its value, which may be secret.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Loss {
+    /// The object's kind, namespace and name.
     pub object: String,
+    /// The setting that it would lose.
     pub setting: String,
     /// Why it holds an adoption, if it does.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub harm: Option<Harm>,
 }
 
+/// Why a loss holds an adoption until it is accepted.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Harm {
+    /// A controller's image would go back.
     Downgrade,
+    /// Secrets could no longer be decrypted.
     Decryption,
+    /// Signatures would no longer be checked.
     Verification,
+    /// A source would lose its credentials.
     Credentials,
+    /// A controller would lose its cloud identity.
     CloudIdentity,
+    /// Tenants would gain rights.
     Lockdown,
     /// The root sync would deploy something else, and prune the rest.
     Contents,

@@ -27,12 +27,16 @@ pub struct Running {
     deployments: Vec<Object>,
 }
 
+/// The FluxInstance that keeps a running Flux as it is.
 pub struct Reproduction {
+    /// The FluxInstance.
     pub instance: Object,
+    /// What the user should check before applying it.
     pub warnings: Vec<String>,
 }
 
 impl Running {
+    /// Reads the Flux controllers of a namespace.
     pub async fn find(cluster: &Cluster, namespace: &str) -> Result<Self, Error> {
         let mut deployments = cluster.collection(Resource::deployments(), namespace).list(&Selector::default()).await?;
         deployments.retain(|deployment| {

@@ -12,8 +12,10 @@ use crate::{Harm, Loss, dropped};
 
 pub(crate) const ADMIN_BINDING: &str = "cluster-reconciler";
 
+/// What a plan would take from earlier installers and from users' objects.
 #[derive(Debug, Default)]
 pub struct Review {
+    /// The settings that would be lost, harmful or not.
     pub losses: Vec<Loss>,
     /// The Helm releases that would still delete objects of the plan.
     pub helm_releases: BTreeSet<ReleaseName>,

@@ -152,6 +152,7 @@ pub struct FluxInstanceStatus {
     pub history: Vec<Snapshot>,
 }
 
+/// Facts about the cluster, and how tenants share it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 #[schemars(extend("x-kubernetes-validations" = [{
@@ -227,6 +228,7 @@ pub struct Cluster {
     pub tenant_default_kube_config_service_account: String,
 }
 
+/// Which Flux to install, and where it comes from.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Distribution {
@@ -273,6 +275,7 @@ pub struct Distribution {
     pub pin_digests: Option<bool>,
 }
 
+/// Further sets of controllers, and how objects are divided among them.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Sharding {
@@ -300,6 +303,7 @@ pub struct Sharding {
     pub overrides: BTreeMap<String, ShardOverride>,
 }
 
+/// How one shard differs from the main controllers.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct ShardOverride {
@@ -318,6 +322,7 @@ pub struct ShardOverride {
     pub controllers: BTreeMap<String, Tuning>,
 }
 
+/// The root source and Kustomization.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[schemars(extend("x-kubernetes-validations" = [
@@ -363,6 +368,7 @@ pub struct Sync {
     pub provider: Option<Provider>,
 }
 
+/// The settings of one controller.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Tuning {
@@ -399,14 +405,17 @@ impl FluxInstanceSpec {
         Component::ALL.into_iter().filter(|component| listed.contains(component)).collect()
     }
 
+    /// Whether this controller runs.
     pub fn has(&self, component: Component) -> bool {
         self.components().contains(&component)
     }
 
+    /// The patches in the spec itself.
     pub fn patches(&self) -> &[Patch] {
         self.kustomize.as_ref().map_or(&[], |kustomize| &kustomize.patches)
     }
 
+    /// The ConfigMaps with further patches.
     pub fn patches_from(&self) -> &[PatchSource] {
         self.kustomize.as_ref().map_or(&[], |kustomize| &kustomize.patches_from)
     }
@@ -434,14 +443,17 @@ impl Cluster {
         self.host_network.as_ref().filter(|host| host.enabled)
     }
 
+    /// The default ServiceAccount of tenants' objects.
     pub fn tenant_account(&self) -> &str {
         or_default(&self.tenant_default_service_account, "default")
     }
 
+    /// Their default ServiceAccount for decryption.
     pub fn tenant_decryption_account(&self) -> &str {
         or_default(&self.tenant_default_decryption_service_account, "default")
     }
 
+    /// Their default ServiceAccount for remote clusters.
     pub fn tenant_kube_config_account(&self) -> &str {
         or_default(&self.tenant_default_kube_config_service_account, "default")
     }
@@ -463,10 +475,12 @@ impl Sharding {
     /// The flags whose value differs from shard to shard, and so cannot be set for a whole controller.
     pub const OWN_FLAGS: [&str; 2] = ["--watch-label-selector", "--storage-adv-addr"];
 
+    /// The label whose value names an object's shard.
     pub fn key(&self) -> &str {
         or_default(&self.key, DEFAULT_KEY)
     }
 
+    /// Whether each shard's source-controller has a volume.
     pub fn is_persistent(&self) -> bool {
         self.storage == Some(ShardStorage::Persistent)
     }

@@ -12,8 +12,11 @@ pub use self::{ConditionDraft as Finding, ConditionStatus as Truth};
 pub const SUCCEEDED: &str = "ReconciliationSucceeded";
 /// The reason of a condition whose work is under way.
 pub const PROGRESSING: &str = "Progressing";
+/// The condition that sums an object up.
 pub const READY: &str = "Ready";
+/// The condition that is true while work goes on or is retried.
 pub const RECONCILING: &str = "Reconciling";
+/// The condition that is true when only an edit can help.
 pub const STALLED: &str = "Stalled";
 
 const MAX_MESSAGE: usize = 32_768;
@@ -46,23 +49,32 @@ pub struct Condition {
     pub observed_generation: Option<i64>,
 }
 
+/// Whether a condition holds.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub enum ConditionStatus {
+    /// It holds.
     True,
+    /// It does not hold.
     False,
+    /// It is not known yet.
     Unknown,
 }
 
 /// A condition before it is stamped with a time and a generation.
 #[derive(Clone, Debug, PartialEq)]
 pub struct ConditionDraft {
+    /// The condition's type, such as Ready.
     pub kind: &'static str,
+    /// Whether a condition holds.
     pub status: ConditionStatus,
+    /// The cause, as a stable CamelCase word.
     pub reason: String,
+    /// The cause, for people.
     pub message: String,
 }
 
 impl ConditionDraft {
+    /// A draft with these four fields.
     pub fn new(kind: &'static str, status: ConditionStatus, reason: &str, message: impl Into<String>) -> Self {
         Self { kind, status, reason: reason.into(), message: message.into() }
     }

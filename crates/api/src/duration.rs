@@ -7,6 +7,7 @@ const NANOS_PER_SECOND: u128 = 1_000_000_000;
 /// Where Go's durations end: about 292 years.
 const MAX_NANOS: u128 = i64::MAX as u128;
 
+/// Text that is not a duration as Go writes them.
 #[derive(Debug, PartialEq, thiserror::Error)]
 #[error("{0:?} is not a duration; write it as 90s, 10m or 1h30m")]
 pub struct InvalidDuration(String);

@@ -43,6 +43,7 @@ pub struct FluxReportSpec {
     pub sync: Option<Sync>,
 }
 
+/// The Flux release that is installed.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Distribution {
@@ -58,6 +59,7 @@ pub struct Distribution {
     pub managed_by: String,
 }
 
+/// The Kubernetes cluster.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Cluster {
@@ -70,6 +72,7 @@ pub struct Cluster {
     pub nodes: Option<usize>,
 }
 
+/// The operator that writes the report.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Operator {
@@ -81,6 +84,7 @@ pub struct Operator {
     pub platform: String,
 }
 
+/// One Flux controller.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Component {
     /// The Deployment.
@@ -93,6 +97,7 @@ pub struct Component {
     pub image: String,
 }
 
+/// One of Flux's kinds.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Reconciler {
@@ -105,6 +110,7 @@ pub struct Reconciler {
     pub stats: Option<Stats>,
 }
 
+/// The counts of one kind's objects.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Stats {
@@ -119,6 +125,7 @@ pub struct Stats {
     pub total_size: String,
 }
 
+/// The state of the root sync.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Sync {
     /// kustomization/ and its name.

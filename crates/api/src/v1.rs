@@ -118,6 +118,7 @@ pub struct FluxInstanceSpec {
     pub rollback: Option<Rollback>,
 }
 
+/// Labels and annotations for every object.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct CommonMetadata {
     /// Labels to add.
@@ -128,6 +129,7 @@ pub struct CommonMetadata {
     pub annotations: BTreeMap<String, String>,
 }
 
+/// A persistent volume for artifacts.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Storage {
     /// The StorageClass. Empty means the cluster's default.
@@ -137,14 +139,19 @@ pub struct Storage {
     pub size: String,
 }
 
-// Ordered by how much is kept.
+/// What deleting an instance removes. The policies are ordered by how much they keep.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[schemars(description = "")] // The field's own description is kept.
 pub enum DeletionPolicy {
+    /// The controllers, the CRDs and every Flux object go.
     Uninstall,
+    /// Only the controllers go.
     KeepResources,
+    /// Nothing goes.
     Orphan,
 }
 
+/// What happens when a change does not become healthy.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Rollback {
     /// Go back to the last healthy state, and stay there until the spec or the artifact changes.
@@ -153,6 +160,7 @@ pub struct Rollback {
     pub enabled: bool,
 }
 
+/// An object in the instance's namespace.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Reference {
     /// Its name, in the instance's namespace.
@@ -166,14 +174,17 @@ impl FluxInstanceSpec {
         Component::ALL.into_iter().filter(|component| listed.contains(component)).collect()
     }
 
+    /// Whether this controller runs.
     pub fn has(&self, component: Component) -> bool {
         self.components().contains(&component)
     }
 
+    /// The patches in the spec itself.
     pub fn patches(&self) -> &[Patch] {
         self.kustomize.as_ref().map_or(&[], |kustomize| &kustomize.patches)
     }
 
+    /// The ConfigMaps with further patches.
     pub fn patches_from(&self) -> &[PatchSource] {
         self.kustomize.as_ref().map_or(&[], |kustomize| &kustomize.patches_from)
     }

@@ -16,7 +16,9 @@ use crate::{Action, CONCURRENCY, Cause, Desired, DesiredSet, Error, Live, Planne
 
 /// Remembers what it has applied, so that an object that is as it was left costs no request.
 pub struct Applier {
+    /// How the objects are applied.
     pub planner: Planner,
+    /// What is known of them. [`Self::view`] reads it.
     pub live: Live,
     settled: BTreeMap<ObjectId, Settled>,
     /// What the last plan found missing, and so need not be read again.
@@ -34,19 +36,26 @@ struct Settled {
 /// A write that changed something.
 #[derive(Debug)]
 pub struct Applied {
+    /// The object's identity.
     pub id: ObjectId,
+    /// What the write did.
     pub effect: Effect,
 }
 
+/// What a write did to an object.
 #[derive(Debug, PartialEq)]
 pub enum Effect {
+    /// It was new.
     Created,
+    /// It was given a new wanted state.
     Configured,
     /// Someone had deleted it.
     Recreated,
     /// The API server records no manager for a removal, so `managers` may be empty.
     Reverted {
+        /// The paths of the fields that were set back.
         fields: Vec<String>,
+        /// The field managers that had changed them.
         managers: Vec<String>,
     },
 }
@@ -95,12 +104,14 @@ impl Applier {
         }
     }
 
+    /// Chooses when an installed CRD keeps its schema.
     pub fn keep_newer_crds(&mut self, rule: crd::KeepNewer) {
         if std::mem::replace(&mut self.planner.keep_newer, rule) != rule {
             self.settled.retain(|id, _| !id.is_crd());
         }
     }
 
+    /// Chooses whether custom objects that exist are left as they are.
     pub fn spare_custom_objects(&mut self, spares: bool) {
         if std::mem::replace(&mut self.planner.spares_custom_objects, spares) && !spares {
             self.settled.retain(|id, _| !id.is_custom());
@@ -173,10 +184,12 @@ impl Applier {
         applied
     }
 
+    /// The failure of the earliest stage, if any object has failed.
     pub fn first_failure(&self) -> Option<&Error> {
         self.failures.values().next()
     }
 
+    /// Lets the objects that have failed be tried again.
     pub fn forget_failures(&mut self) {
         self.failures.clear();
     }

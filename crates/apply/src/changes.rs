@@ -14,7 +14,9 @@ const IGNORED: [&str; 4] = [".status", ".metadata.managedFields", ".metadata.res
 pub struct Change {
     /// Such as `.spec.template.spec.containers[manager].args`.
     pub path: String,
+    /// The old value.
     pub before: Value,
+    /// The new value.
     pub after: Value,
 }
 
@@ -25,6 +27,7 @@ impl Change {
     }
 }
 
+/// The fields that differ, apart from those that the API server maintains.
 pub fn between(before: &Object, after: &Object) -> Vec<Change> {
     let mut changes = Vec::new();
     compare(before, after, "", &mut changes);

@@ -13,12 +13,15 @@ const VERSION_LABEL: &str = "app.kubernetes.io/version";
 /// fields that an older schema would drop.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum KeepNewer {
+    /// It stays if it is from a later minor.
     #[default]
     Minor,
+    /// It stays if it is from any later release.
     Patch,
 }
 
 impl KeepNewer {
+    /// Whether the installed CRD stays, when the wanted one is from the release `target`.
     pub fn keeps(self, live: &Object, target: Option<&Version>) -> bool {
         release(live).zip(target).is_some_and(|(installed, target)| match self {
             Self::Minor if live.annotation(CRD_AHEAD).is_none() => Minor::from(&installed) > Minor::from(target),
@@ -32,14 +35,17 @@ pub fn release(object: &Object) -> Option<Version> {
     object.label(VERSION_LABEL).and_then(parse_version)
 }
 
+/// The names of a CRD's API versions.
 pub fn versions(crd: &Object) -> impl Iterator<Item = &str> {
     items(&crd["spec"]["versions"]).iter().map(|version| text(&version["name"]))
 }
 
+/// The API versions that its objects may be stored in.
 pub fn stored_versions(crd: &Object) -> impl Iterator<Item = &str> {
     items(&crd["status"]["storedVersions"]).iter().map(text)
 }
 
+/// Whether the API server serves its kind.
 pub fn is_established(crd: &Object) -> bool {
     crd.has_condition("Established", "True")
 }

@@ -5,13 +5,18 @@ use std::collections::BTreeMap;
 use flux_operator_cluster::{Cluster, Resource};
 use flux_operator_manifest::{Object, ObjectId, digest};
 
+/// One object that should exist.
 #[derive(Clone, Debug)]
 pub struct Desired {
+    /// The object's identity.
     pub id: ObjectId,
     /// The API version, without the group.
     pub version: String,
+    /// The object as it is applied.
     pub json: String,
+    /// The digest of that text.
     pub hash: String,
+    /// The release that its version label names.
     pub release: Option<semver::Version>,
     /// For a CRD: its kind, and the names of its versions.
     pub(crate) defines: Option<(Resource, Vec<String>)>,
@@ -36,6 +41,7 @@ impl From<&Object> for Desired {
 }
 
 impl Desired {
+    /// The object, parsed.
     pub fn object(&self) -> Object {
         serde_json::from_str(&self.json).unwrap_or_default()
     }

@@ -15,6 +15,7 @@ use crate::{Applier, CONCURRENCY, Desired, DesiredSet, Error, crd, fields};
 
 const PAGE_SIZE: usize = 100;
 
+/// Rewrites stored objects in their CRD's storage version, one page at a time.
 #[derive(Default)]
 pub struct Migrator {
     /// The generation of each CRD whose objects' managedFields have been checked.
@@ -35,14 +36,20 @@ struct Job {
     done: usize,
 }
 
+/// How far a migration has got.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Progress {
+    /// Nothing is left to do.
     Finished,
     /// Only reading, in case an earlier upgrade left stale managedFields.
     Checking,
+    /// Objects are being rewritten.
     Rewriting {
+        /// The kind that is being rewritten.
         kind: String,
+        /// How many of its objects are done.
         done: usize,
+        /// How many kinds are left, this one included.
         kinds_left: usize,
     },
 }

@@ -17,9 +17,11 @@ use crate::{CONCURRENCY, Cause, Desired, DesiredSet, Error, Policy, fields, take
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Planner {
+    /// The client, whose identity and field manager every request has.
     pub cluster: Cluster,
     /// Managers whose fields are always taken over.
     pub override_managers: Vec<String>,
+    /// When an installed CRD keeps its schema.
     pub keep_newer: KeepNewer,
     /// Custom objects that exist are read, but not written.
     pub spares_custom_objects: bool,
@@ -27,20 +29,28 @@ pub struct Planner {
     pub policy: Policy,
 }
 
+/// What applying would do to an object.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Action {
+    /// It does not exist.
     Create,
     /// It exists, and we have never applied it.
     Adopt,
+    /// It has been applied before, and would change.
     Update,
+    /// It needs no write.
     Unchanged,
 }
 
+/// The plan for one object.
 #[derive(Debug)]
 pub struct Step {
+    /// The object's identity.
     pub id: ObjectId,
+    /// What would be done to it.
     pub action: Action,
+    /// The fields that would change.
     pub changes: Vec<Change>,
     /// For an object that exists and would be written.
     pub comparison: Option<Box<Comparison>>,
@@ -51,11 +61,14 @@ pub struct Step {
 /// An object now and after the write, without managedFields. Of a CRD, only the metadata.
 #[derive(Debug)]
 pub struct Comparison {
+    /// The object now.
     pub before: Object,
+    /// The object after the write.
     pub after: Object,
 }
 
 impl Step {
+    /// Whether anything under `spec` would change.
     pub fn changes_spec(&self) -> bool {
         self.changes.iter().any(|change| change.path.starts_with(".spec"))
     }

@@ -22,42 +22,54 @@ pub struct Collection<'a> {
 /// Which objects to list or watch, and how much of each.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Selector {
+    /// A label selector. Empty means any.
     pub labels: String,
+    /// A field selector. Empty means any.
     pub fields: String,
+    /// Whether only each object's metadata is read.
     pub metadata_only: bool,
 }
 
 impl Selector {
+    /// The objects that a label selector matches.
     pub fn labels(labels: impl Into<String>) -> Self {
         Self { labels: labels.into(), ..Self::default() }
     }
 
+    /// The one object with this name.
     pub fn name(name: &str) -> Self {
         Self { fields: format!("metadata.name={name}"), ..Self::default() }
     }
 
+    /// Every object, with only its metadata.
     pub fn metadata() -> Self {
         Self { metadata_only: true, ..Self::default() }
     }
 }
 
+/// One part of a list.
 #[derive(Debug)]
 pub struct Page {
+    /// Its objects.
     pub items: Vec<Object>,
     /// Where the next page starts; `None` after the last.
     pub next: Option<String>,
 }
 
+/// A change to one object.
 pub enum Patch<'a> {
     /// Server-side apply of an object's JSON, with conflicts forced.
     Apply(&'a str),
+    /// A JSON merge patch.
     Merge(Value),
+    /// A list of JSON patch operations.
     Json(Value),
 }
 
 /// What must hold for a delete, and whether the object outlasts its dependents.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Deletion {
+    /// The object has not been replaced by another of the same name.
     SameObject,
     /// Nobody has written to the object since it was read.
     SameVersion,
@@ -68,6 +80,7 @@ pub enum Deletion {
 }
 
 impl Cluster {
+    /// The objects of a resource in a namespace. It makes no request.
     pub fn collection(&self, resource: Resource, namespace: &str) -> Collection<'_> {
         Collection { cluster: self, resource, namespace: namespace.into(), is_dry_run: false }
     }
@@ -79,6 +92,7 @@ impl Collection<'_> {
         Self { is_dry_run: true, ..self }
     }
 
+    /// Reads an object. `None` if it does not exist.
     pub async fn get(&self, name: &str) -> Result<Option<Object>, Error> {
         unless_missing(self.call(Request::new(Method::GET, self.object_url(name)?)).await)
     }
@@ -134,6 +148,7 @@ impl Collection<'_> {
         Ok(objects)
     }
 
+    /// Creates an object, and fails with a conflict if it exists.
     pub async fn create(&self, object: &Value) -> Result<Object, Error> {
         self.write(Method::POST, self.url(), object).await
     }
@@ -143,10 +158,12 @@ impl Collection<'_> {
         self.write(Method::PUT, self.object_url(object.name())?, object).await
     }
 
+    /// Patches an object, and returns the result.
     pub async fn patch(&self, name: &str, patch: Patch<'_>) -> Result<Object, Error> {
         self.patch_at(self.object_url(name)?, patch).await
     }
 
+    /// Patches an object's status, and returns the whole object.
     pub async fn patch_status(&self, name: &str, patch: Patch<'_>) -> Result<Object, Error> {
         self.patch_at(self.object_url(name)? + "/status", patch).await
     }

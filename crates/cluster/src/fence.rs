@@ -9,14 +9,17 @@ use std::time::Instant;
 pub struct Fence(Arc<Mutex<Option<Instant>>>);
 
 impl Fence {
+    /// Allows writes until this time.
     pub fn open_until(&self, deadline: Instant) {
         self.set(Some(deadline));
     }
 
+    /// Stops writes now.
     pub fn close(&self) {
         self.set(None);
     }
 
+    /// Whether a write may start now.
     pub fn is_open(&self) -> bool {
         self.0.lock().unwrap_or_else(PoisonError::into_inner).is_some_and(|deadline| Instant::now() < deadline)
     }

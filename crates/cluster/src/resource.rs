@@ -3,15 +3,21 @@
 use flux_operator_manifest::tree::text;
 use flux_operator_manifest::{Object, ObjectId};
 
+/// A kind in one API version, with its name in URLs.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Resource {
+    /// The API group. It is empty for the core group.
     pub group: String,
+    /// The API version, without the group.
     pub version: String,
+    /// The kind, such as `Deployment`.
     pub kind: String,
+    /// The name in URLs, such as `deployments`.
     pub plural: String,
 }
 
 impl Resource {
+    /// The resource of an `apiVersion` such as `apps/v1`.
     pub fn new(api_version: &str, kind: &str, plural: &str) -> Self {
         let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
         Self { group: group.into(), version: version.into(), kind: kind.into(), plural: plural.into() }
@@ -33,34 +39,42 @@ impl Resource {
         }
     }
 
+    /// CustomResourceDefinitions.
     pub fn crds() -> Self {
         Self::new("apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions")
     }
 
+    /// Deployments.
     pub fn deployments() -> Self {
         Self::new("apps/v1", "Deployment", "deployments")
     }
 
+    /// Pods.
     pub fn pods() -> Self {
         Self::new("v1", "Pod", "pods")
     }
 
+    /// ClusterRoleBindings.
     pub fn cluster_role_bindings() -> Self {
         Self::new("rbac.authorization.k8s.io/v1", "ClusterRoleBinding", "clusterrolebindings")
     }
 
+    /// Namespaces.
     pub fn namespaces() -> Self {
         Self::new("v1", "Namespace", "namespaces")
     }
 
+    /// Nodes.
     pub fn nodes() -> Self {
         Self::new("v1", "Node", "nodes")
     }
 
+    /// ConfigMaps.
     pub fn config_maps() -> Self {
         Self::new("v1", "ConfigMap", "configmaps")
     }
 
+    /// Secrets.
     pub fn secrets() -> Self {
         Self::new("v1", "Secret", "secrets")
     }
@@ -70,10 +84,12 @@ impl Resource {
         if kind == "Secret" { Self::secrets() } else { Self::config_maps() }
     }
 
+    /// The group and the version, as in `apps/v1`.
     pub fn api_version(&self) -> String {
         api_version(&self.group, &self.version)
     }
 
+    /// Whether the object is of this group and kind.
     pub fn holds(&self, id: &ObjectId) -> bool {
         id.is(&self.group, &self.kind)
     }

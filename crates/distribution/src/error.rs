@@ -2,24 +2,42 @@
 
 use std::path::Path;
 
+/// Why a release cannot be had.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
+    /// The text is not a version or a range.
     #[error("{0:?} is not a version or a range; write it as 2.8.3, 2.8.x or '>=2.7 <2.9'")]
     Range(String),
+    /// No release is in the range.
     #[error("no Flux release matches {range:?}; {hint}")]
-    NoMatch { range: String, hint: String },
+    NoMatch {
+        /// The range that was asked for.
+        range: String,
+        /// What there is instead.
+        hint: String,
+    },
+    /// The text is not the address of an artifact.
     #[error("{0:?} is not an artifact; write it as oci://registry/repository:tag, or with @sha256:…")]
     Reference(String),
+    /// A file cannot be read or written.
     #[error("{path}: {cause}")]
-    File { path: String, cause: std::io::Error },
+    File {
+        /// Its path.
+        path: String,
+        /// What the system said.
+        cause: std::io::Error,
+    },
     /// The bytes arrived, but are not a usable distribution.
     #[error("{0}")]
     Content(String),
+    /// The registry failed or refused.
     #[error("{0}")]
     Registry(String),
+    /// The artifact has no acceptable signature.
     #[error("{0}")]
     Signature(String),
+    /// The credentials cannot be read.
     #[error("the Docker config {0}")]
     Credentials(String),
 }

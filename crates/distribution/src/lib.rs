@@ -30,11 +30,13 @@ use layout::Visitor;
 /// A set of Flux releases.
 #[derive(Debug)]
 pub enum Distribution {
+    /// A folder on disk.
     Folder(PathBuf),
     /// A gzipped tar. It is read in place, so nothing in it ever becomes a file.
     Archive(Archive),
 }
 
+/// A downloaded distribution, and the versions in it.
 #[derive(Debug)]
 pub struct Archive {
     file: File,
@@ -57,6 +59,7 @@ impl Distribution {
         }
     }
 
+    /// Reads the files of one release.
     pub fn release(&self, version: &Version) -> Result<Release, Error> {
         layout::release(self, version)
     }

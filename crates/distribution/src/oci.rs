@@ -39,6 +39,7 @@ pub struct Artifact(Reference);
 pub struct Pulled {
     /// Of its manifest, computed from the bytes that arrived.
     pub digest: String,
+    /// Its releases.
     pub distribution: Distribution,
 }
 
@@ -58,10 +59,12 @@ impl std::fmt::Display for Artifact {
 }
 
 impl Artifact {
+    /// The registry's host, and its port if it has one.
     pub fn registry(&self) -> &str {
         self.0.registry()
     }
 
+    /// The same repository under another tag.
     pub fn with_tag(&self, tag: &str) -> Self {
         Self(Reference::with_tag(self.0.registry().into(), self.0.repository().into(), tag.into()))
     }

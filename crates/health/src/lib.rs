@@ -8,16 +8,21 @@ use flux_operator_manifest::tree::{items, text};
 use flux_operator_manifest::url::without_credentials;
 use serde_json::Value;
 
+/// Whether an object is ready.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Health {
+    /// It is as its spec asks.
     Ready,
     /// New pods are replacing old ones, and enough of either are available.
     Rolling,
     /// Not ready, and nothing says that it will not be.
     Waiting(String),
+    /// Something says that it will not become ready by itself.
     Failing {
+        /// The cause, as a stable CamelCase word.
         reason: String,
+        /// The cause, for people.
         message: String,
     },
 }

@@ -12,9 +12,11 @@ use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+/// Holds a Helmfile until its releases are dealt with.
 pub const FINALIZER: &str = "flux.maibornwolff.de";
 /// With the value `sync`, this label forces one run that upgrades every release.
 pub const ACTION: &str = "controller/action";
+/// The API group of Flux's sources.
 pub const SOURCE_GROUP: &str = flux_operator_flux::group::SOURCE;
 
 /// The Helm releases that are wanted.
@@ -62,6 +64,7 @@ pub struct HelmfileSpec {
     pub depends_on: Vec<Dependency>,
 }
 
+/// A Flux source in the Helmfile's namespace.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct SourceReference {
     /// Its kind.
@@ -70,14 +73,20 @@ pub struct SourceReference {
     pub name: String,
 }
 
+/// The kinds of source that a Helmfile can read.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub enum SourceKind {
+    /// A Git repository.
     GitRepository,
+    /// An artifact in an OCI registry.
     OCIRepository,
+    /// A bucket of an object store.
     Bucket,
+    /// An artifact that another controller publishes.
     ExternalArtifact,
 }
 
+/// How the helmfile's secrets are decrypted.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Decryption {
@@ -87,12 +96,15 @@ pub struct Decryption {
     pub secret_ref: Reference,
 }
 
+/// The tool and the kind of key that decrypt.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub enum DecryptionProvider {
+    /// SOPS with an age key.
     #[serde(rename = "sops-age")]
     SopsAge,
 }
 
+/// How runs are retried, and what is uninstalled.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Options {
@@ -111,6 +123,7 @@ pub struct Options {
     pub prune_removed: bool,
 }
 
+/// Another Helmfile that must be ready first.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Dependency {
     /// Its name.
@@ -172,6 +185,7 @@ pub struct HelmfileStatus {
     pub releases: Vec<Release>,
 }
 
+/// A Helm release that a Helmfile has installed.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Release {
@@ -193,6 +207,7 @@ pub struct Release {
 }
 
 impl Release {
+    /// Whether both have the same name and namespace.
     pub fn is(&self, other: &Self) -> bool {
         (&self.namespace, &self.name) == (&other.namespace, &other.name)
     }
@@ -205,10 +220,12 @@ impl std::fmt::Display for Release {
 }
 
 impl HelmfileSpec {
+    /// The time between checks for drift.
     pub fn interval(&self) -> Duration {
         lenient_duration(&self.interval).unwrap_or(Duration::from_mins(5))
     }
 
+    /// The time that one run may take.
     pub fn timeout(&self) -> Duration {
         lenient_duration(&self.options.timeout).unwrap_or(Duration::from_mins(10))
     }
@@ -231,6 +248,7 @@ fn lenient_duration(text: &str) -> Option<Duration> {
     Some(duration.clamp(Duration::from_secs(1), Duration::from_hours(365 * 24)))
 }
 
+/// The CustomResourceDefinition of Helmfiles.
 pub fn crd() -> Object {
     flux_operator_api::crd::unobserved_at_first(flux_operator_api::crd::generate::<Helmfile>())
 }

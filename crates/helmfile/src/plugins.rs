@@ -13,13 +13,17 @@ use serde_json::json;
 /// Set for the plugins when the source and the spec are those of the last good run.
 pub(crate) const IS_REPEAT: &str = "FLUX_HELMFILE_REPEAT";
 
+/// The Helm plugins that this program stands in for.
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Plugin {
+    /// Compares a release with what an upgrade would make
     Diff,
+    /// Decrypts files of values
     Secrets,
 }
 
 impl Plugin {
+    /// Acts as the plugin would with these arguments.
     pub async fn run(self, arguments: &[String]) -> anyhow::Result<ExitCode> {
         match (self, arguments) {
             (Self::Diff, [verb, rest @ ..]) if verb == "upgrade" => diff::run(rest).await,

@@ -43,6 +43,7 @@ struct Listed {
     installed: bool,
 }
 
+/// Does the one run that the Job's environment describes, and reports to the controller.
 pub async fn run() -> anyhow::Result<ExitCode> {
     let order: Order = serde_json::from_str(&std::env::var(ORDER).context(ORDER)?).context(ORDER)?;
     let mut terminate = signal(SignalKind::terminate())?;

@@ -11,6 +11,7 @@ use crate::Error;
 /// An object that patches are applied to.
 #[derive(Clone, Debug)]
 pub struct Resource {
+    /// The object as it is now.
     pub object: Object,
     /// Oldest first.
     earlier: Vec<Address>,

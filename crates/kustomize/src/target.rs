@@ -13,12 +13,19 @@ use flux_operator_manifest::LabelSelector;
 /// expressions.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Target<'a> {
+    /// A pattern for the API group.
     pub group: &'a str,
+    /// A pattern for the API version.
     pub version: &'a str,
+    /// A pattern for the kind.
     pub kind: &'a str,
+    /// A pattern for the name.
     pub name: &'a str,
+    /// A pattern for the namespace.
     pub namespace: &'a str,
+    /// A selector on labels.
     pub label_selector: &'a str,
+    /// A selector on annotations.
     pub annotation_selector: &'a str,
 }
 

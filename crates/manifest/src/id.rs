@@ -29,13 +29,16 @@ const BUILT_IN: [&str; 18] = [
 pub struct ObjectId {
     /// Empty for the core group.
     pub group: String,
+    /// The kind, such as `Deployment`.
     pub kind: String,
     /// Empty for a cluster-scoped object.
     pub namespace: String,
+    /// The object's name.
     pub name: String,
 }
 
 impl ObjectId {
+    /// The identity with these four parts.
     pub fn new(group: &str, kind: &str, namespace: &str, name: &str) -> Self {
         Self { group: group.into(), kind: kind.into(), namespace: namespace.into(), name: name.into() }
     }
@@ -55,18 +58,22 @@ impl ObjectId {
         (!name.is_empty() && !kind.is_empty()).then(|| Self::new(group, kind, namespace, &name.replace("__", ":")))
     }
 
+    /// Whether it is of this group and kind.
     pub fn is(&self, group: &str, kind: &str) -> bool {
         self.group == group && self.kind == kind
     }
 
+    /// Whether it is a CustomResourceDefinition.
     pub fn is_crd(&self) -> bool {
         self.is("apiextensions.k8s.io", "CustomResourceDefinition")
     }
 
+    /// Whether it is a Deployment.
     pub fn is_deployment(&self) -> bool {
         self.is("apps", "Deployment")
     }
 
+    /// Whether it is a Namespace.
     pub fn is_namespace(&self) -> bool {
         self.is("", "Namespace")
     }

@@ -29,43 +29,53 @@ impl Object {
         }
     }
 
+    /// The group and the version, as in `apps/v1`.
     pub fn api_version(&self) -> &str {
         text(&self["apiVersion"])
     }
 
+    /// The API group. It is empty for the core group.
     pub fn group(&self) -> &str {
         self.api_version().split_once('/').map_or("", |(group, _)| group)
     }
 
+    /// The API version, without the group.
     pub fn version(&self) -> &str {
         let api_version = self.api_version();
         api_version.split_once('/').map_or(api_version, |(_, version)| version)
     }
 
+    /// The kind, such as `Deployment`.
     pub fn kind(&self) -> &str {
         text(&self["kind"])
     }
 
+    /// The object's name.
     pub fn name(&self) -> &str {
         self.meta("name")
     }
 
+    /// The object's namespace. It is empty if it names none.
     pub fn namespace(&self) -> &str {
         self.meta("namespace")
     }
 
+    /// The UID that the API server gave it.
     pub fn uid(&self) -> &str {
         self.meta("uid")
     }
 
+    /// The version of this copy, for preconditions.
     pub fn resource_version(&self) -> &str {
         self.meta("resourceVersion")
     }
 
+    /// The generation of its spec, for the kinds that count one.
     pub fn generation(&self) -> Option<i64> {
         self["metadata"]["generation"].as_i64()
     }
 
+    /// Whether it is being deleted.
     pub fn is_terminating(&self) -> bool {
         !self.meta("deletionTimestamp").is_empty()
     }
@@ -75,18 +85,22 @@ impl Object {
         items(&self["spec"]["versions"]).iter().find(|version| version["storage"] == true).unwrap_or(&Value::Null)
     }
 
+    /// The finalizers that hold up its deletion.
     pub fn finalizers(&self) -> impl Iterator<Item = &str> {
         items(&self["metadata"]["finalizers"]).iter().map(text)
     }
 
+    /// Its group, kind, namespace and name.
     pub fn id(&self) -> ObjectId {
         ObjectId::new(self.group(), self.kind(), self.namespace(), self.name())
     }
 
+    /// The value of a label.
     pub fn label(&self, key: &str) -> Option<&str> {
         self["metadata"]["labels"][key].as_str()
     }
 
+    /// The value of an annotation.
     pub fn annotation(&self, key: &str) -> Option<&str> {
         self["metadata"]["annotations"][key].as_str()
     }
@@ -96,22 +110,27 @@ impl Object {
         items(&self["status"]["conditions"]).iter().find(|condition| condition["type"] == kind)
     }
 
+    /// Whether the condition of this type has this status.
     pub fn has_condition(&self, kind: &str, status: &str) -> bool {
         self.condition(kind).is_some_and(|condition| condition["status"] == status)
     }
 
+    /// Sets `metadata.name`.
     pub fn set_name(&mut self, name: &str) {
         tree::set(self, &["metadata"], "name", name);
     }
 
+    /// Sets `metadata.namespace`.
     pub fn set_namespace(&mut self, namespace: &str) {
         tree::set(self, &["metadata"], "namespace", namespace);
     }
 
+    /// Sets one label.
     pub fn set_label(&mut self, key: &str, value: &str) {
         tree::set(self, &["metadata", "labels"], key, value);
     }
 
+    /// Sets one annotation.
     pub fn set_annotation(&mut self, key: &str, value: &str) {
         tree::set(self, &["metadata", "annotations"], key, value);
     }

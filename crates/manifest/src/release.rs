@@ -12,6 +12,7 @@ pub const CRD_AHEAD: &str = "fluxcd.controlplane.io/aheadOfControllers";
 /// The files of one Flux release, unparsed, so that only the components in use cost anything.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Release {
+    /// The Flux version.
     pub version: Version,
     /// YAML text by file stem: one for each component, `rbac` and `policies`.
     pub manifests: BTreeMap<String, String>,
@@ -20,6 +21,7 @@ pub struct Release {
 }
 
 impl Release {
+    /// A release with no files yet.
     pub fn empty(version: Version) -> Self {
         Self { version, manifests: BTreeMap::new(), image_lists: BTreeMap::new() }
     }

@@ -2,6 +2,7 @@
 //!
 //! A URL parser is of no use here: the URLs stand inside messages, and are often shown because they are malformed.
 
+/// What stands in place of a secret.
 pub const MASK: &str = "***";
 
 /// A message, with the user, the password and the query of each URL masked.

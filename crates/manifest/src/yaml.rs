@@ -26,23 +26,31 @@ pub enum Dialect {
     Kustomize,
 }
 
+/// Why YAML cannot be read or written.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
+    /// It is nested deeper than the limit.
     #[error("the YAML is nested deeper than the limit of {MAX_DEPTH} levels")]
     TooDeep,
+    /// It has more nodes than the limit.
     #[error(
         "the YAML is past the limit of {MAX_NODES} values, with its aliases written out, or of {MAX_DOCUMENTS} documents"
     )]
     TooManyNodes,
+    /// Its aliases repeat more text than the limit.
     #[error("the YAML is past the limit of {} MiB, with its aliases written out", (2 * MAX_BYTES) >> 20)]
     TooMuchText,
+    /// It is longer than the limit.
     #[error("the text is larger than the limit of {} MiB", MAX_BYTES >> 20)]
     TooLarge,
+    /// It is not valid YAML.
     #[error("invalid YAML: {0}")]
     Syntax(String),
+    /// The document with this number is not a Kubernetes object.
     #[error("document {0}: {1}")]
     NotAnObject(usize, crate::InvalidObject),
+    /// A value cannot be written as YAML.
     #[error("cannot write YAML: {0}")]
     Write(String),
 }

@@ -5,11 +5,15 @@ use flux_operator_apply::Cause;
 use flux_operator_manifest::ObjectId;
 use flux_operator_runtime::controller::Retryable;
 
+/// Why a step has failed.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Failure {
+    /// The cause, as conditions and metrics name it.
     pub reason: Reason,
+    /// The cause, for people.
     pub message: String,
+    /// When the step is tried again.
     pub retry: Retry,
     /// The object that stands in the way. A change to it is worth a try at once.
     pub blocker: Option<Box<ObjectId>>,
@@ -19,24 +23,38 @@ pub struct Failure {
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Reason {
+    /// Taking over would lose settings, and waits for acceptance.
     AdoptionHeld,
+    /// The artifact cannot be had, and there is no copy.
     ArtifactFailed,
+    /// The spec is invalid, a patch fails, or no release matches.
     BuildFailed,
+    /// A newer minor of Flux is running.
     DowngradeRefused,
+    /// A controller or the root sync is unhealthy.
     HealthCheckFailed,
+    /// Stored objects could not be rewritten in their new API version.
     MigrationFailed,
+    /// The API server refused a request, or did not answer.
     ReconciliationFailed,
+    /// A change was undone.
     RolledBack,
+    /// A step of the deletion failed.
     UninstallFailed,
+    /// The new CRDs lack a field that an object uses.
     UpgradeHeld,
+    /// A move of the root sync has dropped objects, which stay until that is accepted.
     PruneHeld,
+    /// A missing or emptied ConfigMap would change the root sync.
     RootChangeHeld,
 }
 
+/// When a step that has failed is tried again.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Retry {
     /// The API server is having trouble.
     Soon,
+    /// After a delay that doubles each time.
     WithBackoff,
     /// Only a new spec or artifact can help.
     Stalled,
@@ -68,6 +86,7 @@ impl Reason {
 }
 
 impl Failure {
+    /// A failure that no one object is the cause of.
     pub fn new(reason: Reason, retry: Retry, message: impl ToString) -> Self {
         Self { reason, message: message.to_string(), retry, blocker: None }
     }
@@ -94,6 +113,7 @@ impl Failure {
         Self { message: format!("{doing}: {}", self.message), ..self }
     }
 
+    /// The same failure under another reason.
     pub fn because(self, reason: Reason) -> Self {
         Self { reason, ..self }
     }

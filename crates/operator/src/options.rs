@@ -10,6 +10,7 @@ use flux_operator_runtime::Flags;
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Options {
+    /// The flags that every controller takes.
     pub flags: Flags,
     /// The one namespace whose instance is served.
     pub namespace: String,
@@ -17,6 +18,7 @@ pub struct Options {
     pub storage_path: PathBuf,
     /// Field managers whose fields are always taken over.
     pub override_managers: Vec<String>,
+    /// Where events go besides Kubernetes.
     pub notifications: Notifications,
     /// Between refreshes of the FluxReport.
     pub reporting_interval: Duration,
@@ -30,11 +32,14 @@ pub enum Notifications {
     /// To the instance's own notification-controller, if it has one.
     #[default]
     Derived,
+    /// To this address.
     To(String),
+    /// Nowhere.
     Off,
 }
 
 impl Options {
+    /// The options with every other one at its default.
     pub fn new(flags: Flags, namespace: String, storage_path: PathBuf) -> Self {
         Self {
             flags,

@@ -29,23 +29,32 @@ use crate::instance::{environment, propose};
 use crate::ownership;
 use crate::shards::Layout;
 
+/// What the operator would do with an instance.
 #[derive(Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Preview {
+    /// The Flux version.
     pub version: String,
     /// Why the operator would not start on it.
     pub held: Option<String>,
     /// What would be written. Unchanged objects are only counted.
     pub objects: Vec<Write>,
+    /// How many objects need no write.
     pub unchanged: usize,
+    /// The objects that would be deleted.
     pub pruned: Vec<String>,
+    /// The objects that the spec lacks, and that would stay.
     pub kept: Vec<Kept>,
+    /// The CRDs whose objects would be rewritten.
     pub migrations: Vec<Migration>,
+    /// The Deployments whose pods would be replaced.
     pub restarts: Vec<Restart>,
+    /// The live settings that the spec lacks.
     pub lost: Vec<Loss>,
     /// The Helm releases that would stop listing these objects.
     pub disarmed: Vec<String>,
+    /// What renders, but perhaps not as it was meant.
     pub warnings: Vec<String>,
     /// Set if the root sync would be given other manifests.
     pub root_move: Option<RootMove>,
@@ -63,33 +72,48 @@ pub struct RootMove {
     pub critical: Vec<String>,
 }
 
+/// One object that would be written.
 #[derive(Debug, Serialize)]
 pub struct Write {
+    /// The object's kind, namespace and name.
     pub object: String,
+    /// What would be done to it.
     pub action: Action,
+    /// The fields that would change.
     pub changes: Vec<Change>,
 }
 
 /// Something that the spec does not have, and that stays.
 #[derive(Debug, Serialize)]
 pub struct Kept {
+    /// The object's kind, namespace and name.
     pub object: String,
+    /// Why it stays.
     pub reason: String,
 }
 
+/// One CRD whose objects would be rewritten.
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Migration {
+    /// The CRD's name.
     pub crd: String,
+    /// How many objects it has.
     pub objects: usize,
+    /// The API version that they would be stored in.
     pub to: String,
+    /// The API versions that would no longer be served.
     pub removed_versions: Vec<String>,
 }
 
+/// One Deployment whose pods would be replaced.
 #[derive(Debug, Serialize)]
 pub struct Restart {
+    /// The Deployment.
     pub object: String,
+    /// The names of its pods.
     pub pods: Vec<String>,
+    /// The fields whose change replaces them.
     pub fields: Vec<String>,
 }
 
@@ -177,6 +201,7 @@ impl Preview {
         Ok(preview)
     }
 
+    /// Whether anything would be written, deleted or migrated.
     pub fn has_changes(&self) -> bool {
         !self.objects.is_empty() || !self.pruned.is_empty() || !self.migrations.is_empty()
     }

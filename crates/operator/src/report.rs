@@ -93,6 +93,8 @@ async fn refresh(reporter: &Reporter) -> Result<(Object, bool), Error> {
     if let Some(suspended) = stored.as_ref().filter(|report| is_suspended(report)) {
         return Ok((suspended.clone(), true));
     }
+    // Only a request that came before the survey is answered by it.
+    let annotations = stored.as_ref().map(|report| report["metadata"]["annotations"].clone()).unwrap_or_default();
     let survey = survey::take(cluster, namespace).await;
     if survey.problems.is_empty() {
         reporter.metrics.set_resources(survey.series);
@@ -116,11 +118,11 @@ async fn refresh(reporter: &Reporter) -> Result<(Object, bool), Error> {
     };
     let status = FluxReportStatus {
         conditions: condition::stamp(&[finding], &[], report.generation(), jiff::Timestamp::now()),
-        last_handled_reconcile_at: report.annotation(keys::REQUESTED_AT).unwrap_or_default().into(),
+        last_handled_reconcile_at: annotations[keys::REQUESTED_AT].as_str().unwrap_or_default().into(),
     };
     let mut written =
         reports.patch_status(NAME, Patch::Json(json!([{"op": "add", "path": "/status", "value": status}]))).await?;
-    if written["metadata"]["annotations"] != report["metadata"]["annotations"] {
+    if written["metadata"]["annotations"] != annotations {
         // An annotation came meanwhile, and has not been acted on.
         reporter.is_stale.notify_one();
     }

@@ -19,9 +19,11 @@ pub struct Environment {
     pub api_server: Option<ApiServer>,
 }
 
+/// The node that controllers on the host network are pinned to.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Node {
+    /// The node's name.
     pub name: String,
     /// Its address then needs brackets in a URL.
     pub is_ipv6: bool,

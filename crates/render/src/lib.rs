@@ -43,6 +43,7 @@ pub use warning::{Warning, WarningKind};
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Rendered {
+    /// The Flux version.
     pub version: Version,
     /// `v<version>@sha256:<digest>`. It leaves out `spec.commonMetadata`.
     pub revision: String,
@@ -50,6 +51,7 @@ pub struct Rendered {
     pub objects: Vec<Object>,
     /// The main controllers', and then those of shards with a release of their own.
     pub images: Vec<ComponentImage>,
+    /// What renders, but perhaps not as it was meant.
     pub warnings: Vec<Warning>,
     /// By Deployment: the `whileUnchanged` under which a further patch would apply.
     pub pod_marks: BTreeMap<String, String>,

@@ -48,6 +48,7 @@ pub fn proxy_exceptions(cluster: &Cluster) -> Vec<String> {
     own.into_iter().chain(cluster.proxy.iter().flat_map(|proxy| proxy.no_proxy.clone())).collect()
 }
 
+/// Points a container at the API server by the variables that client-go reads.
 pub fn set_api_server(container: &mut Value, server: &ApiServer) {
     set_text(container, "KUBERNETES_SERVICE_HOST", &server.host);
     set_text(container, "KUBERNETES_SERVICE_PORT", &server.port.to_string());

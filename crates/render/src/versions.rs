@@ -6,6 +6,7 @@ use flux_operator_manifest::Minor;
 
 use crate::{Context, Warning, WarningKind};
 
+/// The oldest minor that can be rendered.
 pub const OLDEST_KNOWN: Minor = Minor(2, 2);
 /// A version range does not go past this minor unless it names a newer one.
 pub const NEWEST_KNOWN: Minor = Minor(2, 9);

@@ -6,8 +6,11 @@ use flux_operator_manifest::Object;
 use flux_operator_manifest::tree::{self, items, items_mut, text};
 use serde_json::Value;
 
+/// The path from a Deployment to its pod's spec.
 pub const POD: &[&str] = &["spec", "template", "spec"];
+/// The path from a Deployment to its pod's labels.
 pub const POD_LABELS: &[&str] = &["spec", "template", "metadata", "labels"];
+/// The path from a Deployment to its pod's annotations.
 pub const POD_ANNOTATIONS: &[&str] = &["spec", "template", "metadata", "annotations"];
 const CONTAINERS: &str = "/spec/template/spec/containers";
 
@@ -17,12 +20,14 @@ pub fn manager(deployment: &Object) -> Option<&Value> {
     containers.iter().find(|container| container["name"] == "manager").or(containers.first())
 }
 
+/// As [`manager`], for changing the container.
 pub fn manager_mut(deployment: &mut Object) -> Option<&mut Value> {
     let containers = items_mut(deployment, CONTAINERS);
     let index = containers.iter().position(|container| container["name"] == "manager").unwrap_or(0);
     containers.get_mut(index)
 }
 
+/// The whole image reference of a Deployment's controller.
 pub fn image_reference(deployment: &Object) -> &str {
     manager(deployment).map_or("", |container| text(&container["image"]))
 }
@@ -83,12 +88,16 @@ pub(crate) fn set_variable(container: &mut Value, variable: Value) {
 /// An image reference in its parts.
 #[derive(Debug, PartialEq)]
 pub struct Image<'a> {
+    /// The image without tag or digest.
     pub repository: &'a str,
+    /// The tag. It is empty if there is none.
     pub tag: &'a str,
+    /// The digest. It is empty if there is none.
     pub digest: &'a str,
 }
 
 impl<'a> Image<'a> {
+    /// Splits a reference such as `host/name:tag@sha256:…`.
     pub fn parse(reference: &'a str) -> Self {
         let (name, digest) = reference.split_once('@').unwrap_or((reference, ""));
         // A colon before the last slash belongs to the registry's port.

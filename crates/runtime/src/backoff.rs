@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+/// The pauses after the failures of one step.
 #[derive(Clone, Copy, Debug)]
 pub struct Backoff {
     shortest: Duration,
@@ -10,6 +11,7 @@ pub struct Backoff {
 }
 
 impl Backoff {
+    /// The first pause is `shortest`, and none is longer than `longest`.
     pub fn new(shortest: Duration, longest: Duration) -> Self {
         Self { shortest, longest, failures: 0 }
     }
@@ -20,6 +22,7 @@ impl Backoff {
         self.shortest.saturating_mul(1 << (self.failures - 1).min(30)).min(self.longest)
     }
 
+    /// Starts again from the shortest pause.
     pub fn reset(&mut self) {
         self.failures = 0;
     }

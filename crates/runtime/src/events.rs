@@ -21,17 +21,25 @@ const METADATA_PREFIX: &str = "event.toolkit.fluxcd.io/";
 const FORWARD_TIMEOUT: Duration = Duration::from_secs(5);
 const FORWARD_TRIES: u32 = 5;
 
+/// Whether an event is a warning.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Severity {
+    /// Kubernetes shows it as Normal.
     Info,
+    /// Kubernetes shows it as a Warning.
     Error,
 }
 
+/// Something that has happened to an object.
 #[derive(Clone, Debug)]
 pub struct Event {
+    /// Whether an event is a warning.
     pub severity: Severity,
+    /// What has happened, as a stable CamelCase word.
     pub reason: String,
+    /// What has happened, for people.
     pub message: String,
+    /// The event's annotations, which alerts see as metadata.
     pub metadata: BTreeMap<String, String>,
     /// The URL of notification-controller, for an event that alerts should see.
     pub forward_to: Option<String>,

@@ -8,6 +8,7 @@ use flux_operator_api::duration;
 
 use crate::Backoff;
 
+/// The flags that every controller takes.
 #[derive(Args, Clone, Debug)]
 pub struct Flags {
     /// Where to serve /metrics; 0 turns it off
@@ -72,10 +73,12 @@ pub enum LogEncoding {
 }
 
 impl Flags {
+    /// The retry delays that the flags ask for.
     pub fn backoff(&self) -> Backoff {
         Backoff::new(self.min_retry_delay, self.max_retry_delay)
     }
 
+    /// The interval, made longer or shorter at random so that routine work spreads out.
     pub fn jitter(&self, interval: Duration) -> Duration {
         let spread = f64::from(self.interval_jitter_percentage) / 100.0;
         interval.mul_f64(1.0 + spread * (2.0 * fastrand::f64() - 1.0))

@@ -19,6 +19,7 @@ const RELEASE_TIMEOUT: Duration = Duration::from_secs(3);
 pub struct Leader {
     /// Refuses to write once the lease may have been lost.
     pub cluster: Cluster,
+    /// Where to publish events.
     pub events: Events,
 }
 

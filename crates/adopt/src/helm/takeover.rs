@@ -15,21 +15,28 @@ use crate::Error;
 const UNSTABLE: [&str; 7] =
     [".Release.Revision", ".Release.IsInstall", "randAlpha", "randNumeric", "uuidv4", "genCA", "genSelfSigned"];
 
+/// What Helm's record does not say, and how the values are to be written.
 #[derive(Default)]
 #[non_exhaustive]
 pub struct TakeoverOptions {
     /// A chart repository, or the chart's place in a registry. Helm does not record it.
     pub chart_url: String,
+    /// Whether the chart's registry is reached without TLS.
     pub is_plain_http: bool,
+    /// Whether the values go into a Secret, and not into the HelmRelease.
     pub has_values_in_secret: bool,
 }
 
+/// The Flux objects that take a Helm release over.
 pub struct Takeover {
+    /// The source, the HelmRelease and any Secret.
     pub objects: Vec<Object>,
+    /// What the user should check before applying it.
     pub warnings: Vec<String>,
 }
 
 impl ReleaseName {
+    /// Describes the release as Flux objects. It only reads.
     pub async fn take_over(&self, cluster: &Cluster, options: &TakeoverOptions) -> Result<Takeover, Error> {
         let missing = || {
             Error::Unfit(format!(

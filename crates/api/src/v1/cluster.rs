@@ -7,6 +7,7 @@ use super::{ApiServer, HostNetwork, Peer, Proxy, ServiceNames, TrustBundle, is_f
 
 pub(crate) const DEFAULT_DOMAIN: &str = "cluster.local";
 
+/// Facts about the cluster, and how tenants share it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 #[schemars(extend("x-kubernetes-validations" = [{
@@ -107,21 +108,32 @@ impl Default for Cluster {
     }
 }
 
+/// The platform that the cluster is on.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum ClusterType {
+    /// Any Kubernetes.
     Kubernetes,
+    /// OpenShift, which chooses the pods' user and seccomp profile itself.
     Openshift,
+    /// Amazon EKS.
     Aws,
+    /// Azure Kubernetes Service.
     Azure,
+    /// Google Kubernetes Engine.
     Gcp,
 }
 
+/// A preset for concurrency, caches and resources.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
+#[schemars(description = "")] // The field's own description is kept.
 pub enum Size {
+    /// For tens of apps.
     Small,
+    /// For hundreds of apps.
     Medium,
+    /// For up to a thousand apps.
     Large,
 }
 
@@ -136,14 +148,17 @@ impl Cluster {
         self.host_network.as_ref().filter(|host| host.enabled)
     }
 
+    /// The default ServiceAccount of tenants' objects.
     pub fn tenant_account(&self) -> &str {
         or_default(&self.tenant_default_service_account, "default")
     }
 
+    /// Their default ServiceAccount for decryption.
     pub fn tenant_decryption_account(&self) -> &str {
         or_default(&self.tenant_default_decryption_service_account, "default")
     }
 
+    /// Their default ServiceAccount for remote clusters.
     pub fn tenant_kube_config_account(&self) -> &str {
         or_default(&self.tenant_default_kube_config_service_account, "default")
     }

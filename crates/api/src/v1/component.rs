@@ -5,26 +5,36 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+/// One of Flux's controllers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 pub enum Component {
+    /// Fetches repositories, artifacts and charts.
     #[serde(rename = "source-controller")]
     Source,
+    /// Applies Kustomizations.
     #[serde(rename = "kustomize-controller")]
     Kustomize,
+    /// Installs HelmReleases.
     #[serde(rename = "helm-controller")]
     Helm,
+    /// Sends alerts and receives webhooks.
     #[serde(rename = "notification-controller")]
     Notification,
+    /// Scans image repositories.
     #[serde(rename = "image-reflector-controller")]
     ImageReflector,
+    /// Commits image updates to Git.
     #[serde(rename = "image-automation-controller")]
     ImageAutomation,
+    /// Composes artifacts from other sources.
     #[serde(rename = "source-watcher")]
     SourceWatcher,
 }
 
 impl Component {
+    /// The controllers of an instance that lists none.
     pub const DEFAULT: [Self; 4] = [Self::Source, Self::Kustomize, Self::Helm, Self::Notification];
+    /// Every controller, in the order in which Flux lists them.
     pub const ALL: [Self; 7] = [
         Self::Source,
         Self::Kustomize,
@@ -40,6 +50,7 @@ impl Component {
         super::word(self)
     }
 
+    /// The controller with this [`Self::name`].
     pub fn from_name(name: &str) -> Option<Self> {
         Self::ALL.into_iter().find(|component| component.name() == name)
     }

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Reference, is_false};
 
+/// Which Flux to install, and where it comes from.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
@@ -52,6 +53,7 @@ pub struct Distribution {
     pub pin_digests: Option<bool>,
 }
 
+/// Whose signature an artifact must have.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Verify {
@@ -68,6 +70,7 @@ pub struct Verify {
     pub trusted_root_secret_ref: Option<Reference>,
 }
 
+/// An identity that signs without a key.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Identity {
     /// A regular expression for the OIDC issuer. Anchor it with ^ and $.
@@ -76,12 +79,18 @@ pub struct Identity {
     pub subject: String,
 }
 
+/// A build of Flux's images.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
+#[schemars(description = "")] // The field's own description is kept.
 pub enum Variant {
+    /// The Flux project's images.
     UpstreamAlpine,
+    /// ControlPlane's images on Alpine.
     EnterpriseAlpine,
+    /// ControlPlane's distroless images.
     EnterpriseDistroless,
+    /// ControlPlane's distroless images with FIPS cryptography.
     EnterpriseDistrolessFips,
 }
 

@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+/// Changes to the rendered objects.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Kustomize {
@@ -16,6 +17,7 @@ pub struct Kustomize {
     pub patches_from: Vec<PatchSource>,
 }
 
+/// A ConfigMap with patches.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct PatchSource {
@@ -26,6 +28,7 @@ pub struct PatchSource {
     pub optional: bool,
 }
 
+/// One kustomize patch.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Patch {
@@ -42,6 +45,7 @@ pub struct Patch {
     pub while_unchanged: String,
 }
 
+/// The objects that a patch applies to.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct PatchTarget {

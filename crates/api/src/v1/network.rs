@@ -7,12 +7,17 @@ use serde::{Deserialize, Serialize};
 
 use super::Reference;
 
+/// How the controllers name each other's Services.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[schemars(description = "")] // The field's own description is kept.
 pub enum ServiceNames {
+    /// With the cluster's domain.
     Full,
+    /// Without the cluster's domain.
     Short,
 }
 
+/// Pods that may read artifacts.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Peer {
@@ -23,6 +28,7 @@ pub struct Peer {
     pub pod_labels: BTreeMap<String, String>,
 }
 
+/// An address of the API server.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ApiServer {
     /// A name or an address, such as 127.0.0.1 for Talos's KubePrism.
@@ -33,6 +39,7 @@ pub struct ApiServer {
     pub port: u16,
 }
 
+/// Running the controllers on a node's own network.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct HostNetwork {
@@ -56,15 +63,21 @@ pub struct HostNetwork {
     pub tolerate: Vec<String>,
 }
 
+/// A port of the controllers that can be opened to other machines.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Listener {
+    /// Where artifacts are served.
     Artifacts,
+    /// Where notification-controller takes events.
     Events,
+    /// Where notification-controller takes webhooks.
     Webhooks,
+    /// Where each controller serves metrics.
     Metrics,
 }
 
+/// An HTTP proxy.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Proxy {
@@ -80,6 +93,7 @@ pub struct Proxy {
     pub no_proxy: Vec<String>,
 }
 
+/// Certificate authorities to trust.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct TrustBundle {
@@ -99,10 +113,12 @@ impl HostNetwork {
         "node-role.kubernetes.io/control-plane",
     ];
 
+    /// The keys of all taints that the controllers' node may have.
     pub fn tolerated_taints(&self) -> impl Iterator<Item = &str> {
         Self::BOOTSTRAP_TAINTS.into_iter().chain(self.tolerate.iter().map(String::as_str))
     }
 
+    /// Whether this port is open to other machines.
     pub fn exposes(&self, listener: Listener) -> bool {
         self.expose.contains(&listener)
     }

@@ -9,6 +9,7 @@ use super::{Component, Size, Tuning};
 
 pub(crate) const DEFAULT_KEY: &str = "sharding.fluxcd.io/key";
 
+/// Further sets of controllers, and how objects are divided among them.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
@@ -37,6 +38,7 @@ pub struct Sharding {
     pub overrides: BTreeMap<String, ShardOverride>,
 }
 
+/// How one shard differs from the main controllers.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 #[non_exhaustive]
@@ -56,10 +58,14 @@ pub struct ShardOverride {
     pub controllers: BTreeMap<String, Tuning>,
 }
 
+/// Where a shard's source-controller keeps its artifacts.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
+#[schemars(description = "")] // The field's own description is kept.
 pub enum ShardStorage {
+    /// In a folder that goes with the pod.
     Ephemeral,
+    /// On a volume of its own.
     Persistent,
 }
 
@@ -67,10 +73,12 @@ impl Sharding {
     /// The flags whose value differs from shard to shard, and so cannot be set for a whole controller.
     pub const OWN_FLAGS: [&str; 2] = ["--watch-label-selector", "--storage-adv-addr"];
 
+    /// The label whose value names an object's shard.
     pub fn key(&self) -> &str {
         super::or_default(&self.key, DEFAULT_KEY)
     }
 
+    /// Whether each shard's source-controller has a volume.
     pub fn is_persistent(&self) -> bool {
         self.storage == Some(ShardStorage::Persistent)
     }

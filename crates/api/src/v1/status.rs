@@ -58,6 +58,7 @@ pub struct FluxInstanceStatus {
     pub history: Vec<Snapshot>,
 }
 
+/// The image of one controller.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ComponentImage {
     /// The controller.
@@ -71,6 +72,7 @@ pub struct ComponentImage {
     pub digest: String,
 }
 
+/// The state of one shard.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ShardStatus {
     /// Its name, or (main).
@@ -87,12 +89,14 @@ pub struct ShardStatus {
     pub failing: i64,
 }
 
+/// The objects that the operator may have created.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Inventory {
     /// One entry for each object.
     pub entries: Vec<InventoryEntry>,
 }
 
+/// One object of the inventory.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct InventoryEntry {
     /// The namespace, name, group and kind, joined by underscores.
@@ -101,6 +105,7 @@ pub struct InventoryEntry {
     pub v: String,
 }
 
+/// One outcome of one render.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Snapshot {

@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+/// The root source and Kustomization.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[schemars(extend("x-kubernetes-validations" = [
@@ -49,22 +50,33 @@ pub struct Sync {
     pub provider: Option<Provider>,
 }
 
+/// The kind of the root source.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub enum SourceKind {
+    /// An artifact in an OCI registry.
     #[serde(rename = "OCIRepository")]
     Oci,
+    /// A Git repository.
     #[serde(rename = "GitRepository")]
     Git,
+    /// A bucket of an object store.
     Bucket,
 }
 
+/// Whose identity signs in to the root source.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
+#[schemars(description = "")] // The field's own description is kept.
 pub enum Provider {
+    /// Credentials from a Secret, or none.
     Generic,
+    /// Workload identity on AWS.
     Aws,
+    /// Workload identity on Azure.
     Azure,
+    /// Workload identity on Google Cloud.
     Gcp,
+    /// A GitHub App.
     Github,
 }
 

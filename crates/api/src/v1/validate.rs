@@ -22,11 +22,14 @@ const MAX_PATCHES: usize = 500;
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[error("{field}: {problem}")]
 pub struct FieldError {
+    /// The path of the field.
     pub field: String,
+    /// What is wrong with it, and how to mend it.
     pub problem: String,
 }
 
 impl FieldError {
+    /// An error about this field.
     pub fn new(field: impl Into<String>, problem: impl ToString) -> Self {
         Self { field: field.into(), problem: problem.to_string() }
     }
@@ -40,6 +43,7 @@ impl FieldError {
 type Checked = Result<(), FieldError>;
 
 impl FluxInstance {
+    /// Checks the rules that hold for every Flux version.
     pub fn validate(&self) -> Checked {
         let (name, namespace, spec) = (self.metadata.name.as_deref(), self.namespace(), &self.spec);
         FieldError::unless(name == Some(NAME), "metadata.name", format!("must be {NAME}"))?;

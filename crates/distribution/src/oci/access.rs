@@ -10,11 +10,13 @@ use crate::Error;
 
 const USER_AGENT: &str = concat!("flux-operator/", env!("CARGO_PKG_VERSION"));
 
+/// How to reach a registry, and what to demand of its artifacts.
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Access {
     /// Plain HTTP.
     pub insecure: bool,
+    /// What to sign in with. Without them the pull is anonymous.
     pub credentials: Option<Credentials>,
     /// In place of the one that the environment names.
     pub proxy: Option<Proxy>,
@@ -29,7 +31,9 @@ pub struct Access {
 /// An empty URL means no proxy for that scheme.
 #[derive(Clone)]
 pub struct Proxy {
+    /// The proxy for `http://` addresses.
     pub http: String,
+    /// The proxy for `https://` addresses.
     pub https: String,
     /// As in `NO_PROXY`.
     pub exceptions: String,

@@ -9,10 +9,14 @@ use serde_json::Value;
 use super::Artifact;
 use crate::Error;
 
+/// What a registry is signed in to with.
 #[derive(Clone, PartialEq)]
 pub enum Credentials {
+    /// A user's name and password.
     Password {
+        /// The user's name.
         username: String,
+        /// The password.
         password: String,
     },
     /// Sent to the registry as it is.

@@ -20,6 +20,7 @@ use crate::Error;
 const SIGNATURE_PREDICATE: &str = "https://sigstore.dev/cosign/sign/v1";
 const OF_ANOTHER_ARTIFACT: &str = "a signature is of another artifact";
 
+/// The keys or the identities whose signature is accepted.
 #[derive(Clone)]
 pub struct Signer(Rule);
 

@@ -10,8 +10,7 @@ use super::metrics::Metrics;
 /// The name of the Lease, of the field manager and of the source of events.
 pub const NAME: &str = "flux-helmfile";
 
-// This is no doc comment, because clap would print it as the program's description.
-#[allow(missing_docs)]
+/// The flags of the Helmfile controller.
 #[derive(clap::Args, Clone)]
 pub struct Options {
     /// The image of the Jobs: this program with helmfile, helm and sops

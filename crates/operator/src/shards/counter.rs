@@ -28,29 +28,39 @@ pub struct ShardCounter {
     references: Vec<(String, String)>,
 }
 
+/// What each shard reconciles, and what none does.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct ShardReport {
+    /// The shards, and the controllers of each.
     pub layout: Layout,
+    /// The counts, by shard.
     pub shards: BTreeMap<String, ShardCounts>,
     /// Objects labelled for a shard that does not exist.
     pub without_shard: usize,
     /// And for one that lacks their controller.
     pub without_controller: usize,
+    /// A few of the objects that no controller reconciles, each with the reason.
     pub stranded_examples: Vec<String>,
+    /// A few of the references that cross shards where they must not.
     pub broken_references: Vec<String>,
     /// Namespaces whose label has no effect, each with the reason.
     pub ignored_namespaces: Vec<String>,
+    /// Whether any object has a shard label that the operator has set.
     pub has_our_labels: bool,
 }
 
+/// The counts of one shard.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct ShardCounts {
+    /// Whether all its controllers are available.
     pub is_ready: bool,
     /// Those that are assigned to it, or have objects in it.
     pub namespaces: BTreeSet<String>,
+    /// How many Flux objects it reconciles.
     pub objects: usize,
+    /// How many of them are failing.
     pub failing: usize,
 }
 

@@ -12,6 +12,7 @@ use semver::Version;
 /// What the main controllers are called among the shards. No shard can have this name.
 pub const MAIN: &str = "(main)";
 
+/// The shards, and the controllers of each.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Layout {
     /// The label that keeps an object from the main controllers; `None` without sharding.
@@ -20,9 +21,12 @@ pub struct Layout {
     pub shards: BTreeMap<String, Shard>,
 }
 
+/// One set of controllers.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Shard {
+    /// Its Flux release.
     pub version: Option<Version>,
+    /// The Deployment of each controller.
     pub controllers: BTreeMap<Component, ObjectId>,
 }
 
@@ -34,6 +38,7 @@ pub(crate) fn selector_of(deployment: &Object) -> Option<(Component, &str, &str)
 }
 
 impl Layout {
+    /// Takes a Deployment into account, if it is one of Flux's controllers.
     pub fn add(&mut self, deployment: &Object) {
         let (component, name) = match (selector_of(deployment), likely_component(deployment)) {
             (Some((component, _, shard)), _) => (component, shard),
@@ -50,12 +55,14 @@ impl Layout {
         shard.controllers.insert(component, deployment.id());
     }
 
+    /// The layout of a render.
     pub fn of(objects: &DesiredSet) -> Self {
         let mut layout = Self::default();
         objects.iter().filter(|desired| desired.id.is_deployment()).for_each(|desired| layout.add(&desired.object()));
         layout
     }
 
+    /// Whether the shard has this controller.
     pub fn runs(&self, shard: &str, component: Component) -> bool {
         self.shards.get(shard).is_some_and(|shard| shard.controllers.contains_key(&component))
     }

@@ -84,7 +84,8 @@ pub fn pruning_the_instance_does_not_uninstall_flux(fleet: Fleet) {
     lab.api.wait_for(INSTANCE, |instance| !is_marked(instance));
     fleet.publish("main", &files());
     lab.api.wait_gone(INSTANCE);
-    assert!(lab.api.list(DEPLOYMENTS).is_empty() && fleet.uid(CLAIM).is_some(), "a stated policy is obeyed");
+    assert!(lab.api.list(DEPLOYMENTS).is_empty(), "a stated policy is obeyed");
+    assert!(fleet.uid(CLAIM).is_some(), "an uninstall leaves workloads");
 }
 
 pub fn deleting_the_plain_manifests_leaves_flux(fleet: Fleet) {
