@@ -23,7 +23,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use cluster::{Cluster, ClusterType, Size};
-pub use component::Component;
+pub use component::{Component, word};
 pub use distribution::{Distribution, Identity, Variant, Verify};
 pub use kustomize::{Kustomize, Patch, PatchSource, PatchTarget};
 pub use network::{ApiServer, HostNetwork, Listener, Peer, Proxy, ServiceNames, TrustBundle};
@@ -219,9 +219,4 @@ pub(crate) fn is_false(value: &bool) -> bool {
 /// Charts and Go clients write an empty string for a field that is not set.
 pub(crate) fn or_default<'a>(value: &'a str, default: &'a str) -> &'a str {
     if value.is_empty() { default } else { value }
-}
-
-/// The word that stands for an enum's variant in the API.
-pub fn word(variant: impl Serialize) -> String {
-    serde_json::json!(variant).as_str().unwrap_or_default().to_owned()
 }

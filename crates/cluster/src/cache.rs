@@ -21,11 +21,14 @@ use crate::{Cluster, Resource};
 /// Is told of each object that changes or goes, and gets `None` when a list has ended.
 type Listener = dyn Fn(Option<&Object>) + Send + Sync;
 
+/// By scope and the name of the projection.
+type Watches = BTreeMap<(Scope, String), Weak<Watch>>;
+
 /// The watches of one process. Clones share them.
 #[derive(Clone)]
 pub struct Cache {
     cluster: Cluster,
-    watches: Arc<Mutex<BTreeMap<(Scope, String), Weak<Watch>>>>,
+    watches: Arc<Mutex<Watches>>,
 }
 
 /// Which fields of an object are kept.

@@ -52,3 +52,20 @@ impl Error {
         matches!(self, Self::Range(_) | Self::NoMatch { .. })
     }
 }
+
+/// The innermost cause, which is the one that tells what happened. The outer ones hold the URL,
+/// and after a redirect to storage that is a signed one.
+pub(crate) fn registry_error(error: impl std::error::Error + 'static) -> Error {
+    let first: &(dyn std::error::Error + 'static) = &error;
+    let cause = std::iter::successors(Some(first), |error| error.source()).last().unwrap_or(first).to_string();
+    let hint = match &cause {
+        cause if cause.contains("InvalidContentType") => "; if the registry has no TLS, set insecure",
+        cause if cause.contains("UnknownIssuer") || cause.contains("BadSignature") => {
+            "; name its certificate authority in certSecretRef"
+        }
+        _ => "",
+    };
+    Error::Registry(
+        flux_operator_manifest::text::truncate(&flux_operator_manifest::url::without_credentials(&cause), 500) + hint,
+    )
+}

@@ -1,13 +1,13 @@
-//! A distribution on disk: reading it, adding to it, and packing it.
+//! A distribution on disk: reading it and adding to it.
 
 use std::fs::{self, File};
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use flux_operator_manifest::Release;
 
+use crate::Error;
 use crate::layout::{EXPORT, IMAGES, MANIFESTS, Visitor};
-use crate::{Distribution, Error};
 
 pub(crate) fn visit(root: &Path, visitor: &mut Visitor<'_>) -> Result<(), Error> {
     let mut files = Vec::new();
@@ -43,20 +43,4 @@ pub fn write_release(root: &Path, release: &Release) -> Result<(), Error> {
         }
     }
     Ok(())
-}
-
-/// The distribution as a gzipped tar. The same files always give the same bytes, so pushing twice
-/// does not look like a new artifact.
-pub fn pack(distribution: &Distribution) -> Result<Vec<u8>, Error> {
-    let mut archive = tar::Builder::new(flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default()));
-    distribution.visit(&mut |path: &str, content: &mut dyn Read| {
-        let mut bytes = Vec::new();
-        content.read_to_end(&mut bytes).map_err(Error::at(path))?;
-        let mut header = tar::Header::new_gnu();
-        header.set_size(bytes.len() as u64);
-        header.set_mode(0o644);
-        header.set_mtime(0);
-        archive.append_data(&mut header, path, bytes.as_slice()).map_err(Error::at(path))
-    })?;
-    archive.into_inner().and_then(flate2::write::GzEncoder::finish).map_err(Error::at("the archive"))
 }

@@ -7,7 +7,7 @@ use flux_operator_manifest::yaml::MAX_BYTES;
 use flux_operator_manifest::{Release, parse_version, text};
 use semver::Version;
 
-use crate::{Distribution, Error, export};
+use crate::{Error, export};
 
 pub(crate) const MANIFESTS: &str = "flux";
 pub(crate) const IMAGES: &str = "flux-images";
@@ -44,10 +44,13 @@ pub(crate) fn versions(visit: impl FnOnce(&mut Visitor<'_>) -> Result<(), Error>
     Ok(versions.into_iter().collect())
 }
 
-pub(crate) fn release(distribution: &Distribution, wanted: &Version) -> Result<Release, Error> {
+pub(crate) fn release(
+    visit: impl FnOnce(&mut Visitor<'_>) -> Result<(), Error>,
+    wanted: &Version,
+) -> Result<Release, Error> {
     let mut release = Release::empty(wanted.clone());
     let mut room = MAX_BYTES;
-    distribution.visit(&mut |path, content| {
+    visit(&mut |path, content| {
         match split(path).filter(|(_, version, _)| version == wanted) {
             Some((MANIFESTS, _, stem)) => {
                 drop(release.manifests.insert(stem.into(), read_text(path, content, &mut room)?))

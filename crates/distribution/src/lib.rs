@@ -14,6 +14,7 @@ pub mod oci;
 mod range;
 
 use std::fs::File;
+use std::io::Read;
 use std::path::PathBuf;
 
 use flux_operator_manifest::{Minor, Release};
@@ -21,7 +22,7 @@ use semver::Version;
 
 pub use archive::unpack;
 pub use error::Error;
-pub use folder::{pack, write_release};
+pub use folder::write_release;
 pub use import::import;
 pub use range::VersionRange;
 
@@ -40,7 +41,7 @@ pub enum Distribution {
 #[derive(Debug)]
 pub struct Archive {
     file: File,
-    /// ConditionDraft them takes a pass over the whole file.
+    /// Finding them takes a pass over the whole file.
     versions: Vec<Version>,
 }
 
@@ -61,7 +62,7 @@ impl Distribution {
 
     /// Reads the files of one release.
     pub fn release(&self, version: &Version) -> Result<Release, Error> {
-        layout::release(self, version)
+        layout::release(|visitor| self.visit(visitor), version)
     }
 
     /// The newest release in the range; see [`VersionRange::select`].
@@ -75,4 +76,20 @@ impl Distribution {
             Self::Archive(archive) => archive::visit(&archive.file, visitor),
         }
     }
+}
+
+/// The distribution as a gzipped tar. The same files always give the same bytes, so pushing twice
+/// does not look like a new artifact.
+pub fn pack(distribution: &Distribution) -> Result<Vec<u8>, Error> {
+    let mut archive = tar::Builder::new(flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default()));
+    distribution.visit(&mut |path: &str, content: &mut dyn Read| {
+        let mut bytes = Vec::new();
+        content.read_to_end(&mut bytes).map_err(Error::at(path))?;
+        let mut header = tar::Header::new_gnu();
+        header.set_size(bytes.len() as u64);
+        header.set_mode(0o644);
+        header.set_mtime(0);
+        archive.append_data(&mut header, path, bytes.as_slice()).map_err(Error::at(path))
+    })?;
+    archive.into_inner().and_then(flate2::write::GzEncoder::finish).map_err(Error::at("the archive"))
 }

@@ -1,6 +1,7 @@
 //! Distributions in OCI registries.
 
 mod access;
+mod artifact;
 mod credentials;
 mod session;
 mod signatures;
@@ -9,19 +10,19 @@ mod signer;
 use std::time::Duration;
 
 use flux_operator_manifest::parse_version;
-use flux_operator_manifest::url::masked;
 use futures::StreamExt;
-use oci_client::Reference;
 use oci_client::client::{Config, ImageLayer};
 use oci_client::errors::OciDistributionError;
 use oci_client::manifest::{OciDescriptor, OciImageManifest};
 use semver::Version;
 
 pub use access::{Access, Proxy};
+pub use artifact::Artifact;
 pub use credentials::Credentials;
-use session::{Session, registry_error};
+use session::Session;
 pub use signer::Signer;
 
+use crate::error::registry_error;
 use crate::{Distribution, Error};
 
 /// Thirty releases of Flux pack to under 2 MiB.
@@ -29,10 +30,6 @@ const MAX_LAYER: u64 = 32 << 20;
 const MAX_TAG_PAGES: usize = 50;
 const CONFIG_TYPE: &str = "application/vnd.cncf.flux.config.v1+json";
 const LAYER_TYPE: &str = "application/vnd.cncf.flux.content.v1.tar+gzip";
-
-/// The address of an artifact.
-#[derive(Clone, Debug)]
-pub struct Artifact(Reference);
 
 /// A downloaded artifact.
 #[derive(Debug)]
@@ -43,32 +40,7 @@ pub struct Pulled {
     pub distribution: Distribution,
 }
 
-impl std::str::FromStr for Artifact {
-    type Err = Error;
-
-    fn from_str(url: &str) -> Result<Self, Error> {
-        let reference = url.strip_prefix("oci://").and_then(|reference| reference.parse().ok());
-        reference.map(Self).ok_or_else(|| Error::Reference(masked(url)))
-    }
-}
-
-impl std::fmt::Display for Artifact {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "oci://{}", self.0)
-    }
-}
-
 impl Artifact {
-    /// The registry's host, and its port if it has one.
-    pub fn registry(&self) -> &str {
-        self.0.registry()
-    }
-
-    /// The same repository under another tag.
-    pub fn with_tag(&self, tag: &str) -> Self {
-        Self(Reference::with_tag(self.0.registry().into(), self.0.repository().into(), tag.into()))
-    }
-
     /// Downloads the artifact, unless its digest is still `known`. A signature is checked first.
     pub async fn pull(&self, access: &Access, known: Option<&str>) -> Result<Option<Pulled>, Error> {
         if known.is_some() && self.0.digest() == known {

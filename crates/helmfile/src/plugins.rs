@@ -10,8 +10,7 @@ use std::process::{Command, ExitCode};
 use anyhow::{Context, bail};
 use serde_json::json;
 
-/// Set for the plugins when the source and the spec are those of the last good run.
-pub(crate) const IS_REPEAT: &str = "FLUX_HELMFILE_REPEAT";
+pub(crate) use self::diff::IS_REPEAT;
 
 /// The Helm plugins that this program stands in for.
 #[derive(Clone, Copy, clap::ValueEnum)]

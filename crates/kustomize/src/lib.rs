@@ -5,6 +5,7 @@
 //! users' patches were written against it. `tests/differential` holds us to that.
 
 mod difference;
+mod error;
 mod json6902;
 mod merge;
 mod merge_keys;
@@ -14,6 +15,7 @@ mod scalars;
 mod target;
 
 pub use difference::strategic_difference;
-pub use patch::{Error, Outcome, apply_patch};
+pub use error::Error;
+pub use patch::{Outcome, apply_patch};
 pub use resource::{Resource, finish, is_cluster_scoped};
 pub use target::Target;

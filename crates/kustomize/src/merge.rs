@@ -1,53 +1,15 @@
 //! Strategic merge. Maps merge by key, a null removes, `$patch` deletes or replaces, and a list
 //! merges only where [`Shape`] gives it keys.
 
+mod directive;
 mod keyed_list;
 
 use flux_operator_manifest::yaml::needs_quotes_to_stay_text;
 use serde_json::{Map, Value};
 
+use self::directive::{Conflict, DIRECTIVE, Directive};
 use crate::merge_keys::Shape;
 use crate::scalars::scalar_text;
-
-const DIRECTIVE: &str = "$patch";
-
-/// Why a merge failed, and the path to the place, innermost step first.
-#[derive(Debug)]
-pub(crate) struct Conflict {
-    steps: Vec<String>,
-    problem: String,
-}
-
-impl Conflict {
-    fn new(problem: String) -> Self {
-        Self { steps: Vec::new(), problem }
-    }
-}
-
-impl std::fmt::Display for Conflict {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let path: Vec<&str> = self.steps.iter().rev().map(String::as_str).collect();
-        write!(f, "at .{}: {}", path.join("."), self.problem)
-    }
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Directive {
-    Merge,
-    Replace,
-    Delete,
-}
-
-impl Directive {
-    fn parse(value: &Value) -> Result<Self, Conflict> {
-        match value.as_str() {
-            Some("merge") => Ok(Self::Merge),
-            Some("replace") => Ok(Self::Replace),
-            Some("delete") => Ok(Self::Delete),
-            _ => Err(Conflict::new(format!("{DIRECTIVE} must be merge, replace or delete, not {value}"))),
-        }
-    }
-}
 
 /// The merged value, or `None` where the patch removes it.
 pub(crate) fn merge(
@@ -60,7 +22,9 @@ pub(crate) fn merge(
         // Lists that the patch does not mention still lose their duplicates.
         return match (base, keys) {
             (Some(Value::Object(base)), _) if shape != Shape::Opaque => merge_fields(base, &Map::new(), shape),
-            (Some(Value::Array(base)), Some(keys)) => keyed_list::merge(Some(base), &[], shape, keys),
+            (Some(Value::Array(base)), Some(keys)) => {
+                keyed_list::merge(Some(base), &[], keys, &|old, new| merge(old, new, shape, None))
+            }
             (base, _) => Ok(base),
         };
     };
@@ -124,7 +88,7 @@ fn merge_list(
     keys: Option<&[&str]>,
 ) -> Result<Option<Value>, Conflict> {
     match keys {
-        Some(keys) => keyed_list::merge(base, patch, shape, keys),
+        Some(keys) => keyed_list::merge(base, patch, keys, &|old, new| merge(old, new, shape, None)),
         None => Ok(Some(patch.into())),
     }
 }

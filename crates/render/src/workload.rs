@@ -1,4 +1,4 @@
-//! ConditionDraft the parts of a controller's Deployment by what they are, never by their position.
+//! Finding the parts of a controller's Deployment by what they are, never by their position.
 
 use flux_operator_api::keys;
 use flux_operator_api::v1::Component;

@@ -3,6 +3,7 @@
 mod build;
 mod distribution;
 mod platforms;
+mod released;
 mod shards;
 mod signatures;
 

@@ -47,7 +47,7 @@ impl Component {
 
     /// The name of its Deployment, its ServiceAccount and its image.
     pub fn name(self) -> String {
-        super::word(self)
+        word(self)
     }
 
     /// The controller with this [`Self::name`].
@@ -60,4 +60,9 @@ impl fmt::Display for Component {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.name())
     }
+}
+
+/// The word that stands for an enum's variant in the API.
+pub fn word(variant: impl Serialize) -> String {
+    serde_json::json!(variant).as_str().unwrap_or_default().to_owned()
 }

@@ -3,12 +3,13 @@
 //! Some are the CRD's, repeated for files that never meet an API server. The rest are not in the
 //! CRD, because a stricter CRD would lock users out of instances that are already stored.
 
+mod field;
 mod platform;
 
-use std::collections::BTreeMap;
+use flux_operator_manifest::names::is_dns_subdomain;
 
-use flux_operator_manifest::names::{is_dns_label, is_dns_subdomain, is_label_key, is_label_value};
-
+pub use self::field::FieldError;
+use self::field::{Checked, at_most, dns_label, label_key, labels, object_name};
 use super::{
     Cluster, CommonMetadata, Component, Distribution, FluxInstance, FluxInstanceSpec, Provider, Sharding, SourceKind,
     Storage, Sync,
@@ -17,30 +18,6 @@ use crate::{NAME, duration, keys};
 
 const MAX_SHARDS: usize = 100;
 const MAX_PATCHES: usize = 500;
-
-/// A fault in an instance, with the path of the field to change.
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
-#[error("{field}: {problem}")]
-pub struct FieldError {
-    /// The path of the field.
-    pub field: String,
-    /// What is wrong with it, and how to mend it.
-    pub problem: String,
-}
-
-impl FieldError {
-    /// An error about this field.
-    pub fn new(field: impl Into<String>, problem: impl ToString) -> Self {
-        Self { field: field.into(), problem: problem.to_string() }
-    }
-
-    /// This error, unless the rule holds.
-    pub fn unless(holds: bool, field: &str, problem: impl ToString) -> Checked {
-        if holds { Ok(()) } else { Err(Self::new(field, problem)) }
-    }
-}
-
-type Checked = Result<(), FieldError>;
 
 impl FluxInstance {
     /// Checks the rules that hold for every Flux version.
@@ -117,18 +94,6 @@ fn common_metadata(metadata: &CommonMetadata, namespace: &str) -> Checked {
     platform::annotation_keys("spec.commonMetadata.annotations", &metadata.annotations)
 }
 
-fn labels(field: &str, labels: &BTreeMap<String, String>) -> Checked {
-    labels.iter().try_for_each(|(key, value)| {
-        let field = format!("{field}[{key}]");
-        label_key(&field, key)?;
-        FieldError::unless(
-            is_label_value(value),
-            &field,
-            "a label's value is at most 63 letters, digits and inner '-', '_' and '.'",
-        )
-    })
-}
-
 fn sharding(sharding: &Sharding, spec: &FluxInstanceSpec) -> Checked {
     label_key("spec.sharding.key", sharding.key())?;
     FieldError::unless(!sharding.shards.is_empty(), "spec.sharding.shards", "name a shard, or leave sharding out")?;
@@ -200,26 +165,4 @@ fn sync(sync: &Sync) -> Checked {
         _ => Ok(()),
     }
     .map_err(|problem| FieldError::new("spec.sync.provider", problem))
-}
-
-fn at_most(field: &str, count: usize, limit: usize) -> Checked {
-    FieldError::unless(count <= limit, field, format!("has {count} entries; the limit is {limit}"))
-}
-
-fn dns_label(field: &str, name: &str) -> Checked {
-    FieldError::unless(
-        is_dns_label(name),
-        field,
-        format!("{name:?} must be at most 63 lower-case letters, digits and inner dashes"),
-    )
-}
-
-/// An empty name means that the field is not set.
-fn object_name(field: &str, name: &str) -> Checked {
-    let problem = format!("{name:?} must be lower-case letters, digits, and inner dashes and dots");
-    FieldError::unless(name.is_empty() || is_dns_subdomain(name), field, problem)
-}
-
-fn label_key(field: &str, key: &str) -> Checked {
-    FieldError::unless(is_label_key(key), field, format!("{key:?} is not a key such as example.com/team"))
 }

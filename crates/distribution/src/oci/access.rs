@@ -4,9 +4,8 @@ use std::time::Duration;
 
 use oci_client::client::{Certificate, CertificateEncoding, ClientConfig, ClientProtocol};
 
-use super::session::registry_error;
 use super::{Credentials, Signer};
-use crate::Error;
+use crate::error::{Error, registry_error};
 
 const USER_AGENT: &str = concat!("flux-operator/", env!("CARGO_PKG_VERSION"));
 

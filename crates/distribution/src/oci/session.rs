@@ -5,7 +5,6 @@
 
 use flux_operator_manifest::digest::sha256;
 use flux_operator_manifest::tree::items;
-use flux_operator_manifest::url::without_credentials;
 use oci_client::Reference;
 use oci_client::manifest::{IMAGE_MANIFEST_MEDIA_TYPE, OCI_IMAGE_INDEX_MEDIA_TYPE, OCI_IMAGE_MEDIA_TYPE};
 use oci_client::secrets::RegistryAuth;
@@ -14,7 +13,7 @@ use reqwest::{Method, RequestBuilder, Response, StatusCode};
 use serde_json::Value;
 
 use super::{Access, Credentials};
-use crate::Error;
+use crate::error::{Error, registry_error};
 
 /// The OCI distribution specification's limit for a manifest.
 const MAX_DOCUMENT: usize = 4 << 20;
@@ -249,19 +248,4 @@ fn is_localhost(registry: &str) -> bool {
     ["localhost", "127.0.0.1", "[::1]"]
         .iter()
         .any(|host| registry.strip_prefix(host).is_some_and(|port| port.is_empty() || port.starts_with(':')))
-}
-
-/// The innermost cause, which is the one that tells what happened. The outer ones hold the URL,
-/// and after a redirect to storage that is a signed one.
-pub(super) fn registry_error(error: impl std::error::Error + 'static) -> Error {
-    let first: &(dyn std::error::Error + 'static) = &error;
-    let cause = std::iter::successors(Some(first), |error| error.source()).last().unwrap_or(first).to_string();
-    let hint = match &cause {
-        cause if cause.contains("InvalidContentType") => "; if the registry has no TLS, set insecure",
-        cause if cause.contains("UnknownIssuer") || cause.contains("BadSignature") => {
-            "; name its certificate authority in certSecretRef"
-        }
-        _ => "",
-    };
-    Error::Registry(flux_operator_manifest::text::truncate(&without_credentials(&cause), 500) + hint)
 }

@@ -1,4 +1,4 @@
-//! ConditionDraft an artifact's cosign signatures, in both forms that cosign publishes.
+//! Finding an artifact's cosign signatures, in both forms that cosign publishes.
 
 use flux_operator_manifest::text::some_of;
 use flux_operator_manifest::tree::{items, text};

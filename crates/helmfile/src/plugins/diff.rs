@@ -12,6 +12,9 @@ use flux_operator_manifest::tree::{self, text};
 use flux_operator_manifest::yaml::{self, Dialect};
 use serde_json::Value;
 
+/// Set for the plugins when the source and the spec are those of the last good run.
+pub(crate) const IS_REPEAT: &str = "FLUX_HELMFILE_REPEAT";
+
 const CHANGED: u8 = 2;
 
 /// The flags that `helm upgrade` has too, with a value and without.
@@ -68,7 +71,7 @@ pub async fn run(arguments: &[String]) -> anyhow::Result<ExitCode> {
     let cluster = Connection::default().open(Duration::from_secs(30)).await?.writing_as("helm");
     let why = match release.latest(&cluster).await? {
         None => Some("it is not installed".into()),
-        Some(stored) => match difference(&stored, &wanted, std::env::var_os(super::IS_REPEAT).is_some()) {
+        Some(stored) => match difference(&stored, &wanted, std::env::var_os(IS_REPEAT).is_some()) {
             Some(why) => Some(why.into()),
             None => drift(&cluster, &release, text(&stored["manifest"])).await?,
         },

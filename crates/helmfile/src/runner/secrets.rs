@@ -1,4 +1,4 @@
-//! ConditionDraft an artifact's secrets, and masking them.
+//! Finding an artifact's secrets, and masking them.
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;

@@ -3,18 +3,20 @@
 
 use serde_json::Value;
 
-use super::{Conflict, DIRECTIVE, Directive};
-use crate::merge_keys::Shape;
+use super::directive::{Conflict, DIRECTIVE, Directive};
 use crate::scalars::scalar_text;
 
 /// An item's value for each key; empty where it has none.
 type Identity = Vec<String>;
 
+/// Merges one item of the patch into its counterpart.
+type MergeItem<'a> = &'a dyn Fn(Option<Value>, Option<&Value>) -> Result<Option<Value>, Conflict>;
+
 pub(super) fn merge(
     base: Option<Vec<Value>>,
     patch: &[Value],
-    shape: Shape,
     keys: &[&str],
+    merge_item: MergeItem<'_>,
 ) -> Result<Option<Value>, Conflict> {
     let mut patch = patch.to_vec();
     let base = match base {
@@ -28,7 +30,8 @@ pub(super) fn merge(
             }
         }
     };
-    let merged = if keys.is_empty() { merge_scalars(&base, &patch) } else { merge_items(base, &patch, shape, keys)? };
+    let merged =
+        if keys.is_empty() { merge_scalars(&base, &patch) } else { merge_items(base, &patch, keys, merge_item)? };
     Ok(Some(merged.into()))
 }
 
@@ -52,7 +55,12 @@ fn merge_scalars(base: &[Value], patch: &[Value]) -> Vec<Value> {
     merged
 }
 
-fn merge_items(mut base: Vec<Value>, patch: &[Value], shape: Shape, keys: &[&str]) -> Result<Vec<Value>, Conflict> {
+fn merge_items(
+    mut base: Vec<Value>,
+    patch: &[Value],
+    keys: &[&str],
+    merge_item: MergeItem<'_>,
+) -> Result<Vec<Value>, Conflict> {
     let (keys, identities) = identities(patch.iter().chain(&base), keys);
     let mut merged = Vec::new();
     for identity in &identities {
@@ -60,7 +68,7 @@ fn merge_items(mut base: Vec<Value>, patch: &[Value], shape: Shape, keys: &[&str
         let position = base.iter().position(found);
         let change = patch.iter().find(|item| found(item));
         let old = position.map(|position| base[position].clone());
-        let Some(mut new) = super::merge(old, change, shape, None)?.filter(|new| !is_blank(new)) else {
+        let Some(mut new) = merge_item(old, change)?.filter(|new| !is_blank(new)) else {
             base.retain(|item| !is_blank(item) && !has_identity(item, &keys, identity));
             continue;
         };

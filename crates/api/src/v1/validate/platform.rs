@@ -5,7 +5,7 @@ use std::net::IpAddr;
 
 use flux_operator_manifest::names::is_dns_subdomain;
 
-use super::{Checked, FieldError, at_most, dns_label, label_key, labels, object_name};
+use super::field::{Checked, FieldError, at_most, dns_label, label_key, labels, object_name};
 use crate::v1::{Cluster, Component, Distribution, FluxInstanceSpec, HostNetwork, Reference, Sharding, Tuning};
 
 const MAX_PATCH_SOURCES: usize = 20;
