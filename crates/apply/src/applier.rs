@@ -1,5 +1,7 @@
 //! Applying a set in stages, and again whenever one of its objects drifts.
 
+mod compat;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Instant;
 
@@ -11,8 +13,10 @@ use serde_json::json;
 use crate::backoff::DriftBackoff;
 use crate::drift::{self, fingerprint};
 use crate::order::{Stage, stage};
-use crate::plan::{has_stale_managed_fields, strategy_prelude};
-use crate::{Action, CONCURRENCY, Cause, Desired, DesiredSet, Error, Live, Planner, changes, crd, establish, fields};
+use crate::plan::{has_stale_managed_fields, strategy_patch};
+use crate::{
+    Action, CONCURRENCY, Cause, Desired, DesiredSet, Error, Live, Planner, Step, changes, crd, establish, fields,
+};
 
 /// Remembers what it has applied, so that an object that is as it was left costs no request.
 pub struct Applier {
@@ -78,12 +82,9 @@ impl Applier {
     /// Watches the kinds that have been applied, by the policy's owner labels, and `further` too.
     pub fn watch(&mut self, further: impl IntoIterator<Item = Scope>) {
         let labels =
-            Vec::from_iter(self.planner.policy.owner_labels.iter().map(|(key, value)| format!("{key}={value}")))
-                .join(",");
-        let own = self
-            .resources()
-            .into_iter()
-            .map(|(resource, namespace)| Scope::new(resource, &namespace, Selector::labels(&labels)));
+            Vec::from_iter(self.planner.policy.owner_labels.iter().map(|(key, value)| format!("{key}={value}")));
+        let selector = Selector::labels(labels.join(","));
+        let own = self.resources().into_iter().map(|(kind, namespace)| Scope::new(kind, &namespace, selector.clone()));
         self.live.0.watch(own.chain(further).collect());
     }
 
@@ -118,25 +119,13 @@ impl Applier {
         }
     }
 
-    /// The released name of [`Self::dry_run`].
-    #[deprecated = "use dry_run"]
-    pub async fn rehearse(&self, set: &DesiredSet) -> Result<Vec<crate::Step>, Error> {
-        self.dry_run(set).await
-    }
-
-    /// The released name of [`Self::accept_plan`].
-    #[deprecated = "use accept_plan"]
-    pub fn expect(&mut self, set: &DesiredSet, plan: Vec<crate::Step>) {
-        self.accept_plan(set, plan);
-    }
-
     /// Dry-runs what would change if `set` replaced the present one.
-    pub async fn dry_run(&self, set: &DesiredSet) -> Result<Vec<crate::Step>, Error> {
+    pub async fn dry_run(&self, set: &DesiredSet) -> Result<Vec<Step>, Error> {
         self.planner.plan(set, |desired| !self.is_settled(desired)).await
     }
 
     /// Takes note of a plan that is about to be carried out.
-    pub fn accept_plan(&mut self, set: &DesiredSet, plan: Vec<crate::Step>) {
+    pub fn accept_plan(&mut self, set: &DesiredSet, plan: Vec<Step>) {
         self.failures.clear();
         self.settled.retain(|id, _| set.contains(id));
         self.backoffs.clear();
@@ -263,38 +252,29 @@ impl Applier {
         let before = if self.missing.contains(&desired.id) { None } else { objects.get(&desired.id.name).await? };
         let after = match &before {
             None => objects.patch(&desired.id.name, Patch::Apply(&desired.json)).await?,
-            Some(live) => match self.planner.body_over(desired, live)? {
-                Some(body) => match strategy_prelude(desired, live) {
-                    Some(prelude) => {
-                        self.overwrite(&objects, &objects.patch(live.name(), Patch::Merge(prelude)).await?, &body)
-                            .await?
-                    }
-                    None => self.overwrite(&objects, live, &body).await?,
-                },
-                None => live.clone(),
-            },
+            Some(live) => self.overwrite(&objects, desired, live).await?,
         };
         let effect = repair_effect(before.as_ref(), &after, self.planner.cluster.manager());
         Ok((resource, after, effect))
     }
 
-    async fn overwrite(
-        &self,
-        objects: &Collection<'_>,
-        live: &Object,
-        body: &str,
-    ) -> Result<Object, flux_operator_cluster::Error> {
+    async fn overwrite(&self, objects: &Collection<'_>, desired: &Desired, live: &Object) -> Result<Object, Cause> {
+        let Some(body) = &self.planner.body_over(desired, live)? else { return Ok(live.clone()) };
+        let live = match strategy_patch(desired, live) {
+            Some(patch) => &objects.patch(live.name(), Patch::Merge(patch)).await?,
+            None => live,
+        };
         let claim = |live: &Object| self.planner.claim(live).map(|entries| json!({"managedFields": entries}));
         objects.edit_metadata(live, claim).await?;
         match objects.patch(live.name(), Patch::Apply(body)).await {
             Err(error) if has_stale_managed_fields(&error) => {
-                let mend = |live: &Object| {
+                let convert = |live: &Object| {
                     Some(json!({"managedFields": fields::in_version(fields::entries(live), live.api_version())}))
                 };
-                objects.edit_metadata(live, mend).await?;
-                objects.patch(live.name(), Patch::Apply(body)).await
+                objects.edit_metadata(live, convert).await?;
+                Ok(objects.patch(live.name(), Patch::Apply(body)).await?)
             }
-            other => other,
+            other => Ok(other?),
         }
     }
 
@@ -304,13 +284,13 @@ impl Applier {
             (Some(_), false) => Some(Effect::Configured),
             (effect, _) => effect,
         };
-        let opponents = match &effect {
+        let other_managers = match &effect {
             Some(Effect::Reverted { managers, .. }) => Some(managers.clone()),
             Some(Effect::Recreated) => Some(Vec::new()),
             _ => None,
         };
-        if let Some(opponents) = opponents {
-            let backoff = DriftBackoff::after_repair(self.backoffs.remove(&desired.id), opponents, Instant::now());
+        if let Some(other_managers) = other_managers {
+            let backoff = DriftBackoff::after_repair(self.backoffs.remove(&desired.id), other_managers, Instant::now());
             self.backoffs.insert(desired.id.clone(), backoff);
         }
         self.settle(desired, resource, after);
@@ -318,14 +298,8 @@ impl Applier {
     }
 
     fn settle(&mut self, desired: &Desired, resource: Resource, live: Object) {
-        self.settled.insert(
-            desired.id.clone(),
-            Settled {
-                resource,
-                hash: desired.hash.clone(),
-                fingerprint: fingerprint(&live, self.planner.cluster.manager()),
-            },
-        );
+        let fingerprint = fingerprint(&live, self.planner.cluster.manager());
+        self.settled.insert(desired.id.clone(), Settled { resource, hash: desired.hash.clone(), fingerprint });
         self.view().record(live);
     }
 

@@ -22,7 +22,7 @@ pub(crate) fn fingerprint(object: &Object, manager: &str) -> String {
         .map(|key| metadata[key].to_string())
         .into();
     if object.kind() == "Deployment" {
-        // Its generation also counts changes of annotations.
+        // A Deployment's generation also rises when an annotation changes, so its spec is hashed instead.
         parts[1] = object["spec"].to_string();
     } else if object.generation().is_none() {
         let content =

@@ -28,7 +28,7 @@ pub enum Cause {
 }
 
 impl Error {
-    /// For `map_err`.
+    /// A function for `map_err` that attaches the object's identity to a cause.
     pub fn on<C: Into<Cause>>(id: &ObjectId) -> impl Fn(C) -> Self {
         move |cause| Self { id: Box::new(id.clone()), cause: cause.into() }
     }

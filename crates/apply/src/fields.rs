@@ -68,9 +68,9 @@ pub(crate) fn is_empty(fields: &Value) -> bool {
 pub(crate) fn in_version(entries: &[Value], api_version: &str) -> Vec<Value> {
     let mut moved: Vec<Value> = Vec::new();
     for entry in entries {
-        let is_twin =
+        let is_same_manager =
             |other: &&mut Value| ["manager", "operation", "subresource"].iter().all(|key| other[key] == entry[key]);
-        match moved.iter_mut().find(is_twin).and_then(|twin| twin.get_mut("fieldsV1")) {
+        match moved.iter_mut().find(is_same_manager).and_then(|same| same.get_mut("fieldsV1")) {
             Some(fields) => union(fields, &entry["fieldsV1"]),
             None => moved.push(entry.clone()),
         }

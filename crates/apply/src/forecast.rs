@@ -27,7 +27,7 @@ impl Owners {
         Self { taken, others, manager }
     }
 
-    /// From the answer to a dry run of the apply to what the real one would give.
+    /// Turns the answer to a dry run of the apply into the result that the real apply would have.
     pub async fn correct(&self, objects: &Collection<'_>, live: &Object, merged: Object) -> Result<Object, Error> {
         let mut held = self.others.clone();
         let applied = fields::entries(&merged).iter().filter(|entry| fields::is_apply_by(entry, self.manager));

@@ -43,7 +43,7 @@ impl Inventory {
         self.0.iter()
     }
 
-    /// Each object and its API version, those that need others first.
+    /// Each object and its API version, with dependents before the objects that they need.
     pub fn in_deletion_order(&self) -> Vec<(ObjectId, String)> {
         let mut entries: Vec<_> = self.0.clone().into_iter().collect();
         // A Kustomization goes before its source.

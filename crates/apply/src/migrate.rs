@@ -28,7 +28,7 @@ pub struct Migrator {
 struct Job {
     crd: ObjectId,
     generation: Option<i64>,
-    /// Otherwise only objects with stale managedFields are written.
+    /// Whether every object is written, or only those with stale managedFields.
     rewrites_all: bool,
     next_page: Option<String>,
     /// `namespace/name` of the last object done, for when `next_page` has expired.
@@ -129,7 +129,7 @@ impl Migrator {
 }
 
 impl Job {
-    /// True after the last page.
+    /// Migrates one page of objects, and returns whether it was the last.
     async fn do_page(&mut self, cluster: &Cluster, desired: &Desired, crd: &Object) -> Result<bool, Error> {
         let resource = Resource::defined_by(crd);
         let page = match cluster
@@ -208,7 +208,7 @@ fn is_bridged(desired: &Desired, live: &Object) -> bool {
         .is_some_and(|(_, wanted)| crd::versions(live).any(|version| !wanted.iter().any(|name| name == version)))
 }
 
-/// A newer CRD is not ours to change.
+/// Whether the installed CRD is from a newer release, and so must not be migrated.
 fn is_kept(applier: &Applier, desired: &Desired, live: &Object) -> bool {
     applier.planner.keep_newer.keeps(live, desired.release.as_ref())
 }

@@ -149,7 +149,8 @@ impl Planner {
         }
         let schema_changes = definition.is_some_and(Step::changes_spec);
         let step = match self.dry_run(set, desired).await {
-            // Applying mends stale managedFields first.
+            // The real apply would succeed, because the CRD is updated and stale managedFields are converted before
+            // it.
             Err(Cause::Cluster(error))
                 if (schema_changes && is_about_schema(&error)) || has_stale_managed_fields(&error) =>
             {
@@ -173,7 +174,8 @@ impl Planner {
         })
     }
 
-    /// For an object that the API server cannot dry-run yet. What it would lose must still be known.
+    /// Estimates the step for an object that the API server cannot dry-run yet, so that its losses can still be
+    /// reviewed.
     async fn estimate(&self, desired: &Desired) -> Result<Step, ClusterError> {
         let Some(live) = self.cluster.find(&desired.id).await? else {
             return Ok(Step::unchecked(desired, Action::Create));
@@ -199,10 +201,11 @@ impl Planner {
         let Some(body) = self.body_over(desired, live)? else { return Ok(None) };
         let is_claimed = self.claim(live).is_some();
         let merged = match objects.patch(&desired.id.name, Patch::Apply(&body)).await {
-            // Ours may clash with fields that go before the real apply.
-            Err(error) if error.has_code(422) && (is_claimed || strategy_prelude(desired, live).is_some()) => {
+            // The applied fields may clash with fields that are removed before the real apply, so the result is
+            // estimated.
+            Err(error) if error.has_code(422) && (is_claimed || strategy_patch(desired, live).is_some()) => {
                 let mut result = self.owners(live).estimate(live, &serde_json::from_str(&body).unwrap_or_default());
-                strategy_prelude(desired, live).iter().for_each(|prelude| json_patch::merge(&mut result, prelude));
+                strategy_patch(desired, live).iter().for_each(|patch| json_patch::merge(&mut result, patch));
                 return Ok(Some(forecast::admit(objects, live, result).await?));
             }
             other => other?,
@@ -231,7 +234,7 @@ impl Planner {
 
 /// A merge patch that must come before the apply. `Recreate` forbids the `rollingUpdate` that the
 /// API server has defaulted, and an apply cannot remove a field that nobody owns.
-pub(crate) fn strategy_prelude(desired: &Desired, live: &Object) -> Option<Value> {
+pub(crate) fn strategy_patch(desired: &Desired, live: &Object) -> Option<Value> {
     let is_rolling = desired.id.is_deployment() && !live["spec"]["strategy"]["rollingUpdate"].is_null();
     (is_rolling && desired.object()["spec"]["strategy"]["type"] == "Recreate")
         .then(|| json!({"spec": {"strategy": {"type": "Recreate", "rollingUpdate": null}}}))

@@ -14,7 +14,7 @@ const LABELS_AND_ANNOTATIONS: [&[&str]; 4] = [
     &["f:spec", "f:template", "f:metadata", "f:labels"],
     &["f:spec", "f:template", "f:metadata", "f:annotations"],
 ];
-/// An emergency stop stands, whatever tool made it.
+/// `spec.suspend` is never taken over, so that an emergency stop stays in force whichever tool set it.
 const SUSPEND: &[&str] = &["f:spec", "f:suspend"];
 const FINALIZERS: &[&str] = &["f:metadata", "f:finalizers"];
 

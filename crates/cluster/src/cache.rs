@@ -18,10 +18,10 @@ pub use self::store::Scope;
 use self::store::{Entry, Store};
 use crate::{Cluster, Resource};
 
-/// Is told of each object that changes or goes, and gets `None` when a list has ended.
+/// A callback that gets each object that changes or is deleted, and `None` when a list has ended.
 type Listener = dyn Fn(Option<&Object>) + Send + Sync;
 
-/// By scope and the name of the projection.
+/// The running watches, by scope and by the name of the projection.
 type Watches = BTreeMap<(Scope, String), Weak<Watch>>;
 
 /// The watches of one process. Clones share them.
@@ -68,6 +68,12 @@ struct Watch {
 struct Shared {
     store: Mutex<Store>,
     listeners: Mutex<Vec<Weak<Listener>>>,
+}
+
+impl Watch {
+    fn covers(&self, object: &Object) -> bool {
+        lock(&self.shared.store).covers(object)
+    }
 }
 
 impl Drop for Watch {
@@ -117,16 +123,15 @@ impl Cache {
 
 async fn follow(cluster: Cluster, scope: Scope, projection: Projection, shared: Arc<Shared>) {
     loop {
-        let events =
-            cluster.collection(scope.resource.clone(), &scope.namespace).watch(&scope.selector).for_each(|event| {
-                let (changed, has_listed) = lock(&shared.store).observe(event, |object| projection.entry(object));
-                changed
-                    .iter()
-                    .map(|object| Some(&**object))
-                    .chain(has_listed.then_some(None))
-                    .for_each(|news| shared.notify(news));
-                std::future::ready(())
-            });
+        let events = cluster.collection(scope.resource.clone(), &scope.namespace).watch(&scope.selector);
+        let events = events.for_each(|event| {
+            let (changed, has_listed) = lock(&shared.store).observe(event, |object| projection.entry(object));
+            changed.iter().for_each(|object| shared.notify(Some(object)));
+            if has_listed {
+                shared.notify(None);
+            }
+            std::future::ready(())
+        });
         // The stream never ends by itself. After a panic it starts again, or the cache would go stale unnoticed.
         let _ = AssertUnwindSafe(events).catch_unwind().await;
         tokio::time::sleep(Duration::from_secs(1)).await;
@@ -154,17 +159,14 @@ impl View {
             self.watches.entry(scope).or_insert_with_key(|scope| {
                 let watch = self.cache.subscribe(scope, &self.projection);
                 lock(&watch.shared.listeners).push(Arc::downgrade(&self.listener));
-                // What the view knew stays known until the new watch has listed.
-                let mut known: Vec<Entry> =
-                    ended.iter().flat_map(|(_, old)| lock(&old.shared.store).entries()).collect();
-                let mut store = lock(&watch.shared.store);
-                known.extend(
-                    lock(&self.unwatched)
-                        .extract_if(.., |_, entry| store.covers(&entry.object))
-                        .map(|(_, entry)| entry),
-                );
-                known.into_iter().for_each(|entry| drop(store.put(entry)));
-                drop(store);
+                // The objects of the ended watches are carried over, so that they stay known until the new watch has
+                // listed.
+                for entry in ended.iter().flat_map(|(_, old)| lock(&old.shared.store).entries()) {
+                    lock(&watch.shared.store).inherit(entry);
+                }
+                for (_, entry) in lock(&self.unwatched).extract_if(.., |_, entry| watch.covers(&entry.object)) {
+                    lock(&watch.shared.store).put(entry);
+                }
                 watch
             });
         }
@@ -192,15 +194,14 @@ impl View {
 
     /// Every known object of a kind, in the order of namespaces and names.
     pub fn all(&self, resource: &Resource) -> Vec<Arc<Object>> {
+        let Resource { group, kind, .. } = resource;
         let mut entries = lock(&self.unwatched).clone();
         entries.retain(|id, _| resource.holds(id));
-        let stores = self
-            .watches
-            .iter()
-            .filter(|(scope, _)| (&scope.resource.group, &scope.resource.kind) == (&resource.group, &resource.kind));
-        entries.extend(
-            stores.flat_map(|(_, watch)| lock(&watch.shared.store).entries()).map(|entry| (entry.object.id(), entry)),
-        );
+        for (scope, watch) in &self.watches {
+            if scope.resource.group == *group && scope.resource.kind == *kind {
+                entries.extend(lock(&watch.shared.store).entries().into_iter().map(|entry| (entry.object.id(), entry)));
+            }
+        }
         entries.into_values().map(|entry| entry.object).collect()
     }
 
@@ -209,8 +210,7 @@ impl View {
     pub fn record(&self, object: Object) {
         let (id, entry) = (object.id(), self.projection.entry(object));
         lock(&self.unwatched).remove(&id);
-        let covering: Vec<_> =
-            self.watches.values().filter(|watch| lock(&watch.shared.store).covers(&entry.object)).collect();
+        let covering: Vec<_> = self.watches.values().filter(|watch| watch.covers(&entry.object)).collect();
         for watch in &covering {
             let changed = lock(&watch.shared.store).put(entry.clone());
             changed.iter().for_each(|object| watch.shared.notify(Some(object)));

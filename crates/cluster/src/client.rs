@@ -109,7 +109,7 @@ impl Cluster {
         Self { fence: Some(fence), ..self.clone() }
     }
 
-    /// A client for a caller that has its own rhythm of retries.
+    /// A client that tries each request once, for a caller that does its own retries.
     pub fn trying_once(&self, timeout: Duration) -> Self {
         Self { tries: 1, timeout, ..self.clone() }
     }

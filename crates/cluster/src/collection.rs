@@ -141,7 +141,7 @@ impl Collection<'_> {
         }
     }
 
-    /// Every object at once: for kinds of which there are few.
+    /// Reads every object into memory, so it suits only kinds with few objects.
     pub async fn list(&self, selector: &Selector) -> Result<Vec<Object>, Error> {
         let mut objects = Vec::new();
         self.each(selector, |object| objects.push(object)).await?;
@@ -191,7 +191,7 @@ impl Collection<'_> {
         }
     }
 
-    /// An object that is being deleted gets none. The result is `None` if the object is gone.
+    /// Adds a finalizer, unless the object is being deleted. The result is `None` if the object is gone.
     pub async fn add_finalizer(&self, object: &Object, finalizer: &str) -> Result<Option<Object>, Error> {
         let with = |object: &Object| {
             let is_missing = !object.is_terminating() && object.finalizers().all(|other| other != finalizer);
@@ -209,7 +209,7 @@ impl Collection<'_> {
         self.edit_metadata(object, without).await.map(drop)
     }
 
-    /// Succeeds if the object is gone already.
+    /// Deletes an object, and succeeds if it is gone already.
     pub async fn delete(&self, object: &Object, deletion: Deletion) -> Result<(), Error> {
         let version = (deletion == Deletion::SameVersion).then(|| object.resource_version());
         let options = json!({

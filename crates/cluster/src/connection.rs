@@ -46,9 +46,9 @@ pub struct Connection {
 }
 
 impl Connection {
-    /// `timeout` is for one try of one call.
+    /// Makes a client. `timeout` limits each try of each request.
     pub async fn open(&self, timeout: Duration) -> Result<Cluster, Error> {
-        // It fails only if a provider is installed already.
+        // Installing fails only if a crypto provider is installed already.
         let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
         let mut config = match (self.load().await, &self.kube_server) {
             (Err(_), Some(server)) if self.kubeconfig.is_none() && self.context.is_none() => {
@@ -65,11 +65,8 @@ impl Connection {
         let is_impersonating = config.auth_info.impersonate.is_some();
         let builder = ClientBuilder::try_from(config).map_err(|error| Error::Config(error.to_string()))?;
         // This bounds the wait for a watch to start, which no deadline of a call covers.
-        Ok(Cluster::new(
-            builder.with_layer(&tower::timeout::TimeoutLayer::new(timeout)).build(),
-            timeout,
-            is_impersonating,
-        ))
+        let client = builder.with_layer(&tower::timeout::TimeoutLayer::new(timeout)).build();
+        Ok(Cluster::new(client, timeout, is_impersonating))
     }
 
     async fn load(&self) -> Result<kube::Config, Error> {

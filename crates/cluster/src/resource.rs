@@ -94,7 +94,7 @@ impl Resource {
         id.is(&self.group, &self.kind)
     }
 
-    /// Items of a list and partial objects do not say what they are.
+    /// Sets `apiVersion` and `kind`, which the items of a list and partial objects lack.
     pub(crate) fn label(&self, mut object: Object) -> Object {
         flux_operator_manifest::tree::set(&mut object, &[], "apiVersion", self.api_version());
         flux_operator_manifest::tree::set(&mut object, &[], "kind", self.kind.as_str());

@@ -14,7 +14,7 @@ use serde::de::DeserializeOwned;
 
 use crate::{Collection, Selector};
 
-/// Short and even, because repair is blind for as long as a watch is down.
+/// The pause before a failing watch is retried. It does not grow, because drift goes unnoticed while a watch is down.
 const PAUSE_AFTER_ERROR: Duration = Duration::from_secs(1);
 
 impl Collection<'_> {

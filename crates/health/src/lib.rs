@@ -16,7 +16,7 @@ pub enum Health {
     Ready,
     /// New pods are replacing old ones, and enough of either are available.
     Rolling,
-    /// Not ready, and nothing says that it will not be.
+    /// It is not ready yet, and nothing shows that it has failed.
     Waiting(String),
     /// Something says that it will not become ready by itself.
     Failing {
@@ -27,10 +27,10 @@ pub enum Health {
     },
 }
 
-/// A container waits for these on every start.
+/// The waiting reasons that every container passes through as it starts.
 const STARTING: [&str; 3] = ["", "ContainerCreating", "PodInitializing"];
 
-/// `pods` may hold any pods of the namespace.
+/// The health of a Deployment. `pods` may hold any pods of its namespace, and explains why it is failing.
 pub fn of_deployment(deployment: &Object, pods: &[impl Deref<Target = Object>]) -> Health {
     if deployment.is_terminating() {
         return Health::Waiting("it is being deleted".into());
@@ -91,7 +91,7 @@ fn rollout_trouble(deployment: &Object) -> Option<Health> {
     refused.or(deployment.condition("Progressing").filter(|progress| progress["status"] == "False")).map(failing)
 }
 
-/// For an object that reports in a Ready condition, as Flux's do.
+/// The health of an object that reports in a Ready condition, as Flux's objects do.
 pub fn of_custom_object(object: &Object) -> Health {
     let is_current =
         |ready: &&Value| ready["observedGeneration"].as_i64().is_none_or(|seen| Some(seen) >= object.generation());

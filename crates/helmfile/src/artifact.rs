@@ -8,11 +8,11 @@ use std::time::Duration;
 use anyhow::{Context, bail, ensure};
 use aws_lc_rs::digest;
 
-/// The same as Flux's own controllers allow.
+/// The size limit of an artifact, which is the one that Flux's own controllers have.
 const MAX_BYTES: usize = 100 << 20;
 const TIMEOUT: Duration = Duration::from_mins(2);
 
-/// For plain HTTP within the cluster.
+/// A client for plain HTTP within the cluster.
 pub fn client() -> reqwest::Result<reqwest::Client> {
     reqwest::Client::builder()
         .no_proxy()
@@ -22,7 +22,7 @@ pub fn client() -> reqwest::Result<reqwest::Client> {
         .build()
 }
 
-/// The file has no name, and is positioned at its start.
+/// Saves the body to an unnamed file, checks its digest, and returns the file positioned at its start.
 pub async fn save(mut response: reqwest::Response, expected: &str) -> anyhow::Result<File> {
     let (algorithm, hex) = match expected.split_once(':') {
         Some(("sha256", hex)) => (&digest::SHA256, hex),

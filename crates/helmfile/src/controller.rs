@@ -90,12 +90,8 @@ async fn scopes(cluster: &Cluster) -> Result<BTreeSet<Scope>, Error> {
     ]);
     for kind in [SourceKind::GitRepository, SourceKind::OCIRepository, SourceKind::Bucket, SourceKind::ExternalArtifact]
     {
-        scopes.extend(
-            cluster
-                .any_version(SOURCE_GROUP, &word(kind))
-                .await?
-                .map(|resource| Scope::new(resource, "", Selector::metadata())),
-        );
+        let resource = cluster.any_version(SOURCE_GROUP, &word(kind)).await?;
+        scopes.extend(resource.map(|resource| Scope::new(resource, "", Selector::metadata())));
     }
     Ok(scopes)
 }
@@ -103,10 +99,5 @@ async fn scopes(cluster: &Cluster) -> Result<BTreeSet<Scope>, Error> {
 fn reads(helmfile: &Object, id: &ObjectId) -> bool {
     let is_job =
         id.kind == "Job" && id.namespace == helmfile.namespace() && helmfile["status"]["job"] == id.name.as_str();
-    is_job
-        || references(helmfile)
-            .into_iter()
-            .map(|reference| reference.id)
-            .chain(dependencies(helmfile))
-            .any(|own| own == *id)
+    is_job || references(helmfile).iter().any(|own| own.id == *id) || dependencies(helmfile).any(|own| own == *id)
 }

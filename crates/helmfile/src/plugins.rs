@@ -1,5 +1,5 @@
 //! Stand-ins for the two Helm plugins that helmfile needs. helm-diff and helm-secrets would be two
-//! more programs to ship, and the first neither sees drift nor bears with random values.
+//! more programs to ship, and helm-diff neither detects drift nor tolerates charts with random values.
 
 mod diff;
 

@@ -9,8 +9,8 @@ use crate::api::Release;
 pub const ORDER: &str = "FLUX_HELMFILE_ORDER";
 pub const WORK_FOLDER: &str = "/work";
 /// Holds the token that the run shows to the controller. The kubelet makes it, for this Job alone.
-pub const PASS_FOLDER: &str = "/pass";
-pub const PASS_FILE: &str = "token";
+pub const TOKEN_FOLDER: &str = "/pass";
+pub const TOKEN_FILE: &str = "token";
 pub const KEY_FOLDER: &str = "/keys";
 pub const KEY_FILE: &str = "age.agekey";
 
@@ -50,7 +50,7 @@ pub enum Task {
     Uninstall,
 }
 
-/// The tenant's code can write one, so it decides nothing beyond the tenant's own object.
+/// What a run tells the controller. A tenant's code can forge it, so it affects only the tenant's own object.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Report {

@@ -66,7 +66,7 @@ pub async fn run() -> anyhow::Result<ExitCode> {
         _ = terminate.recv() => Err(Reason::Interrupted.because("The run's pod was told to stop")),
     };
     tools.stop().await;
-    run.note_changes(result.is_ok()).await;
+    run.record_changes(result.is_ok()).await;
     let code = if result.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE };
     let outcome = result
         .inspect_err(|failure| eprintln!("{}", failure.message))
@@ -89,7 +89,7 @@ impl Run<'_> {
         let folder = inner_path(&self.order.path).map(|path| root.join(path)).filter(|folder| folder.is_dir());
         let folder =
             folder.ok_or_else(|| failed(format!("spec.path: the artifact has no folder {:?}", self.order.path)))?;
-        self.tools.learn_secrets(&root).await;
+        self.tools.collect_secrets(&root).await;
 
         for Listed { release, enabled, installed } in self.list(&folder).await? {
             if !(enabled && installed) {
@@ -153,7 +153,7 @@ impl Run<'_> {
         }
     }
 
-    /// Newest first, as those may need the older ones.
+    /// Uninstalls the releases newest first, because newer ones may need older ones.
     async fn uninstall(&mut self) -> Result<(), Failure> {
         for release in self.order.releases.iter().rev() {
             // Helm's own --ignore-not-found also ignores a refusal.
@@ -187,7 +187,7 @@ impl Run<'_> {
         Ok((described, text(&stored["info"]["first_deployed"]).into()))
     }
 
-    async fn note_changes(&mut self, has_succeeded: bool) {
+    async fn record_changes(&mut self, has_succeeded: bool) {
         let mut dated = Vec::new();
         for before in std::mem::take(&mut self.releases) {
             let (after, since) = self.describe(&before).await.unwrap_or_else(|_| (before.clone(), String::new()));

@@ -42,7 +42,7 @@ fn of_lists(from: &[Value], to: &[Value], shape: Shape, keys: &[&str]) -> Option
             None => Some(new.clone()),
         })
         .collect();
-    // What a patch names goes first, and other patches count on the first container's place.
+    // A merge moves the items that a patch names to the front. Naming the first container keeps it at index 0.
     if shape == Shape::Container && patches.iter().any(Option::is_some) {
         patches[0].get_or_insert_default();
     }

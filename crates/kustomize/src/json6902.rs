@@ -141,7 +141,7 @@ fn unescape(step: &str) -> String {
     step.replace("~1", "/").replace("~0", "~")
 }
 
-/// An index below `places`.
+/// Parses a list index, which may count from the end, and checks that it is below `places`.
 fn position(index: &str, places: usize) -> Result<usize, String> {
     let index: isize = index.parse().map_err(|_| format!("{index:?} is not a list index"))?;
     let from_start = if index < 0 { places.checked_add_signed(index) } else { Some(index.unsigned_abs()) };

@@ -92,7 +92,7 @@ impl Patch {
         Ok(Self::Merge(documents))
     }
 
-    /// False where the patch deletes the object.
+    /// Applies the patch to one object, and returns false if that deletes the object.
     fn apply(&self, resource: &mut Resource) -> Result<bool, Error> {
         match self {
             Self::Json(operations) => {
@@ -166,7 +166,7 @@ fn merge_into(object: &mut Object, patch: &Object) -> Result<bool, Error> {
 
 fn apply_json(object: &mut Object, operations: &[Value]) -> Result<(), Error> {
     let id = object.id();
-    // Kustomize keeps notes of its own there, so users' patches count on the map.
+    // Kustomize keeps its own annotations during a build, so users' patches assume that the map exists.
     tree::map_at(object, &["metadata", "annotations"]);
     json6902::apply(object, operations).map_err(|problem| Error::Failed(id.clone(), problem))?;
     object.validate().map_err(|problem| Error::Failed(id, format!("after the patch {problem}")))?;

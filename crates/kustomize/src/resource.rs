@@ -13,7 +13,7 @@ use crate::Error;
 pub struct Resource {
     /// The object as it is now.
     pub object: Object,
-    /// Oldest first.
+    /// The addresses that the object had before, oldest first.
     earlier: Vec<Address>,
     /// The name before the first JSON patch, which other objects still refer to.
     unpatched_name: Option<String>,

@@ -67,7 +67,7 @@ pub fn parse(text: &str, dialect: Dialect) -> Result<Vec<Value>, Error> {
     Ok(documents)
 }
 
-/// The parser's own words are for its callers.
+/// Rewords the parser's errors, which are written for programmers, for users.
 fn explain(error: serde_saphyr::Error) -> Error {
     use serde_saphyr::Error::{AliasError, AliasReplayLimitExceeded, Budget};
     match error {
@@ -169,7 +169,7 @@ struct Printable<'a>(&'a Value);
 impl Serialize for Printable<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match self.0 {
-            Value::String(text) if is_fragile(text) => DoubleQuoted(text).serialize(serializer),
+            Value::String(text) if needs_double_quotes(text) => DoubleQuoted(text).serialize(serializer),
             Value::Array(list) => serializer.collect_seq(list.iter().map(Printable)),
             Value::Object(map) => serializer.collect_map(map.iter().map(|(key, value)| (key, Printable(value)))),
             other => other.serialize(serializer),
@@ -177,7 +177,7 @@ impl Serialize for Printable<'_> {
     }
 }
 
-fn is_fragile(text: &str) -> bool {
+fn needs_double_quotes(text: &str) -> bool {
     // YAML 1.1 reads dates and `1:30` as other types.
     let is_time = text.starts_with(|first: char| first.is_ascii_digit()) && text.contains([':', '-']);
     is_time

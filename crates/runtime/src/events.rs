@@ -62,7 +62,7 @@ impl Events {
         Self { controller, to_kubernetes, to_flux }
     }
 
-    /// Logs the event, too.
+    /// Logs the event, and queues it for Kubernetes and, if it names one, for notification-controller.
     pub fn publish(&self, about: &Object, event: Event) {
         let Event { severity, reason, message, mut metadata, forward_to } = event;
         match severity {
@@ -149,12 +149,12 @@ async fn forward(mut queue: mpsc::Receiver<(String, Value)>) {
 async fn post(url: &str, event: &Value) -> Result<(), reqwest::Error> {
     let mut client = reqwest::Client::builder().timeout(FORWARD_TIMEOUT);
     if url.starts_with("http://") {
-        // It is in the cluster: no proxy leads there, and no roots need loading.
+        // A plain HTTP receiver is inside the cluster, so it needs neither a proxy nor root certificates.
         client = client.no_proxy().tls_certs_only([]);
     }
     let response =
         client.build()?.post(url).header("content-type", "application/json").body(event.to_string()).send().await?;
-    // 429 is its answer to a duplicate.
+    // notification-controller answers 429 to a duplicate event, which is not a failure.
     if response.status() != 429 {
         response.error_for_status()?;
     }

@@ -75,7 +75,7 @@ impl Lease {
 
     /// Whether we hold it now, or `None` if the API server did not say.
     async fn try_to_hold(&mut self) -> Option<bool> {
-        // Others count from when they see the write, which is later than this.
+        // The deadline counts from before the write, so it ends before other replicas consider the Lease expired.
         let started = Instant::now();
         let holds =
             self.write_if_free().await.inspect_err(|error| tracing::warn!(%error, "cannot update the lease")).ok()?;

@@ -8,17 +8,18 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
+use axum::body::Body;
 use axum::http::StatusCode;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::IntoResponse;
 use axum::routing::any;
 use futures::FutureExt;
 use hyper::body::Incoming;
-use hyper::server::conn::http1::{Builder, Connection};
+use hyper::server::conn::http1::Builder;
 use hyper::service::HttpService;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use prometheus_client::registry::Registry;
-use tokio::net::{TcpListener, TcpStream};
+use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
 use tower::ServiceExt;
 
@@ -57,14 +58,15 @@ impl Listener {
                 answer.await.unwrap_or_else(|| Ok::<_, Infallible>(StatusCode::INTERNAL_SERVER_ERROR.into_response()))
             }
         });
-        self.accept(timeout, move |stream| Self::connection(stream, service.clone()));
+        self.accept(timeout, service);
     }
 
-    pub(crate) fn accept<Served: Future + Send + 'static>(
-        self,
-        timeout: Option<Duration>,
-        serve: impl Fn(TcpStream) -> Served + Send + 'static,
-    ) {
+    pub(crate) fn accept<S>(self, timeout: Option<Duration>, service: S)
+    where
+        S: HttpService<Incoming, ResBody = Body, Error = Infallible, Future: Send> + Clone + Send + 'static,
+    {
+        let mut builder = Builder::new();
+        builder.keep_alive(false).timer(TokioTimer::new()).header_read_timeout(HEADER_TIMEOUT);
         let slots = Arc::new(Semaphore::new(MAX_CONNECTIONS));
         tokio::spawn(async move {
             while let Ok(slot) = slots.clone().acquire_owned().await {
@@ -72,20 +74,12 @@ impl Listener {
                     tokio::time::sleep(Duration::from_millis(100)).await;
                     continue;
                 };
+                let connection = builder.serve_connection(TokioIo::new(stream), service.clone());
                 // A client that hangs up or stalls is no fault of ours, so the result is not logged.
-                let served = tokio::time::timeout(timeout.unwrap_or(Duration::MAX), serve(stream));
+                let served = tokio::time::timeout(timeout.unwrap_or(Duration::MAX), connection);
                 tokio::spawn(served.map(|_| drop(slot)));
             }
         });
-    }
-
-    pub(crate) fn connection<S: HttpService<Incoming, ResBody = axum::body::Body>>(
-        stream: TcpStream,
-        service: S,
-    ) -> Connection<TokioIo<TcpStream>, S> {
-        let mut builder = Builder::new();
-        builder.keep_alive(false).timer(TokioTimer::new()).header_read_timeout(HEADER_TIMEOUT);
-        builder.serve_connection(TokioIo::new(stream), service)
     }
 }
 

@@ -81,6 +81,14 @@ impl Store {
         self.covers(&entry.object).then(|| self.insert(entry))?
     }
 
+    /// Stores a copy from a watch that has ended, until this watch's first list confirms or drops it.
+    /// After that list the copy is refused, because nothing would ever report that its object is gone.
+    pub fn inherit(&mut self, entry: Entry) {
+        if !self.has_listed && self.put(entry.clone()).is_some() {
+            self.unconfirmed.insert(entry.object.id(), entry);
+        }
+    }
+
     /// Returns the objects that have changed or gone, and whether a list has ended.
     pub fn observe(&mut self, event: Event<Object>, project: impl Fn(Object) -> Entry) -> (Vec<Arc<Object>>, bool) {
         let changed = match event {
@@ -94,13 +102,8 @@ impl Store {
             }
             Event::InitDone => {
                 self.has_listed = true;
-                return (
-                    std::mem::take(&mut self.unconfirmed)
-                        .values()
-                        .filter_map(|entry| self.remove(&entry.object))
-                        .collect(),
-                    true,
-                );
+                let gone = std::mem::take(&mut self.unconfirmed);
+                return (gone.values().filter_map(|entry| self.remove(&entry.object)).collect(), true);
             }
             Event::Delete(object) => {
                 self.deleted.truncate(REMEMBERED_DELETIONS - 1);
@@ -196,6 +199,19 @@ mod tests {
                 }
             }
             assert_eq!(store.get(&at(0).id()).and_then(|entry| version(&entry.object)), expected, "row {row}");
+        }
+    }
+
+    #[test]
+    fn an_inherited_object_that_the_first_list_lacks_does_not_stay() {
+        for events_before in 0..=2 {
+            let mut store = Store::new(&Scope::new(Resource::pods(), "", Selector::default()));
+            let mut events = [Event::Init, Event::InitDone].into_iter();
+            events.by_ref().take(events_before).for_each(|event| drop(store.observe(event, entry)));
+            store.inherit(entry(pod("n", "one", "a", 1)));
+            assert_eq!(store.entries().len(), usize::from(events_before < 2));
+            events.for_each(|event| drop(store.observe(event, entry)));
+            assert!(store.entries().is_empty(), "after {events_before} events");
         }
     }
 

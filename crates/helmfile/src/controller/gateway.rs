@@ -27,11 +27,11 @@ use super::source::{self, Artifact};
 use crate::api::{Helmfile, HelmfileSpec};
 use crate::protocol::{Order, Report};
 
-/// It must fit into an annotation.
+/// The size limit of a report, which must fit into an annotation of the Job.
 const MAX_REPORT: usize = 200 << 10;
 const TIMEOUT: Duration = Duration::from_mins(3);
 const FETCH_TRIES: u32 = 10;
-/// Spares the source's server.
+/// Limits concurrent downloads, so that the source's server is not overloaded.
 static DOWNLOADS: Semaphore = Semaphore::const_new(4);
 static SERVED_NAMESPACES: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
 

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::options::{NAME, Options};
 use crate::protocol::{
-    Failure, KEY_FILE, KEY_FOLDER, ORDER, Order, PASS_FILE, PASS_FOLDER, Reason, Report, Task, WORK_FOLDER,
+    Failure, KEY_FILE, KEY_FOLDER, ORDER, Order, Reason, Report, TOKEN_FILE, TOKEN_FOLDER, Task, WORK_FOLDER,
 };
 
 /// On Jobs and pods: the UID of their Helmfile. The chart's network policy admits pods that have it.
@@ -26,13 +26,13 @@ pub fn name(helmfile: &Object, run: i64) -> String {
     format!("{}-{}", start.replace('.', "-"), digest::short(format!("{} {run}", helmfile.uid())))
 }
 
-/// Whom the token of one run is meant for. The API server itself does not accept it.
+/// The audience of one run's token. The API server itself does not accept a token with this audience.
 pub fn audience(job: &str) -> String {
     format!("{}/{job}", NAME)
 }
 
 pub fn manifest(options: &Options, helmfile: &Object, name: &str, order: &Order) -> Object {
-    let pass = json!({"sources": [{"serviceAccountToken": {"audience": audience(name), "path": PASS_FILE}}]});
+    let pass = json!({"sources": [{"serviceAccountToken": {"audience": audience(name), "path": TOKEN_FILE}}]});
     let mut volumes = vec![
         json!({"name": "work", "emptyDir": {}}),
         json!({"name": "temp", "emptyDir": {}}),
@@ -41,7 +41,7 @@ pub fn manifest(options: &Options, helmfile: &Object, name: &str, order: &Order)
     let mut mounts = vec![
         json!({"name": "work", "mountPath": WORK_FOLDER}),
         json!({"name": "temp", "mountPath": "/tmp"}),
-        json!({"name": "pass", "mountPath": PASS_FOLDER, "readOnly": true}),
+        json!({"name": "pass", "mountPath": TOKEN_FOLDER, "readOnly": true}),
     ];
     if let Some(secret) = &order.key_secret {
         // Optional, so that the run can say what is missing. The controller may read no Secret.
@@ -106,8 +106,8 @@ pub fn is_alive(pod: &Object) -> bool {
     !matches!(text(&pod["status"]["phase"]), "Succeeded" | "Failed")
 }
 
-/// For a Job that has ended with no word of its own.
-pub fn silent_failure(job: &Object, pods: &[Object]) -> Failure {
+/// The failure of a Job that has ended without sending a report.
+pub fn failure_without_report(job: &Object, pods: &[Object]) -> Failure {
     if job.condition("Failed").is_some_and(|failed| failed["reason"] == "DeadlineExceeded") {
         return Reason::TimedOut
             .because("The Job reached its deadline with no report; its events say whether its pod could start");

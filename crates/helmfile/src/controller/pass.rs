@@ -25,7 +25,7 @@ use super::{job, schedule};
 use crate::api::{FINALIZER, Helmfile, HelmfileSpec, HelmfileStatus};
 use crate::protocol::{Order, Outcome, Reason, Report, Task};
 
-/// For what no watch covers: pods, ServiceAccounts and namespaces.
+/// How often pods, ServiceAccounts and namespaces are read again, because no watch covers them.
 const POLL: Duration = Duration::from_secs(10);
 
 /// The time until the next pass, if nothing happens before.
@@ -125,13 +125,13 @@ impl Pass<'_> {
             && order.task != Task::Sync
             && order.generation == self.status.observed_generation
             && self.status.has_succeeded();
-        self.status.note_run(job.name(), &order, &report);
+        self.status.record_run(job.name(), &order, &report);
         if job::has_ended(job) {
             self.remove_jobs(Some(job.name())).await?;
             let outcome = match report.outcome.clone() {
                 Some(outcome @ Outcome::Failed(_)) => outcome,
                 Some(outcome) if job.has_condition("Complete", "True") => outcome,
-                _ => Outcome::Failed(job::silent_failure(job, &pods)),
+                _ => Outcome::Failed(job::failure_without_report(job, &pods)),
             };
             return self.conclude(job.name(), &order, &report, outcome);
         }
@@ -149,7 +149,7 @@ impl Pass<'_> {
 
     fn conclude(&mut self, job: &str, order: &Order, report: &Report, outcome: Outcome) -> Next {
         let was_ready = self.status.has_succeeded();
-        self.status.note_end(&self.spec, order, report, &outcome, Timestamp::now());
+        self.status.record_end(&self.spec, order, report, &outcome, Timestamp::now());
         let readiness = match outcome {
             Outcome::Succeeded(changes) => {
                 let message = if order.revision.is_empty() {
@@ -184,8 +184,8 @@ impl Pass<'_> {
         self.status.set_readiness(readiness, &self.spec, generation, Timestamp::now());
     }
 
-    /// Says why no run starts, with an event the first time.
-    fn hold(&mut self, readiness: Readiness) -> Next {
+    /// Puts the reason why no run can start into the status, and publishes an event when that reason is new.
+    fn report_blocked(&mut self, readiness: Readiness) -> Next {
         let before = self.status.ready_reason().to_owned();
         self.set_readiness(readiness, self.object.generation());
         let (reason, message) = (self.status.ready_reason().to_owned(), self.status.reason.clone());
@@ -217,7 +217,7 @@ impl Pass<'_> {
         self.context.cluster.collection(Resource::pods(), self.object.namespace()).list(&self.own()).await
     }
 
-    /// The newest Job is `kept` for its log.
+    /// Deletes the Helmfile's Jobs, except `kept`, whose log stays available.
     async fn remove_jobs(&self, kept: Option<&str>) -> Result<(), Error> {
         for old in self.jobs().list(&Selector { metadata_only: true, ..self.own() }).await? {
             if Some(old.name()) != kept {

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use crate::api::{HelmfileSpec, HelmfileStatus, Release};
 use crate::protocol::{Order, Outcome, Report, Task};
 
-/// No run can start until something else is there.
+/// The readiness of a Helmfile that cannot run until something that it needs exists or is ready.
 pub fn waiting(reason: &str, message: String) -> Readiness {
     Readiness::failed(reason, message, false)
 }
@@ -53,7 +53,7 @@ impl HelmfileStatus {
     }
 
     /// Takes in what a Job was told to do, and what it has said so far. It may be repeated.
-    pub(super) fn note_run(&mut self, job: &str, order: &Order, report: &Report) {
+    pub(super) fn record_run(&mut self, job: &str, order: &Order, report: &Report) {
         let is_requested = order.requested_at != self.last_handled_reconcile_at || order.task == Task::Sync;
         if self.job != job && (order.inputs != self.last_attempted_inputs || is_requested) {
             (self.failures, self.failed_uninstalls) = (0, 0);
@@ -70,7 +70,7 @@ impl HelmfileStatus {
         }
     }
 
-    pub(super) fn note_end(
+    pub(super) fn record_end(
         &mut self,
         spec: &HelmfileSpec,
         order: &Order,
@@ -88,7 +88,8 @@ impl HelmfileStatus {
                 self.failed_uninstalls = self.failed_uninstalls.saturating_add(1);
                 self.failures = self.failures.max(self.failed_uninstalls);
             }
-            // What was written ahead goes, if the run has seen that it never came.
+            // A release that was recorded ahead of its install is dropped if the run reports that it was never
+            // installed.
             return self
                 .releases
                 .retain(|own| report.outcome.is_none() || own.revision > 0 || !is_in(&report.releases, own));

@@ -58,7 +58,7 @@ pub async fn run(arguments: &[String]) -> anyhow::Result<ExitCode> {
     helm.args(["upgrade", "--install", "--dry-run=server", "--output=json"]).args(flags).arg("--").args(&names);
     let rendered = helm.output().context("helm")?;
     if !rendered.status.success() {
-        // The templates are good, and an earlier release has yet to bring a CRD.
+        // An unknown kind counts as a change, because an earlier release of the same run may install its CRD.
         if String::from_utf8_lossy(&rendered.stderr).contains("no matches for kind") {
             return Ok(CHANGED.into());
         }

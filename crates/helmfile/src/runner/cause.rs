@@ -9,7 +9,7 @@ use regex::Regex;
 use crate::protocol::{Failure, Order, Reason, Task};
 
 /// What the programs print, and what it means. The first that is found counts.
-const SIGNS: [(&[&str], Option<Reason>, &str); 11] = [
+const KNOWN_ERRORS: [(&[&str], Option<Reason>, &str); 11] = [
     (
         &["data key", "sops metadata not found", "MAC mismatch"],
         Some(Reason::DecryptionFailed),
@@ -47,7 +47,7 @@ pub fn of_failure(order: &Order, reason: Reason, printed: &str, artifact_has_sec
     if let Some(advice) = missing_permission(order, printed) {
         return Reason::PermissionDenied.because(advice);
     }
-    let sign = SIGNS.iter().find(|(words, ..)| words.iter().any(|word| printed.contains(word)));
+    let sign = KNOWN_ERRORS.iter().find(|(words, ..)| words.iter().any(|word| printed.contains(word)));
     let (reason, meaning) =
         sign.map_or((reason, "A program failed"), |(_, own, meaning)| (own.unwrap_or(reason), meaning));
     let place =

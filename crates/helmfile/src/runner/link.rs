@@ -8,7 +8,7 @@ use flux_operator_manifest::text::truncate;
 use reqwest::{Method, Response};
 
 use crate::artifact;
-use crate::protocol::{Failure, Order, PASS_FILE, PASS_FOLDER, Reason, Report};
+use crate::protocol::{Failure, Order, Reason, Report, TOKEN_FILE, TOKEN_FOLDER};
 
 const PAUSE: Duration = Duration::from_secs(1);
 /// The run's own time-out may well end the tries sooner.
@@ -27,9 +27,9 @@ async fn call(order: &Order, method: Method, body: String) -> Result<Response, F
     let failed = |message: &str| Reason::ArtifactFailed.because(message);
     let client = artifact::client().map_err(|error| failed(&error.to_string()))?;
     for _ in 0..TRIES {
-        // The kubelet renews it.
-        let token = std::fs::read_to_string(Path::new(PASS_FOLDER).join(PASS_FILE))
-            .map_err(|error| failed(&format!("The run has no token in {PASS_FOLDER}: {error}")))?;
+        // The token is read for each try, because the kubelet renews it.
+        let token = std::fs::read_to_string(Path::new(TOKEN_FOLDER).join(TOKEN_FILE))
+            .map_err(|error| failed(&format!("The run has no token in {TOKEN_FOLDER}: {error}")))?;
         match client.request(method.clone(), &order.url).bearer_auth(token).body(body.clone()).send().await {
             Ok(response) if response.status().is_success() => return Ok(response),
             Ok(response) if response.status().is_client_error() => {

@@ -12,10 +12,10 @@ use serde_json::Value;
 const ENCRYPTED: &str = "ENC[AES256_GCM,";
 /// helmfile's references to Vault, a cloud's store, a Secret and the like.
 const REFERENCE: &str = "ref+";
-/// Masking shorter values would mask half of every line.
+/// The length of the shortest masked value. Shorter ones would match ordinary text.
 const SHORTEST: usize = 4;
 
-/// Longest first.
+/// The values to mask, longest first, so that a value that contains another is masked whole.
 #[derive(Default)]
 pub struct Secrets(BTreeSet<(Reverse<usize>, String)>);
 
@@ -42,7 +42,8 @@ impl Secrets {
     }
 }
 
-/// A run needs no key of ours to read secrets: its account may open a KMS or a vault.
+/// Whether the folder has encrypted values or references to secrets. A run's account may read these through a KMS or
+/// a vault.
 pub fn may_be_in(folder: &Path) -> bool {
     !files_with(&[ENCRYPTED, REFERENCE], folder).is_empty()
 }

@@ -14,9 +14,9 @@ use super::secrets::{self, Secrets};
 use crate::plugins;
 use crate::protocol::{Failure, KEY_FILE, KEY_FOLDER, ORDER, Order, Reason, WORK_FOLDER};
 
-/// For Helm to mark its release as failed, after it is told to stop.
+/// The time that Helm gets to mark its release as failed, after it is told to stop.
 const GRACE: Duration = Duration::from_secs(5);
-/// Of each stream, the end is kept.
+/// How much of the end of each output stream is kept.
 const KEPT_BYTES: usize = 1 << 20;
 
 pub struct Tools {
@@ -24,7 +24,7 @@ pub struct Tools {
     /// The process group of the program that is running.
     running: Cell<Option<Pid>>,
     secrets: RefCell<Secrets>,
-    /// Taken to be so until the artifact has been searched.
+    /// Whether the artifact may hold secrets. It is true until the artifact has been searched.
     artifact_has_secrets: Cell<bool>,
 }
 
@@ -114,7 +114,7 @@ impl Tools {
     }
 
     /// helmfile decrypts `ref+sops://` by itself, so every encrypted file is read beforehand.
-    pub async fn learn_secrets(&self, root: &Path) {
+    pub async fn collect_secrets(&self, root: &Path) {
         if self.order.key_secret.is_none() {
             return self.artifact_has_secrets.set(secrets::may_be_in(root));
         }

@@ -23,6 +23,7 @@ use super::retry::RetryState;
 use crate::{Backoff, Leader, isolate, release_memory};
 
 const AFTER_PANIC: Duration = Duration::from_secs(5);
+const AFTER_FAILED_REFUSAL: Duration = Duration::from_secs(10);
 
 /// The watch of one kind, before its controller starts.
 pub struct Harness {
@@ -64,7 +65,7 @@ impl Harness {
         Self { resource, view: view.into(), waker, woken }
     }
 
-    /// For asking for passes when something else that an object depends on changes.
+    /// A handle that asks for a pass, for when something that an object depends on has changed.
     pub fn waker(&self) -> Waker {
         self.waker.clone()
     }
@@ -100,11 +101,8 @@ impl Harness {
                 if !exists {
                     this.slots().remove(&id);
                 }
-                names.apply_watcher_event(&if exists {
-                    Event::Apply(name.clone())
-                } else {
-                    Event::Delete(name.clone())
-                });
+                let event = if exists { Event::Apply } else { Event::Delete };
+                names.apply_watcher_event(&event(name.clone()));
                 exists.then_some(Ok(name))
             };
             stream::iter(Vec::from_iter(ids.into_iter().filter_map(exists)))
@@ -121,6 +119,10 @@ impl<R: Reconciler> Running<R> {
         self.slots.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    fn has_finalizer(object: &Object) -> bool {
+        object.finalizers().any(|finalizer| finalizer == R::FINALIZER)
+    }
+
     async fn reconcile(name: Arc<DynamicObject>, this: Arc<Self>) -> Result<Action, Infallible> {
         let [namespace, name] =
             [&name.metadata.namespace, &name.metadata.name].map(|part| part.as_deref().unwrap_or_default());
@@ -135,11 +137,9 @@ impl<R: Reconciler> Running<R> {
     async fn visit(&self, id: ObjectId) -> Option<Instant> {
         let object = self.view.get(&id)?;
         if let Some(refusal) = self.reconciler.refusal(&object) {
-            let result = self.refuse(&object, &refusal).await;
-            return result
-                .inspect_err(|error| tracing::warn!(%error, object = %id, "cannot write status"))
-                .err()
-                .map(|_| Instant::now() + Duration::from_secs(10));
+            let error = self.refuse(&object, &refusal).await.err()?;
+            tracing::warn!(%error, object = %id, "cannot write status");
+            return Some(Instant::now() + AFTER_FAILED_REFUSAL);
         }
         let known = self.slots().remove(&id).filter(|slot| slot.uid == object.uid());
         let mut slot = known.unwrap_or_else(|| Slot {
@@ -188,17 +188,12 @@ impl<R: Reconciler> Running<R> {
         local: &mut R::Local,
         handled: &mut Value,
     ) -> Result<Option<Outcome>, Error> {
-        let has_finalizer = |object: &Object| object.finalizers().any(|finalizer| finalizer == R::FINALIZER);
         // Watches lag, and a deletion policy that was changed just now must count.
-        if R::READS_FRESH || pass.object.is_terminating() || !has_finalizer(&pass.object) {
-            let Some(fresh) =
-                pass.objects.get(pass.object.name()).await?.filter(|fresh| fresh.uid() == pass.object.uid())
-            else {
-                return Ok(None);
-            };
-            let Some(fresh) = pass.objects.add_finalizer(&fresh, R::FINALIZER).await?.filter(has_finalizer) else {
-                return Ok(None);
-            };
+        if R::READS_FRESH || pass.object.is_terminating() || !Self::has_finalizer(&pass.object) {
+            let fresh = pass.objects.get(pass.object.name()).await?;
+            let Some(fresh) = fresh.filter(|fresh| fresh.uid() == pass.object.uid()) else { return Ok(None) };
+            let fresh = pass.objects.add_finalizer(&fresh, R::FINALIZER).await?;
+            let Some(fresh) = fresh.filter(Self::has_finalizer) else { return Ok(None) };
             self.view.record(fresh.clone());
             pass.object = fresh.into();
         }
@@ -220,27 +215,21 @@ impl<R: Reconciler> Running<R> {
         Ok(Some(outcome))
     }
 
-    /// An object with the finalizer is reconciled by another process, and is left alone.
+    /// Writes the refusal into the status, unless the object has the finalizer, which means that another process
+    /// reconciles it.
     async fn refuse(&self, object: &Object, refusal: &Readiness) -> Result<(), Error> {
         let is_current = |ready: &Value| {
             ready["reason"] == refusal.ready.reason.as_str()
                 && ready["observedGeneration"].as_i64() == object.generation()
         };
-        if object.condition(READY).is_some_and(is_current)
-            || object.finalizers().any(|finalizer| finalizer == R::FINALIZER)
-        {
+        if object.condition(READY).is_some_and(is_current) || Self::has_finalizer(object) {
             return Ok(());
         }
         let conditions = condition::stamp(&refusal.conditions(), &[], object.generation(), jiff::Timestamp::now());
         let status = json!({"conditions": conditions, "observedGeneration": object.generation()});
         let patch = Patch::Merge(json!({"metadata": {"resourceVersion": object.resource_version()}, "status": status}));
-        self.view.record(
-            self.leader
-                .cluster
-                .collection(self.resource.clone(), object.namespace())
-                .patch_status(object.name(), patch)
-                .await?,
-        );
+        let objects = self.leader.cluster.collection(self.resource.clone(), object.namespace());
+        self.view.record(objects.patch_status(object.name(), patch).await?);
         Ok(())
     }
 }
@@ -248,9 +237,6 @@ impl<R: Reconciler> Running<R> {
 /// During a deletion any annotation counts, because it may lift what holds the deletion up.
 fn request_of(object: &Object, keys: &[&str]) -> Value {
     let annotations = object.is_terminating().then(|| &object["metadata"]["annotations"]);
-    json!([
-        object.generation(),
-        Vec::from_iter(keys.iter().map(|key| object.annotation(key).unwrap_or_default())),
-        annotations
-    ])
+    let requests = Vec::from_iter(keys.iter().map(|key| object.annotation(key).unwrap_or_default()));
+    json!([object.generation(), requests, annotations])
 }

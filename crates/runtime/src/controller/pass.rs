@@ -52,7 +52,7 @@ pub struct Pass<'a> {
     pub object: Arc<Object>,
     /// When the pass began.
     pub now: Now,
-    /// Whether someone waits for the outcome: after a start, an edit, a resume or a request by annotation.
+    /// Whether this pass follows a start of the process, an edit, a resume or a request by annotation.
     pub is_requested: bool,
     /// Every object of the kind.
     pub view: &'a View,

@@ -53,6 +53,6 @@ pub trait Reconciler: Send + Sync + 'static {
         None
     }
 
-    /// Is told when any object of the kind has changed or gone, for what spans all of them.
+    /// Runs after any object of the kind has changed or gone, for work that spans all of them, such as metrics.
     fn observe(&self, _view: &View) {}
 }

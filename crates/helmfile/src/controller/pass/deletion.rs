@@ -11,14 +11,15 @@ use crate::controller::status::waiting;
 use crate::protocol::{Order, Task};
 
 impl Pass<'_> {
-    /// It works from the list in status, and so needs neither the source nor the key.
+    /// Uninstalls or leaves the releases that the status lists, and so needs neither the source's artifact nor the
+    /// key.
     pub(super) async fn delete(&mut self) -> Next {
         let (cluster, releases) = (&self.context.cluster, self.status.releases.clone());
         let owned: Vec<_> = releases.iter().filter(|own| !self.has_moved(own)).cloned().collect();
         let mut about = self.object.clone();
         if self.spec.options.prune && !self.spec.suspend && !owned.is_empty() {
             match cluster.collection(Resource::namespaces(), "").get(self.object.namespace()).await? {
-                // It takes no new Job, and no event either.
+                // A namespace that is being deleted accepts no Job and no event, so the event is about the namespace.
                 Some(namespace) if namespace.is_terminating() => about = namespace,
                 _ => {
                     let inputs = format!("uninstall-{}", self.object.generation().unwrap_or(0));
@@ -30,7 +31,7 @@ impl Pass<'_> {
                         let message = format!(
                             "{successor} may be about to take these releases over, so they stay until it is ready or suspended"
                         );
-                        return self.hold(waiting("AwaitingNeighbour", message));
+                        return self.report_blocked(waiting("AwaitingNeighbour", message));
                     }
                     return self
                         .start(Order { task: Task::Uninstall, inputs, releases: owned, ..Order::default() })

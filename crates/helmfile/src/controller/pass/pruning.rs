@@ -18,7 +18,7 @@ impl Pass<'_> {
         all.filter(|other| other.uid() != self.object.uid() && !other.is_terminating())
     }
 
-    /// Whether it has moved to another Helmfile. One in a third namespace has no say, or any tenant
+    /// Whether another Helmfile lists the release. One in a third namespace is ignored, or any tenant
     /// could cancel another's pruning.
     pub(super) fn has_moved(&self, release: &Release) -> bool {
         let mut neighbours =
@@ -38,7 +38,7 @@ impl Pass<'_> {
         let revision = source.as_ref().and_then(Artifact::of).map(|artifact| artifact.revision);
         let is_behind = |other: &Arc<Object>| match &revision {
             _ if other.namespace() != self.object.namespace() || other["spec"]["suspend"] == true => false,
-            // It would wait for us for ever.
+            // A Helmfile that depends on this deleted one never becomes ready, so waiting for it would not end.
             _ if self.object.is_terminating() && dependencies(other).any(|id| id == self.object.id()) => false,
             Some(revision) if other["spec"]["sourceRef"] == self.object["spec"]["sourceRef"] => {
                 !has_applied(other, Some(revision))

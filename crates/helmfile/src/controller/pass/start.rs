@@ -30,7 +30,7 @@ impl Pass<'_> {
         }
         let artifact = match self.artifact().await? {
             Ok(artifact) => artifact,
-            Err(readiness) => return self.hold(readiness),
+            Err(readiness) => return self.report_blocked(readiness),
         };
         let inputs = digest::sha256(json!([self.object.generation(), artifact.revision, artifact.digest]).to_string());
         let (is_same, is_forced) =
@@ -52,8 +52,8 @@ impl Pass<'_> {
             let left = schedule::time_left(&self.spec, &self.status, Timestamp::now());
             // Only after a success, so that an uninstall that keeps failing takes turns with the repairs.
             let may_prune = is_repeat && self.spec.options.prune_removed && self.status.has_succeeded();
-            let is_leaving = may_prune && self.status.releases.iter().any(|own| own.removed);
-            if is_leaving && self.possible_successor().await?.is_none() {
+            let has_removals = may_prune && self.status.releases.iter().any(|own| own.removed);
+            if has_removals && self.possible_successor().await?.is_none() {
                 let (moved, releases): (Vec<_>, Vec<_>) =
                     self.status.releases.iter().filter(|own| own.removed).cloned().partition(|own| self.has_moved(own));
                 self.status.releases.retain(|own| !moved.contains(own));
@@ -64,12 +64,14 @@ impl Pass<'_> {
                 };
             }
             if !left.is_zero() {
-                return Ok(Some(if is_leaving { left.min(POLL) } else { left }));
+                return Ok(Some(if has_removals { left.min(POLL) } else { left }));
             }
         }
         if let Some(other) = self.unready_dependency(&order.revision) {
-            return self
-                .hold(waiting("DependencyNotReady", format!("spec.dependsOn: {other} is missing or not ready")));
+            return self.report_blocked(waiting(
+                "DependencyNotReady",
+                format!("spec.dependsOn: {other} is missing or not ready"),
+            ));
         }
         self.start(Order {
             task: if is_forced { Task::Sync } else { Task::Apply },
@@ -89,7 +91,7 @@ impl Pass<'_> {
     }
 
     fn refuse(&mut self, message: &str) -> Next {
-        self.hold(Readiness::failed("InvalidSpec", message, true)).map(|_| None)
+        self.report_blocked(Readiness::failed("InvalidSpec", message, true)).map(|_| None)
     }
 
     async fn artifact(&self) -> Result<Result<Artifact, Readiness>, Error> {
@@ -103,7 +105,7 @@ impl Pass<'_> {
         })
     }
 
-    /// One that shares our source must also have applied the revision that we are about to.
+    /// The first dependency that is not ready. One that shares this source must also have applied `revision`.
     fn unready_dependency(&self, revision: &str) -> Option<ObjectId> {
         dependencies(&self.object).find(|id| {
             self.helmfiles.get(id).is_none_or(|other| {
@@ -134,14 +136,16 @@ impl Pass<'_> {
             let message = format!(
                 "spec.serviceAccountName: the ServiceAccount {account} does not exist in this namespace{way_out}"
             );
-            return self.hold(waiting("ServiceAccountNotFound", message));
+            return self.report_blocked(waiting("ServiceAccountNotFound", message));
         }
         // The pod of a Job that was deleted may still be stopping.
         if let Some(pod) =
             self.pods().await?.iter().find(|pod| job::is_alive(pod) && !health::is_past_its_end(pod, Timestamp::now()))
         {
-            return self
-                .hold(waiting("EarlierRunAlive", format!("The pod {} of an earlier run has not ended", pod.name())));
+            return self.report_blocked(waiting(
+                "EarlierRunAlive",
+                format!("The pod {} of an earlier run has not ended", pod.name()),
+            ));
         }
         let order = Order {
             url: format!("http://{}/{namespace}/{}", self.gateway().await?, self.object.name()),
@@ -159,7 +163,7 @@ impl Pass<'_> {
         let manifest = job::manifest(options, &self.object, &job::name(&self.object, self.status.runs), &order);
         let job = match self.jobs().create(&manifest).await {
             Err(error) if error.has_code(403) || error.has_code(422) => {
-                return self.hold(waiting("JobRefused", format!("The run's Job cannot be made: {error}")));
+                return self.report_blocked(waiting("JobRefused", format!("The run's Job cannot be made: {error}")));
             }
             other => other?,
         };
@@ -173,7 +177,7 @@ impl Pass<'_> {
         self.follow(&job).await
     }
 
-    /// By address, so that a run needs neither DNS nor the cluster's domain.
+    /// The gateway's IP address and port, so that a run needs neither DNS nor the cluster's domain.
     async fn gateway(&self) -> Result<String, Error> {
         let options = &self.context.options;
         let service = self
