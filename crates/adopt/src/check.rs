@@ -82,7 +82,7 @@ pub async fn check(cluster: &Cluster, objects: &[Object], namespace: Option<&str
                     Err(error) if error.has_code(404) && objects.iter().any(|other| other.id() == home) => {
                         (Verdict::Created, vec!["not checked: its namespace comes with it".into()])
                     }
-                    Err(error) if is_about_us(&error) => return Err(error),
+                    Err(error) if is_outage_or_denial(&error) => return Err(error),
                     Err(error) => judge_refusal(&object, &error),
                     Ok(outcome) => outcome,
                 }
@@ -97,8 +97,8 @@ fn refused(reason: &str) -> Outcome {
     (Verdict::Refused, vec![reason.into()])
 }
 
-/// An outage, or the permissions of whoever runs the check.
-fn is_about_us(error: &Error) -> bool {
+/// Whether an error comes from an outage or from the caller's permissions, and so says nothing about the object.
+fn is_outage_or_denial(error: &Error) -> bool {
     matches!(error, Error::Unreachable(_))
         || error.has_code(401)
         || (error.has_code(403) && error.to_string().contains("cannot "))

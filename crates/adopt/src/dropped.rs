@@ -7,14 +7,15 @@ use serde_json::Value;
 
 use crate::{Harm, Loss};
 
-/// Lists are passed through, and add no part to the path.
+/// A field of a CRD's schema. Its path has no segment for the items of a list.
 #[derive(Debug, PartialEq)]
 struct Field<'a> {
     path: Vec<&'a str>,
     default: &'a Value,
 }
 
-/// It lists the kind's objects only if the schema loses a field, which few upgrades do.
+/// Finds the values that users' objects would lose under the new CRD. The objects are listed only if the schema
+/// loses a field, which few upgrades do.
 pub(crate) async fn losses(cluster: &Cluster, target: &Object) -> Result<Vec<Loss>, Error> {
     let Some(live) = cluster.collection(Resource::crds(), "").get(target.name()).await? else { return Ok(Vec::new()) };
     let fields = dropped(spec_schema(&live), spec_schema(target), &["spec"]);

@@ -38,7 +38,7 @@ impl fmt::Display for ReleaseName {
     }
 }
 
-/// One revision, unread.
+/// A revision that has been listed, and whose content has not been read yet.
 struct Revision {
     resource: Resource,
     listed: Object,
@@ -69,7 +69,7 @@ impl ReleaseName {
         object.set_annotation(NAMESPACE_ANNOTATION, &self.namespace);
     }
 
-    /// The release whose marks an object has.
+    /// Returns the release that an object's Helm annotations name.
     pub fn of(object: &Object) -> Option<Self> {
         Some(Self {
             namespace: object.annotation(NAMESPACE_ANNOTATION)?.into(),

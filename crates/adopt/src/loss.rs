@@ -11,7 +11,7 @@ use serde::Serialize;
 
 use crate::settings::{IDENTITY_GATE, itemised};
 
-/// It names a setting and never its value, which may be secret.
+/// A live setting that a write would remove. Its value is left out, because it may be secret.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Loss {
     /// The object's kind, namespace and name.
@@ -45,7 +45,7 @@ pub enum Harm {
     FieldDropped,
 }
 
-/// For Flux's own kinds, by the field of the spec.
+/// The harm of losing each field of the spec of a Flux object.
 const SYNC_FIELDS: [(Harm, &[&str]); 4] = [
     (Harm::Decryption, &["decryption"]),
     (Harm::Verification, &["verify"]),
@@ -81,7 +81,7 @@ const SYNC_FIELDS: [(Harm, &[&str]); 4] = [
     ),
 ];
 
-/// For the controllers and their ServiceAccounts, by a part of the path.
+/// The harm of losing a setting of a controller or its ServiceAccount, found by a part of the setting's path.
 const CONTROLLER_SETTINGS: [(Harm, &[&str]); 3] = [
     (Harm::Decryption, &[".args.--sops-", ".env.SOPS_", ".env.VAULT_"]),
     (
@@ -117,7 +117,8 @@ const CONTROLLER_SETTINGS: [(Harm, &[&str]); 3] = [
 ];
 
 impl Loss {
-    /// On an object that is ours already, a new value is an edit, and nothing holds it.
+    /// Lists what a write would lose. On an object that is ours already, a new value is an edit, and causes no
+    /// hold.
     pub(crate) fn all(Comparison { before, after }: &Comparison, is_adoption: bool) -> Vec<Self> {
         let loss = |setting: String, harm| Self { object: before.id().to_string(), setting, harm };
         let lost = changes::between(&itemised(before), &itemised(after))
@@ -156,13 +157,13 @@ fn harm(object: &Object, Change { path, before, after }: &Change) -> Option<Harm
         ("url", _) if repository(text(before)) == repository(text(after)) => None,
         ("prune", _) if after == false => None,
         ("serviceAccountName", _) if object.kind() == "Kustomization" => Some(Harm::Lockdown),
-        // Other credentials are a choice; none are a slip.
+        // Replacing credentials is deliberate, whereas removing them is likely a mistake.
         (_, Harm::Credentials) if !after.is_null() => None,
         _ => Some(*harm),
     }
 }
 
-/// The same over SSH and HTTPS.
+/// Returns the host and the path of a repository, which are the same over SSH and HTTPS.
 fn repository(url: &str) -> (&str, &str) {
     let rest = url.split_once("://").map_or(url, |(_, rest)| rest);
     let (authority, path) = rest.split_once('/').unwrap_or((rest, ""));

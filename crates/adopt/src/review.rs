@@ -20,7 +20,7 @@ pub struct Review {
     /// The Helm releases that would still delete objects of the plan.
     pub helm_releases: BTreeSet<ReleaseName>,
     /// HelmReleases that would take those objects back.
-    rivals: BTreeSet<ObjectId>,
+    owning_helm_releases: BTreeSet<ObjectId>,
 }
 
 impl Review {
@@ -34,20 +34,20 @@ impl Review {
         let mut review = Self::default();
         let mut adopts_controllers = false;
         for (step, comparison) in plan.iter().filter_map(|step| Some((step, step.comparison.as_ref()?))) {
-            // The inventory is written ahead, so a rollout that got stuck may not have reached it yet.
+            // The inventory is written ahead, so it may list an object that a stuck rollout has not taken over yet.
             let is_untouched = step.action == Action::Adopt && comparison.before.label(keys::OWNER_NAME).is_none();
             let is_adoption = !is_ours(&step.id) || is_untouched;
             review.losses.extend(Loss::all(comparison, is_adoption));
             // The namespace may come from the chart that installs the operator itself.
             if is_adoption && !step.id.is_namespace() {
                 review.helm_releases.extend(ReleaseName::of(&comparison.before));
-                review.rivals.extend(flux_operator_flux::helm_release_of(&comparison.before));
+                review.owning_helm_releases.extend(flux_operator_flux::helm_release_of(&comparison.before));
                 adopts_controllers |= step.id.is_deployment() && step.action == Action::Adopt;
             }
         }
-        for id in std::mem::take(&mut review.rivals) {
+        for id in std::mem::take(&mut review.owning_helm_releases) {
             if cluster.find(&id).await?.is_some_and(|rival| rival["spec"]["suspend"] != true) {
-                review.rivals.insert(id);
+                review.owning_helm_releases.insert(id);
             }
         }
         let grant = plan.iter().find(|step| step.action == Action::Create && step.id.name.starts_with(ADMIN_BINDING));
@@ -65,20 +65,22 @@ impl Review {
         Ok(review)
     }
 
-    /// Whether a hold would be for users' objects alone.
+    /// Whether the only cause for a hold is that users' objects would lose fields.
     pub fn is_about_objects(&self) -> bool {
-        self.rivals.is_empty() && self.losses.iter().all(|loss| matches!(loss.harm, None | Some(Harm::FieldDropped)))
+        self.owning_helm_releases.is_empty()
+            && self.losses.iter().all(|loss| matches!(loss.harm, None | Some(Harm::FieldDropped)))
     }
 
     /// Why the instance may not take over yet, and what to do about it.
     pub fn hold(&self, instance: &Object, namespace: &str) -> Option<String> {
-        if let Some(ObjectId { namespace, name, .. }) = self.rivals.first() {
+        if let Some(ObjectId { namespace, name, .. }) = self.owning_helm_releases.first() {
             return Some(format!(
                 "The HelmRelease {namespace}/{name} would take Flux back. Suspend it, also in Git, before you delete it: flux -n {namespace} suspend helmrelease {name}"
             ));
         }
         let harmful: Vec<String> = self.losses.iter().filter(|loss| loss.harm.is_some()).map(Loss::to_string).collect();
-        // A blanket yes would stay on the instance, and wave through the next adoption too.
+        // An acceptance names its losses, because a general one would stay on the instance and allow the next
+        // adoption too.
         let token = format!("losses-{}", digest::short(harmful.join("\n")));
         let (step, advice) = match self.is_about_objects() {
             true => ("the upgrade", "Move those objects to the fields that replace them, and reconcile the instance"),
@@ -94,7 +96,8 @@ impl Review {
     }
 }
 
-/// The community chart's binding has no suffix, and is left out of a locked-down install.
+/// Whether the community chart's cluster-admin binding exists. Its name has no suffix, and a locked-down install
+/// lacks it.
 pub(crate) async fn has_chart_admin_binding(cluster: &Cluster) -> Result<bool, Error> {
     let binding = cluster.collection(Resource::cluster_role_bindings(), "").get(ADMIN_BINDING).await?;
     Ok(binding.is_some_and(|binding| binding["roleRef"]["name"] == "cluster-admin"))

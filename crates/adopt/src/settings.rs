@@ -46,7 +46,7 @@ pub(crate) fn essence(object: &Object) -> Object {
             tree::remove(&mut object, holder, "automountServiceAccountToken");
         }
     }
-    // A copy of serviceAccountName.
+    // `serviceAccount` is only a copy of `serviceAccountName`.
     tree::remove(&mut object, "/spec/template/spec", "serviceAccount");
     if object.id().is_custom() {
         respell_sync(&mut object);

@@ -32,7 +32,7 @@ pub const RECONCILE_ARTIFACT_EVERY: &str = "fluxcd.controlplane.io/reconcileArti
 pub const RECONCILE_TIMEOUT: &str = "fluxcd.controlplane.io/reconcileTimeout";
 /// The annotation that stands in for `spec.deletionPolicy`.
 pub const DELETION_POLICY: &str = "fluxcd.controlplane.io/deletionPolicy";
-/// Lets an adoption go ahead. Its value names the very losses that are accepted.
+/// The annotation that lets an adoption go ahead. Its value names exactly the losses that are accepted.
 pub const ACCEPT_LOSSES: &str = "fluxcd.controlplane.io/acceptLosses";
 /// Lets a held change of the root sync go ahead. Its value names that one change.
 pub const ACCEPT_ROOT_CHANGE: &str = "fluxcd.controlplane.io/acceptRootChange";

@@ -14,12 +14,12 @@ use crate::terminal;
 
 const MAX_FOLDER_DEPTH: usize = 32;
 
-/// How a path is called in a message.
+/// Returns the name that messages use for a path.
 pub fn name(path: &Path) -> String {
     if path == "-" { "standard input".into() } else { path.display().to_string() }
 }
 
-/// A file, or standard input for `-`.
+/// Reads a file, or standard input for `-`.
 pub fn bytes(path: &Path) -> anyhow::Result<Vec<u8>> {
     let reader: Box<dyn Read> = if path == "-" {
         Box::new(std::io::stdin())
@@ -84,7 +84,7 @@ pub fn instance(path: &Path, target: &Target) -> anyhow::Result<(Object, Vec<Obj
     Ok((target.place(instance)?, others))
 }
 
-/// As [`instance`], with the instance validated, and only the objects that it could refer to.
+/// Like [`instance`], but validates the instance, and returns only the objects that it could refer to.
 pub fn valid_instance(path: &Path, target: &Target) -> anyhow::Result<(FluxInstance, Object, Vec<Object>)> {
     let (object, mut others) = instance(path, target)?;
     others.retain(|other| is_beside(&object, other));

@@ -27,7 +27,8 @@ pub fn operator_objects(namespace: &str) -> anyhow::Result<Vec<Object>> {
     Ok(objects)
 }
 
-/// An operator that Helm manages, or one in another namespace, is not this command's to change.
+/// Fails if Helm manages the operator or it runs in another namespace, because this command must not change it
+/// then.
 pub async fn refuse_other_installation(session: &Session, objects: &[Object]) -> anyhow::Result<()> {
     let deployments = session.cluster.collection(Resource::deployments(), &session.namespace);
     let operators = deployments.list(&Selector::labels("app.kubernetes.io/name=flux-operator")).await?;

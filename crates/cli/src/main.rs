@@ -18,7 +18,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::commands::*;
-use crate::instance::Noun;
+use crate::instance::{Name, Noun};
 
 #[derive(Parser)]
 #[command(name = "flux-operator", version, args_override_self = true)]
@@ -49,13 +49,13 @@ enum Verb {
     Reconcile(Noun<reconcile::Reconcile>),
     /// Stop the operator from changing Flux
     #[command(subcommand, after_help = "Example:\n  flux-operator suspend instance flux")]
-    Suspend(Noun<suspend::Suspend>),
+    Suspend(Noun<Name>),
     /// Let the operator change Flux again
     #[command(subcommand, after_help = "Example:\n  flux-operator resume instance flux")]
     Resume(Noun<resume::Resume>),
     /// Wait until the instance is ready
     #[command(subcommand, after_help = "Example:\n  flux-operator wait instance flux --timeout 5m")]
-    Wait(Noun<wait::Wait>),
+    Wait(Noun<Name>),
     /// Delete the instance, and what its deletion policy says
     #[command(subcommand, after_help = "Example:\n  flux-operator delete instance flux --with-suspend")]
     Delete(Noun<delete::Delete>),
@@ -100,9 +100,9 @@ async fn run(cli: Cli) -> anyhow::Result<ExitCode> {
         Some(Verb::Get(verb)) => verb.run(&target).await,
         Some(Verb::Export(verb)) => verb.run(&target).await,
         Some(Verb::Reconcile(Noun::Instance(verb))) => verb.run(&target).await,
-        Some(Verb::Suspend(Noun::Instance(verb))) => verb.run(&target).await,
+        Some(Verb::Suspend(Noun::Instance(name))) => suspend::run(name, &target).await,
         Some(Verb::Resume(Noun::Instance(verb))) => verb.run(&target).await,
-        Some(Verb::Wait(Noun::Instance(verb))) => verb.run(&target).await,
+        Some(Verb::Wait(Noun::Instance(name))) => wait::run(name, &target).await,
         Some(Verb::Delete(Noun::Instance(verb))) => verb.run(&target).await,
         Some(Verb::Version(verb)) => verb.run(&target).await,
         Some(Verb::Completion { shell }) => {

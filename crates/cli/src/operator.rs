@@ -67,7 +67,7 @@ struct Ignored {
 
 impl Arguments {
     pub async fn run(self, target: Target) -> anyhow::Result<()> {
-        // Such a pod is not meant to reconcile, so it must not start to.
+        // A pod with this flag is meant only to serve the web UI, so it must not start to reconcile.
         ensure!(!self.web_server_only, "--web-server-only: this operator has no web UI");
         let namespace =
             target.namespace.or_else(|| variable("RUNTIME_NAMESPACE")).unwrap_or_else(|| DEFAULT_NAMESPACE.into());

@@ -6,8 +6,9 @@ use serde_json::{Map, Value, json};
 
 use crate::target::MANAGER;
 
-/// What to apply so that `live` gets the spec of `instance`: the changes, and what the command line has applied
-/// before. More would claim others' fields, and less would remove its own.
+/// Returns the object to apply so that `live` gets the spec of `instance`. It holds the changes, and the fields
+/// that the command line has applied before. Sending more would claim other writers' fields, and sending less would
+/// remove ours.
 pub fn amendment(live: &Object, instance: &Object) -> Object {
     let mut wanted = live.0.clone();
     json_patch::merge(&mut wanted, instance);
@@ -30,8 +31,8 @@ fn own_or_changed(live: &Value, wanted: &Value, own: &Value) -> Option<Value> {
     Some(Map::from_iter(map.iter().filter_map(part))).filter(|parts| !parts.is_empty()).map(Value::Object)
 }
 
-/// The stored sections and their fields that `spec` lacks, each with its writer. There are none
-/// where a person is the only writer, as the file is then theirs.
+/// Lists the stored sections and fields that `spec` lacks, each with its writer. The list is empty if a person is
+/// the only writer, because the file is then taken to be theirs.
 pub fn left_out(live: &Object, spec: &Value) -> Vec<String> {
     let entries = items(&live["metadata"]["managedFields"]).iter();
     let writers: Vec<&Value> = entries.filter(|entry| entry["fieldsV1"].get("f:spec").is_some()).collect();

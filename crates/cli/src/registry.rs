@@ -24,7 +24,7 @@ pub fn sign_in(mut access: Access, artifact: &Artifact, insecure: bool) -> anyho
     Ok(access)
 }
 
-/// A helper that fails has no credentials, and the artifact may well be public.
+/// A credential helper that fails counts as having no credentials, because the artifact may be public.
 fn from_helper(config: &[u8], artifact: &Artifact) -> Option<Credentials> {
     let server = if artifact.registry() == "docker.io" { "https://index.docker.io/v1/" } else { artifact.registry() };
     Some(match docker_credential::get_credential_from_reader(config, server).ok()? {

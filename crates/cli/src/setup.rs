@@ -89,7 +89,7 @@ struct Spec {
 }
 
 impl Setup {
-    /// A file is the whole instance, where flags are changes to one.
+    /// Whether the input is a whole instance, as a file is. Flags only change parts of one.
     pub fn is_whole(&self) -> bool {
         self.instance_file.is_some()
     }

@@ -63,7 +63,7 @@ impl Session {
         self.cluster.collection(Resource::of::<FluxInstance>(), &self.namespace)
     }
 
-    /// `None` also where the CRD is not installed.
+    /// Reads an instance. Returns `None` if it does not exist, or if its CRD is not installed.
     pub async fn find_instance(&self, name: &str) -> Result<Option<Object>, Error> {
         match self.instances().get(name).await {
             Err(Error::NotServed(_)) => Ok(None),
@@ -77,7 +77,7 @@ impl Session {
         })
     }
 
-    /// Repeats `check` until it gives `None`; until then it says what it waits for.
+    /// Repeats `check` until it returns `None`. Any other answer says what is still awaited, and is shown.
     pub async fn wait(&self, check: impl AsyncFn() -> anyhow::Result<Option<String>>) -> anyhow::Result<()> {
         let (deadline, mut shown) = (Instant::now() + self.timeout, String::new());
         loop {

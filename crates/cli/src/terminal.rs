@@ -2,7 +2,7 @@
 
 use std::io::{self, IsTerminal, Write};
 
-/// A reader that has seen enough, such as `head`, is no failure.
+/// Writes to standard output. A closed pipe is no failure, because a reader such as `head` may stop early.
 pub fn print(text: &str) -> io::Result<()> {
     let mut output = io::stdout().lock();
     match output.write_all(text.as_bytes()).and_then(|()| output.flush()) {
@@ -11,14 +11,14 @@ pub fn print(text: &str) -> io::Result<()> {
     }
 }
 
-/// Says what is being waited for, to someone who is watching.
+/// Shows what is being waited for, if a person is watching.
 pub fn progress(message: &str) {
     if io::stderr().is_terminal() {
         say(Colour::Cyan, "◎", message);
     }
 }
 
-/// Asks before something is destroyed. No answer is a no.
+/// Asks before something is destroyed. A missing answer counts as no.
 pub fn confirm(question: &str, is_agreed: bool) -> anyhow::Result<()> {
     let mut answer = String::new();
     if !is_agreed {
@@ -62,7 +62,7 @@ pub enum Colour {
     Cyan = 36,
 }
 
-/// For standard output.
+/// Colours text that is written to standard output.
 pub fn paint(colour: Colour, text: &str) -> String {
     paint_for(&io::stdout(), colour, text)
 }
@@ -74,6 +74,6 @@ fn paint_for(stream: &impl IsTerminal, colour: Colour, text: &str) -> String {
 
 fn say(colour: Colour, mark: &str, message: &str) {
     let mark = paint_for(&io::stderr(), colour, mark);
-    // There is nowhere left to report that reporting failed.
+    // A failure to write to standard error is ignored, because it could not be reported anywhere.
     let _ = writeln!(io::stderr(), "{mark} {message}");
 }

@@ -41,7 +41,7 @@ pub enum Distribution {
 #[derive(Debug)]
 pub struct Archive {
     file: File,
-    /// Finding them takes a pass over the whole file.
+    /// The versions are kept here, because finding them takes a pass over the whole file.
     versions: Vec<Version>,
 }
 

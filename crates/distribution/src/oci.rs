@@ -34,7 +34,7 @@ const LAYER_TYPE: &str = "application/vnd.cncf.flux.content.v1.tar+gzip";
 /// A downloaded artifact.
 #[derive(Debug)]
 pub struct Pulled {
-    /// Of its manifest, computed from the bytes that arrived.
+    /// The digest of its manifest, computed from the bytes that arrived.
     pub digest: String,
     /// Its releases.
     pub distribution: Distribution,
@@ -133,7 +133,7 @@ impl Artifact {
     }
 }
 
-/// Some registries take an upload without saying where they put it. Reading it back decides.
+/// Accepts an upload whose answer has no location, as some registries give. The caller checks by reading it back.
 fn stored(answer: Result<String, OciDistributionError>) -> Result<(), Error> {
     match answer {
         Ok(_) | Err(OciDistributionError::RegistryNoLocationError) => Ok(()),

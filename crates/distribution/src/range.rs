@@ -11,7 +11,7 @@ use crate::Error;
 
 const MAX_LENGTH: usize = 512;
 
-/// Alternatives, each a list of comparisons that must all hold.
+/// A range of versions. It has alternatives, each a list of comparisons that must all hold.
 #[derive(Clone, Debug)]
 pub struct VersionRange {
     text: String,
@@ -21,7 +21,7 @@ pub struct VersionRange {
 #[derive(Clone, Debug)]
 struct Comparison {
     operator: Operator,
-    /// Zero in each part that was left open.
+    /// The lowest version that the text names, with zero in each part that was left open.
     floor: Version,
     /// How many of major, minor and patch were given.
     given: usize,

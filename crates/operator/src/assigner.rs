@@ -1,4 +1,4 @@
-//! Carrying a namespace's shard label to its Flux objects, beside the reconcile and never in its way.
+//! The task that copies a namespace's shard label to its Flux objects. It never blocks the reconcile.
 
 mod index;
 
@@ -31,24 +31,24 @@ const LAST_RETRY: Duration = Duration::from_mins(2);
 /// A Helm action that has shown no progress for this long is taken for dead.
 const LONGEST_HELM_ACTION: SignedDuration = SignedDuration::from_mins(10);
 
-type Inbox = watch::Receiver<Option<AssignmentConfig>>;
+type ConfigReceiver = watch::Receiver<Option<AssignmentConfig>>;
 
 /// The assigner's client, and its ends of the channels.
 pub struct Assigner {
     pub cluster: Cluster,
     pub namespace: String,
-    pub config: Inbox,
+    pub config: ConfigReceiver,
     pub findings: watch::Sender<Findings>,
     pub report_is_stale: Arc<Notify>,
 }
 
 pub async fn assign(assigner: &Assigner) -> Infallible {
-    let (mut inbox, mut may_have_labels) = (assigner.config.clone(), false);
+    let (mut configs, mut may_have_labels) = (assigner.config.clone(), false);
     loop {
-        let config = inbox.borrow_and_update().clone();
+        let config = configs.borrow_and_update().clone();
         if let Some(config) = config.filter(|config| config.key().is_some() || config.has_leftovers || may_have_labels)
         {
-            may_have_labels = !follow(assigner, config, &mut inbox).await;
+            may_have_labels = !follow(assigner, config, &mut configs).await;
             messages::update(&assigner.findings, |findings| findings.assignment = AssignmentProgress::Done);
             assigner.report_is_stale.notify_one();
             if may_have_labels {
@@ -56,13 +56,13 @@ pub async fn assign(assigner: &Assigner) -> Infallible {
             }
         }
         // The sender lives as long as the process, so this cannot fail.
-        let _ = inbox.changed().await;
+        let _ = configs.changed().await;
     }
 }
 
 /// Runs until the config needs other watches. With assignment turned off, it ends once no label of
 /// ours is left, and then returns true.
-async fn follow(assigner: &Assigner, mut config: AssignmentConfig, inbox: &mut Inbox) -> bool {
+async fn follow(assigner: &Assigner, mut config: AssignmentConfig, configs: &mut ConfigReceiver) -> bool {
     let cluster = assigner.cluster.writing_as(labels::MANAGER);
     let mut events = watches(&cluster, &config);
     let mut index = AssignmentIndex::new(&config, &assigner.namespace);
@@ -80,7 +80,7 @@ async fn follow(assigner: &Assigner, mut config: AssignmentConfig, inbox: &mut I
         }
         let batch = index.next_batch(&config, BATCH, next_batch <= Instant::now());
         if !batch.is_empty() {
-            let outcomes = carry_out(&cluster, &config, batch).await;
+            let outcomes = move_batch(&cluster, &config, batch).await;
             if outcomes.iter().any(|outcome| *outcome != Ok(true)) {
                 retry.get_or_insert_with(|| Instant::now() + backoff.fail());
             }
@@ -101,20 +101,20 @@ async fn follow(assigner: &Assigner, mut config: AssignmentConfig, inbox: &mut I
             return true;
         }
         messages::update(&assigner.findings, |findings| findings.assignment = moves);
-        if !index.has_work() && index.take_news() {
+        if !index.has_work() && index.take_has_moved() {
             assigner.report_is_stale.notify_one();
         }
-        let alarm = index.has_moves().then_some(next_batch).or(retry);
+        let wake_at = index.has_moves().then_some(next_batch).or(retry);
         tokio::select! {
             Some((rank, event)) = events.next() => index.observe(&config, rank, event),
-            Ok(()) = inbox.changed() => {
-                match inbox.borrow_and_update().clone() {
+            Ok(()) = configs.changed() => {
+                match configs.borrow_and_update().clone() {
                     Some(new) if new.key() == config.key() && new.kinds == config.kinds => config = new,
                     _ => return false,
                 }
                 index.reconsider(&config);
             }
-            () = tokio::time::sleep_until(alarm.unwrap_or(next_batch).into()), if alarm.is_some() => {}
+            () = tokio::time::sleep_until(wake_at.unwrap_or(next_batch).into()), if wake_at.is_some() => {}
         }
     }
 }
@@ -132,13 +132,13 @@ fn watches(cluster: &Cluster, config: &AssignmentConfig) -> BoxStream<'static, (
 }
 
 /// Moves a batch, its sources first. An outcome is false for a move that has to wait.
-async fn carry_out(cluster: &Cluster, config: &AssignmentConfig, mut batch: Vec<Move>) -> Vec<Result<bool, String>> {
+async fn move_batch(cluster: &Cluster, config: &AssignmentConfig, mut batch: Vec<Move>) -> Vec<Result<bool, String>> {
     batch.sort_by_key(|one| one.place.rank);
     let mut outcomes = Vec::new();
     for stage in batch.chunk_by(|one, next| one.place.rank == next.place.rank) {
         let writes = stream::iter(stage).map(|one| async move {
             match write(cluster, config, one).await {
-                // It has changed or gone, and the watch will say how.
+                // The object has changed or gone, and the watch will report that.
                 Err(error) if error.is_conflict() || error.has_code(404) => Ok(true),
                 other => other.map_err(|error| {
                     format!("{}/{}/{}: {error}", KINDS[one.place.rank].name, one.place.namespace, one.place.name)
@@ -156,7 +156,8 @@ async fn write(cluster: &Cluster, config: &AssignmentConfig, Move { place, entry
         return Ok(true);
     };
     let objects = cluster.collection(resource.clone(), &place.namespace);
-    // Shards share no lock, and a second helm-controller would break the first one's.
+    // A HelmRelease waits for its running action, because a second helm-controller would break the first one's lock
+    // on the release.
     if kind == "HelmRelease"
         && objects.get(&place.name).await?.is_some_and(|release| is_in_helm_action(&release))
         && !is_helm_down(cluster, &config.layout, entry.shard(config)).await?

@@ -7,8 +7,8 @@ use flux_operator_distribution::oci::{Access, Artifact};
 use flux_operator_manifest::Object;
 use flux_operator_render::{Environment, Rendered};
 
-use crate::Failure;
 use crate::preview::{Preview, Request};
+use crate::{Failure, Reason};
 
 /// Converts the instance, and calls [`crate::build_instance`].
 #[deprecated = "use build_instance"]
@@ -67,5 +67,13 @@ impl Preview {
             Request { object, instance: &instance.into(), referenced, distribution, origin, override_managers },
         )
         .await
+    }
+}
+
+impl Reason {
+    /// Returns [`Self::as_str`] as a `String`.
+    #[deprecated = "use as_str"]
+    pub fn name(self) -> String {
+        self.as_str().into()
     }
 }

@@ -15,7 +15,7 @@ pub struct Failure {
     pub message: String,
     /// When the step is tried again.
     pub retry: Retry,
-    /// The object that stands in the way. A change to it is worth a try at once.
+    /// The object that caused the failure. When it is replaced or deleted, a failed change is retried at once.
     pub blocker: Option<Box<ObjectId>>,
 }
 
@@ -78,11 +78,6 @@ impl Reason {
             Self::UpgradeHeld => "UpgradeHeld",
         }
     }
-
-    /// [`Self::as_str`], owned.
-    pub fn name(self) -> String {
-        self.as_str().into()
-    }
 }
 
 impl Failure {
@@ -108,9 +103,14 @@ impl Failure {
         Self { message: failure.message.trim_end().to_owned() + advice, ..failure }
     }
 
-    /// Says what was being done.
+    /// Prefixes the message with what was being done.
     pub fn context(self, doing: impl std::fmt::Display) -> Self {
         Self { message: format!("{doing}: {}", self.message), ..self }
+    }
+
+    /// For `map_err`: converts an error, and says what was being done.
+    pub(crate) fn during<E: Into<Self>>(doing: impl std::fmt::Display) -> impl FnOnce(E) -> Self {
+        move |error| error.into().context(doing)
     }
 
     /// The same failure under another reason.

@@ -1,4 +1,4 @@
-//! The metrics. On the operator's own, every label has a small, fixed set of values.
+//! The metrics. In those about the operator itself, every label has a small, fixed set of values.
 
 mod info;
 

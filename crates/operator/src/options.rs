@@ -20,7 +20,7 @@ pub struct Options {
     pub override_managers: Vec<String>,
     /// Where events go besides Kubernetes.
     pub notifications: Notifications,
-    /// Between refreshes of the FluxReport.
+    /// The interval between refreshes of the FluxReport.
     pub reporting_interval: Duration,
     /// How the operator itself reaches the API server; passed on to controllers on the host network.
     pub api_server: Option<ApiServer>,
@@ -39,7 +39,7 @@ pub enum Notifications {
 }
 
 impl Options {
-    /// The options with every other one at its default.
+    /// Takes the required options, and gives every other one its default.
     pub fn new(flags: Flags, namespace: String, storage_path: PathBuf) -> Self {
         Self {
             flags,

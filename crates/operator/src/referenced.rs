@@ -4,8 +4,7 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use flux_operator_api::FieldError;
-use flux_operator_api::v1::FluxInstanceSpec;
-use flux_operator_api::v1::{Reference, TrustBundle, Verify};
+use flux_operator_api::v1::{FluxInstanceSpec, Reference, TrustBundle, Verify};
 use flux_operator_distribution::oci::{Access, Artifact, Credentials, Proxy, Signer};
 use flux_operator_manifest::Object;
 use flux_operator_manifest::tree::text;
@@ -47,8 +46,8 @@ pub(crate) fn list<'a>(
     all.into_iter().filter(|(_, _, name)| !name.is_empty()).collect()
 }
 
-/// Credentials and certificates that are not among `objects` are done without. A key or a trust
-/// root never is.
+/// Builds the settings of a pull. Credentials and certificates that `objects` lacks are left out. A missing key or
+/// trust root is an error, because the signature could not be checked.
 pub fn pull_access(spec: &FluxInstanceSpec, artifact: &Artifact, objects: &[Object]) -> Result<Access, FieldError> {
     let found = Found { needed: objects_needed(spec), objects };
     let mut access = Access::default();

@@ -1,4 +1,4 @@
-//! Keeping the FluxReport and `flux_resource_info` fresh, beside the reconcile and never in its way.
+//! The task that refreshes the FluxReport and `flux_resource_info`. It never blocks the reconcile.
 
 mod counter;
 mod resource_sets;
@@ -44,7 +44,7 @@ pub async fn keep_fresh(reporter: &Reporter) -> Infallible {
     let mut reports = reporter.cache.view(Projection::default(), move |_| notified.notify_one());
     reports.watch([Scope::new(resource.clone(), &reporter.namespace, Selector::name(NAME))].into());
     let current = || reports.all(&resource).into_iter().next();
-    // Our own writes change none of this.
+    // A change to the report's annotations or generation after our own write asks for a refresh.
     let requests = |report: Option<Arc<Object>>| {
         report.map(|report| (report["metadata"]["annotations"].clone(), report.generation()))
     };
@@ -101,13 +101,13 @@ async fn refresh(reporter: &Reporter) -> Result<(Object, bool), Error> {
         reporter.metrics.set_stranded(&survey.shards);
         messages::update(&reporter.findings, |findings| findings.shards = survey.shards.into());
     }
-    // A merge would keep the parts that are gone, and another operator may own them.
+    // The spec is replaced whole. A merge would keep the parts that are gone, and another operator may own them.
     let report = match stored {
         Some(stored) if stored["spec"] == json!(survey.spec) => stored,
         Some(_) => reports.patch(NAME, Patch::Json(json!([{"op": "add", "path": "/spec", "value": survey.spec}]))).await?,
         None => reports.create(&json!({"apiVersion": format!("{GROUP}/v1"), "kind": "FluxReport", "metadata": {"name": NAME}, "spec": survey.spec})).await?,
     };
-    let finding = match survey.problems.as_slice() {
+    let ready = match survey.problems.as_slice() {
         [] => ConditionDraft::new(
             READY,
             ConditionStatus::True,
@@ -117,7 +117,7 @@ async fn refresh(reporter: &Reporter) -> Result<(Object, bool), Error> {
         problems => ConditionDraft::new(READY, ConditionStatus::False, "ReportIncomplete", problems.join("; ")),
     };
     let status = FluxReportStatus {
-        conditions: condition::stamp(&[finding], &[], report.generation(), jiff::Timestamp::now()),
+        conditions: condition::stamp(&[ready], &[], report.generation(), jiff::Timestamp::now()),
         last_handled_reconcile_at: annotations[keys::REQUESTED_AT].as_str().unwrap_or_default().into(),
     };
     let mut written =

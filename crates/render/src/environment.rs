@@ -7,7 +7,8 @@ use flux_operator_api::v1::FluxInstanceSpec;
 use flux_operator_manifest::Object;
 use serde::{Deserialize, Serialize};
 
-/// The default is enough for an instance with no `patchesFrom` and no host network.
+/// What a render needs from the cluster. The default is enough for an instance with no `patchesFrom` and no host
+/// network.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Environment {
@@ -25,7 +26,7 @@ pub struct Environment {
 pub struct Node {
     /// The node's name.
     pub name: String,
-    /// Its address then needs brackets in a URL.
+    /// Whether the node's address is IPv6, which needs brackets in a URL.
     pub is_ipv6: bool,
 }
 

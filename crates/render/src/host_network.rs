@@ -20,7 +20,7 @@ struct Socket {
     port_name: &'static str,
     flag: &'static str,
     offset: u16,
-    /// What opens it to other machines; nothing does for the probes.
+    /// The listener whose exposure opens this socket to other machines. The probes have none.
     listener: Option<Listener>,
 }
 

@@ -16,7 +16,7 @@ fn stock_repository(component: &str) -> String {
     format!("fluxcd/{component}")
 }
 
-/// For the controllers of one release; `stock` has their Deployments, unpatched.
+/// Chooses the images for the controllers of one release. `stock` has their Deployments, unpatched.
 pub(crate) fn choose(
     context: Context<'_>,
     components: &[Component],

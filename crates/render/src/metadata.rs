@@ -24,12 +24,12 @@ pub(crate) fn namespace(context: Context<'_>) -> Object {
     namespace
 }
 
-/// No stricter level of Pod Security allows the host network.
+/// Sets the namespace's Pod Security level to `privileged`, because no stricter one allows the host network.
 pub fn admit_host_network(namespace: &mut Object) {
     namespace.set_label("pod-security.kubernetes.io/enforce", "privileged");
 }
 
-/// `context` has the release that the object is from.
+/// Adds the standard metadata. `context` must have the release that the object is from.
 pub(crate) fn add_standard(context: Context<'_>, object: &mut Object) {
     for (key, value) in [
         (keys::MANAGED_BY, "flux-operator"),

@@ -50,7 +50,7 @@ fn move_subjects(binding: &mut Object, namespace: &str) {
 fn adjust_controller_rules(context: Context<'_>, role: &mut Object) {
     let rules = tree::list_at(role, &[], "rules");
     if !context.spec.cluster.object_level_workload_identity {
-        // Minting tokens for any ServiceAccount serves that feature alone.
+        // Only object-level workload identity needs the right to create tokens for any ServiceAccount.
         rules.retain(|rule| rule["resources"] != json!(["serviceaccounts/token"]));
     }
     if context.spec.has(Component::Notification) {

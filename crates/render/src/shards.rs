@@ -14,7 +14,7 @@ pub type ShardReleases<'a> = BTreeMap<&'a str, &'a Release>;
 
 pub(crate) struct Shard<'a> {
     pub name: &'a str,
-    /// With its release and size.
+    /// The render's context, with this shard's release and size.
     pub context: Context<'a>,
     pub components: Vec<Component>,
     pub overrides: Option<&'a ShardOverride>,
@@ -29,7 +29,7 @@ impl Shard<'_> {
         self.context.release.version != main.release.version
     }
 
-    /// A patch may have renamed it, but cannot well change its selector too.
+    /// Whether the object belongs to this shard. Its selector counts too, because a patch may have renamed it.
     pub fn owns(&self, object: &Object) -> bool {
         let names = [object.name(), text(&object["spec"]["selector"]["matchLabels"]["app"])];
         names

@@ -52,7 +52,8 @@ pub(crate) fn root_objects(context: Context<'_>) -> Result<Vec<Object>, FieldErr
     Ok(vec![Object(source), Object(kustomization)])
 }
 
-/// Slips that Flux would refuse or misread. It looks at the patched source, as a patch may mend them.
+/// Warns of a root source that Flux would refuse or misread. It takes the patched source, because a patch may fix
+/// the mistake.
 pub(crate) fn warning(source: &Object) -> Option<Warning> {
     let (url, reference) = (tree::text(&source["spec"]["url"]), &source["spec"]["ref"]);
     let problem = match source.kind() {

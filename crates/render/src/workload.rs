@@ -63,7 +63,7 @@ pub(crate) fn push_arguments<T: Into<Value>>(container: &mut Value, arguments: i
     tree::list_at(container, &[], "args").extend(arguments.into_iter().map(Into::into));
 }
 
-/// Puts `argument` wherever its flag stands. False if it stands nowhere.
+/// Replaces each use of the argument's flag with `argument`. Returns false if the flag is not used.
 pub(crate) fn replace_argument(container: &mut Value, argument: &str) -> bool {
     let same_flag = items_mut(container, "/args").iter_mut().filter(|old| flag_of(text(old)) == flag_of(argument));
     same_flag.map(|old| *old = argument.into()).count() > 0
@@ -76,7 +76,7 @@ pub fn set_argument(container: &mut Value, argument: &str) {
     }
 }
 
-/// Puts an environment variable in place of its namesake, or at the end.
+/// Replaces the environment variable of the same name, or adds this one at the end.
 pub(crate) fn set_variable(container: &mut Value, variable: Value) {
     let variables = tree::list_at(container, &[], "env");
     match variables.iter_mut().find(|old| old["name"] == variable["name"]) {

@@ -12,14 +12,15 @@ use super::{ReleaseName, Revision, write};
 use crate::Error;
 
 impl ReleaseName {
-    /// False if the cluster has no record of the release.
+    /// Removes our objects from every revision of the release. Returns false if the cluster has no record of it.
     pub async fn disarm(&self, cluster: &Cluster, is_ours: impl Fn(&ObjectId) -> bool) -> Result<bool, Error> {
         let mut is_found = false;
         // helm-controller can store a release outside its namespace.
         let in_secrets = self.revisions(cluster, Resource::secrets(), "").await?;
         for revision in in_secrets.into_iter().chain(self.revisions(cluster, Resource::config_maps(), "").await?) {
             is_found |= match self.cut_from(cluster, &revision, &is_ours).await {
-                // Anyone can forge a record in a namespace of their own, and must not hold us up by it.
+                // Anyone can forge a record in a namespace of their own, and such a record must not block an
+                // adoption.
                 Err(error) if revision.listed.namespace() != self.namespace && !error.is_passing() => false,
                 other => other?,
             };
@@ -27,7 +28,7 @@ impl ReleaseName {
         Ok(is_found)
     }
 
-    /// False if the revision is of another release with this name.
+    /// Removes our objects from one revision. Returns false if it belongs to another release with this name.
     async fn cut_from(
         &self,
         cluster: &Cluster,

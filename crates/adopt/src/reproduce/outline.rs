@@ -162,7 +162,8 @@ impl Running {
         })))
     }
 
-    /// What a plan cannot show: immutable selectors, which fail it, and a grant that is absent on purpose.
+    /// Returns the patches that a plan cannot reveal: those for immutable selectors, which would fail its dry run,
+    /// and those for a grant that is absent on purpose.
     async fn fixed_patches(&self) -> Result<Vec<Value>, Error> {
         let mut patches = Vec::new();
         for deployment in &self.deployments {

@@ -12,7 +12,7 @@ use serde_json::{Map, Value, json};
 
 use crate::settings::{essence, flags, rules};
 
-/// What a pod may lack without anyone having chosen so. Ours are added at the next restart.
+/// The parts that a running pod may lack although nobody removed them. The operator adds them at the next restart.
 const HARMLESS_ADDITIONS: [&str; 6] = [
     "/metadata/labels",
     "/metadata/annotations",
@@ -124,7 +124,8 @@ fn tuning(live: &Object, ours: &Object, is_sharded: bool) -> Value {
     })
 }
 
-/// The user's settings that have no field. They name what they change, and so outlast upgrades.
+/// Returns patches for the user's settings that have no field in the spec. Each names what it changes, so it still
+/// applies after an upgrade.
 pub(super) fn own_patches(plan: &[Step]) -> Vec<Value> {
     let mut patches = Vec::new();
     for (mut live, mut ours) in pairs(plan) {
@@ -146,7 +147,7 @@ pub(super) fn own_patches(plan: &[Step]) -> Vec<Value> {
     patches
 }
 
-/// Makes the two equal in all that a strategic merge is not to carry.
+/// Makes both objects equal in the parts that the strategic-merge patch must leave out.
 fn set_aside(live: &mut Object, ours: &mut Object) {
     let is_stock_image = Image::of(live).repository == Image::of(ours).repository;
     let live_variables: Vec<Value> = manager(live)
@@ -172,7 +173,8 @@ fn set_aside(live: &mut Object, ours: &mut Object) {
     }
 }
 
-/// The rest of what differs in each pod: spelling, order, and what the operator would add.
+/// Returns the patches that keep each pod from restarting. They cover the remaining differences: spelling, order,
+/// and what the operator would add.
 pub(super) fn holding_patches(plan: &[Step], rendered: &Rendered) -> Vec<Value> {
     let hold = |step: &Step| {
         let Comparison { before, after } = step.comparison.as_deref()?;

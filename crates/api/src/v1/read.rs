@@ -12,9 +12,9 @@ use crate::GROUP;
 /// What to do with a field that this version does not know.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum UnknownFields {
-    /// For a user's file, where it is a slip. kubectl does the same.
+    /// Refuses the field, as kubectl does. This suits a user's file, where it is a mistake.
     Refuse,
-    /// For a stored object, whose CRD may be newer than we are.
+    /// Ignores the field. This suits a stored object, whose CRD may be newer than this program.
     Ignore,
 }
 

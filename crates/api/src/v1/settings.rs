@@ -12,11 +12,11 @@ use crate::{duration, keys};
 /// The timing of an instance.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Settings {
-    /// Between routine reconciliations; none if they are turned off.
+    /// The interval between routine reconciliations, or `None` if they are turned off.
     pub interval: Option<Duration>,
-    /// Between polls of the artifact's digest; none if they are turned off.
+    /// The interval between polls of the artifact's digest, or `None` if they are turned off.
     pub artifact_interval: Option<Duration>,
-    /// For new controllers to become healthy.
+    /// The time that new controllers have to become healthy.
     pub timeout: Duration,
 }
 

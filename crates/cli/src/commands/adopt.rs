@@ -99,7 +99,7 @@ impl Verb {
     }
 }
 
-/// The images decide, because a chart's label stays when its tags are overridden.
+/// Finds the running release by its images, because a chart's version label stays when its tags are overridden.
 async fn find_release(running: &Running, source: &Source) -> anyhow::Result<Release> {
     let labelled = running.labelled_version();
     let (distribution, origin) = source.open_for_version(labelled.as_ref()).await?;

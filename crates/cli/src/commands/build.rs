@@ -74,7 +74,7 @@ impl Source {
         Ok(rendered)
     }
 
-    /// What an instance needs to use `--distribution-artifact` too.
+    /// Returns the fields of `spec.distribution` that make an instance use `--distribution-artifact` too.
     pub fn artifact_fields(&self) -> Option<Vec<(String, Value)>> {
         let artifact = ("artifact".to_owned(), self.distribution_artifact.clone()?.into());
         Some([artifact].into_iter().chain(self.insecure.then(|| ("insecure".into(), true.into()))).collect())
@@ -86,7 +86,7 @@ impl Source {
         self.open(&FluxInstance::new(NAME, serde_json::from_value(json!({"distribution": distribution}))?), &[]).await
     }
 
-    /// The distribution, and what to call it in an error.
+    /// Opens the distribution, and returns it with the name that errors use for it.
     pub async fn open(&self, instance: &FluxInstance, referenced: &[Object]) -> anyhow::Result<(Distribution, String)> {
         let spec = &instance.spec.distribution;
         let range: VersionRange = spec.version.parse().map_err(|error| to_field_error(&error, ""))?;

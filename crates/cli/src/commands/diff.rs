@@ -80,7 +80,7 @@ impl Diff {
 fn describe(preview: &Preview) -> Vec<String> {
     let line =
         |colour, word: &str, rest: &dyn std::fmt::Display| format!("{} {rest}\n", paint(colour, &format!("{word:8}")));
-    // Every object gets the same labels, and they would bury the rest.
+    // Changes to the standard labels repeat on every object, and would bury the other changes.
     let is_to_metadata = |change: &&Change| change.path.starts_with(".metadata.");
     let all: Vec<&Change> = preview.objects.iter().flat_map(|write| &write.changes).filter(is_to_metadata).collect();
     let (mut lines, mut repeated) = (Vec::new(), Vec::new());

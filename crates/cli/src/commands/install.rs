@@ -119,7 +119,7 @@ impl Install {
     }
 }
 
-/// An image from a mirror or with a digest was someone's choice, and stays.
+/// Keeps the running operator's image if it is from a mirror or has a digest, because someone chose it.
 async fn settle_image(session: &Session, objects: &mut [Object]) -> anyhow::Result<()> {
     for operator in objects.iter_mut().filter(|object| object.id().is_deployment()) {
         let Some(live) = collection(session, operator).await?.get(operator.name()).await? else { continue };

@@ -9,7 +9,7 @@ use crate::output::Format;
 use crate::target::Target;
 use crate::terminal;
 
-/// It counts for itself, so it is fresher than the instance's status.
+/// Prints the shards. It counts their objects itself, because the instance's status may be out of date.
 pub async fn show(target: &Target, output: Option<Format>) -> anyhow::Result<()> {
     let session = target.open().await?;
     session.instance(flux_operator_api::NAME).await?;

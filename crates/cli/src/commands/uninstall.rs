@@ -2,8 +2,7 @@
 
 use anyhow::Context;
 use clap::Args;
-use flux_operator_api::v1::FluxInstance;
-use flux_operator_api::v1::deletion_policy;
+use flux_operator_api::v1::{FluxInstance, deletion_policy};
 use flux_operator_api::{NAME, crd};
 use flux_operator_cluster::{Deletion, Resource, Selector};
 

@@ -1,4 +1,4 @@
-//! How to reach a registry, and whose word to take for what it holds.
+//! How to reach a registry, and whose signature its artifacts need.
 
 use std::time::Duration;
 
@@ -13,28 +13,28 @@ const USER_AGENT: &str = concat!("flux-operator/", env!("CARGO_PKG_VERSION"));
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Access {
-    /// Plain HTTP.
+    /// Whether the registry is reached by plain HTTP.
     pub insecure: bool,
     /// What to sign in with. Without them the pull is anonymous.
     pub credentials: Option<Credentials>,
-    /// In place of the one that the environment names.
+    /// The proxy to use in place of the one that the environment names.
     pub proxy: Option<Proxy>,
     /// Who must have signed an artifact for it to be pulled.
     pub signer: Option<Signer>,
-    /// For one whole pull or push.
+    /// The time limit for one whole pull or push.
     pub timeout: Duration,
-    /// In PEM.
+    /// The further certificates to trust, in PEM.
     authorities: Vec<Vec<u8>>,
 }
 
-/// An empty URL means no proxy for that scheme.
+/// The proxies for a registry. An empty URL means no proxy for that scheme.
 #[derive(Clone)]
 pub struct Proxy {
     /// The proxy for `http://` addresses.
     pub http: String,
     /// The proxy for `https://` addresses.
     pub https: String,
-    /// As in `NO_PROXY`.
+    /// The hosts that are reached without a proxy, written as in `NO_PROXY`.
     pub exceptions: String,
 }
 

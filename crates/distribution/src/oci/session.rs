@@ -89,7 +89,7 @@ impl<'a> Session<'a> {
         self.send(Method::HEAD, &digest_path("blobs", digest)?).await.map(drop)
     }
 
-    /// A small one of the repository's `blobs` or `manifests`, checked against its digest.
+    /// Reads a small document from the repository's `blobs` or `manifests`, and checks it against its digest.
     pub async fn by_digest(&mut self, section: &str, digest: &str) -> Result<Vec<u8>, Error> {
         let bytes = read_document(self.send(Method::GET, &digest_path(section, digest)?).await?).await?;
         if sha256(&bytes) == digest {
@@ -99,12 +99,12 @@ impl<'a> Session<'a> {
         }
     }
 
-    /// Null if it is not JSON.
+    /// Like [`Self::by_digest`], but parses the document. Returns null if it is not JSON.
     pub async fn json_by_digest(&mut self, section: &str, digest: &str) -> Result<Value, Error> {
         Ok(serde_json::from_slice(&self.by_digest(section, digest).await?).unwrap_or_default())
     }
 
-    /// Null if the registry does not have it, or does not know the path.
+    /// Reads a JSON document. Returns null if the registry does not have it, or does not know the path.
     pub async fn optional_json(&mut self, path: &str) -> Result<Value, Error> {
         let response = self.try_send(Method::GET, path).await?;
         if matches!(response.status().as_u16(), 400 | 404 | 405 | 406) {

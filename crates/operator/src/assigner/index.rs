@@ -1,4 +1,4 @@
-//! What the watches have told of each object, and which are due to move. It does no I/O.
+//! The shard label of each watched object, and which objects are due to move. Nothing here does I/O.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -10,7 +10,7 @@ use flux_operator_flux::{KINDS, Kind};
 use crate::messages::AssignmentConfig;
 use crate::shards::{MAIN, labels};
 
-/// In this order one namespace is finished before the next begins, sources first.
+/// Identifies an object. Its order finishes one namespace before the next begins, and puts sources first.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Place {
     pub namespace: String,
@@ -28,7 +28,7 @@ pub struct Entry {
 }
 
 impl Entry {
-    /// Where our label has put it.
+    /// Returns the shard that our label assigns the object to.
     pub fn shard(&self, config: &AssignmentConfig) -> &str {
         self.ours.as_ref().filter(|(key, _)| Some(key) == config.layout.key.as_ref()).map_or(MAIN, |(_, shard)| shard)
     }
@@ -53,7 +53,7 @@ pub struct AssignmentIndex {
     urgent: BTreeSet<Place>,
     /// A shard that objects would move to if it were ready.
     awaited: Option<String>,
-    has_news: bool,
+    has_moved: bool,
 }
 
 impl AssignmentIndex {
@@ -67,7 +67,7 @@ impl AssignmentIndex {
             due: BTreeSet::new(),
             urgent: BTreeSet::new(),
             awaited: None,
-            has_news: false,
+            has_moved: false,
         }
     }
 
@@ -91,7 +91,7 @@ impl AssignmentIndex {
             return self.relabel(config, object.name(), shard);
         };
         let place = Place { namespace: object.namespace().into(), rank, name: object.name().into() };
-        // One that is being deleted stays with the controller that is finalising it.
+        // An object that is being deleted stays with the controller that is finalising it.
         if !exists || object.is_terminating() {
             self.objects.remove(&place);
             return;
@@ -118,7 +118,7 @@ impl AssignmentIndex {
         if before.as_deref() == shard || !self.listing.is_empty() {
             return;
         }
-        self.has_news = true;
+        self.has_moved = true;
         if self.awaited.is_some() {
             return self.reconsider(config);
         }
@@ -156,7 +156,7 @@ impl AssignmentIndex {
         let mut batch = Vec::new();
         while batch.len() < size && self.listing.is_empty() {
             let urgent = self.urgent.pop_first();
-            self.has_news |= urgent.is_none() && has_paused && !self.due.is_empty();
+            self.has_moved |= urgent.is_none() && has_paused && !self.due.is_empty();
             let Some(place) = urgent.or_else(|| has_paused.then(|| self.due.pop_first()).flatten()) else { break };
             self.due.remove(&place);
             let Some(entry) = self.objects.get(&place) else { continue };
@@ -182,7 +182,7 @@ impl AssignmentIndex {
     }
 
     /// Whether namespaces have moved since this was last asked, so that the counts are stale.
-    pub fn take_news(&mut self) -> bool {
-        std::mem::take(&mut self.has_news)
+    pub fn take_has_moved(&mut self) -> bool {
+        std::mem::take(&mut self.has_moved)
     }
 }

@@ -1,16 +1,16 @@
 //! Bringing the cluster to the applied render, and migrating once its controllers are healthy.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::time::Instant;
 
 use flux_operator_api::v1::Component;
 use flux_operator_apply::crd::KeepNewer;
 use flux_operator_apply::{Applied as Write, Effect, Progress};
-use flux_operator_cluster::{Deletion, Resource, Scope, Selector, View};
+use flux_operator_cluster::{Deletion, Resource, Scope, Selector};
 use flux_operator_flux::is_flux_object;
+use flux_operator_manifest::Object;
 use flux_operator_manifest::names::is_label_value;
-use flux_operator_manifest::tree::text;
-use flux_operator_manifest::{Object, ObjectId};
 use jiff::Timestamp;
 
 use super::change::ChangeState;
@@ -37,7 +37,7 @@ pub async fn apply_and_prune(context: &Context, instance: &Object, local: &mut L
     let result = apply(instance, stored, change, engine, retries, &mut applied.writes).await;
     applied.writes.iter().for_each(|write| note_write(context, stored, engine, write));
     if let Ok(is_root_written) = result {
-        // The guard finds what an old root has deployed through that root, so it stays until the new one is written.
+        // An old root is not pruned until the new one is written, because the guard reads its inventory.
         let wanted = Wanted {
             objects: &stored.objects,
             layout: &stored.layout,
@@ -45,7 +45,17 @@ pub async fn apply_and_prune(context: &Context, instance: &Object, local: &mut L
             keeps_old_root: !is_root_written,
         };
         let prune = async {
-            release_stranded_pods(context, engine.applier.view(), environment).await?;
+            for pod in stranded_pods(
+                stored,
+                &engine.applier.view().all(&Resource::pods()),
+                &environment.all(&Resource::nodes()),
+            ) {
+                context
+                    .cluster
+                    .collection(Resource::pods(), pod.namespace())
+                    .delete(&pod, Deletion::WithoutGrace)
+                    .await?;
+            }
             engine.retained.prune(&engine.applier.planner, &mut engine.inventory, wanted, &mut applied.deleted).await
         };
         applied.rest = retries.of(Step::Prune).attempt(prune).await.and(applied.rest);
@@ -114,8 +124,7 @@ fn note_write(context: &Context, stored: &mut Stored, engine: &mut Engine, Write
 
 /// The controllers' pods. An adopted pod may have no other label of Flux's than `app`.
 fn pods(instance: &Object, stored: &Stored) -> Scope {
-    let deployments =
-        stored.objects.iter().filter(|desired| desired.id.is_deployment()).map(|desired| desired.id.name.clone());
+    let deployments = stored.deployments().map(|id| id.name.clone());
     let apps: BTreeSet<String> =
         deployments.chain(Component::ALL.map(Component::name)).filter(|name| is_label_value(name)).collect();
     Scope::new(
@@ -125,20 +134,16 @@ fn pods(instance: &Object, stored: &Stored) -> Scope {
     )
 }
 
-/// On the host network, `Recreate` starts no new pod until the old one is gone, and on an unreachable
-/// node that never happens by itself. The controllers' own leader election covers a pod that is still alive.
-async fn release_stranded_pods(context: &Context, applied: &View, environment: &View) -> Result<(), Failure> {
-    for pod in applied.all(&Resource::pods()) {
-        let is_stopping = pod.is_terminating() && pod["metadata"]["deletionGracePeriodSeconds"] != 0;
-        if is_stopping
-            && environment
-                .get(&ObjectId::new("", "Node", "", text(&pod["spec"]["nodeName"])))
-                .is_some_and(|node| placement::is_unreachable(&node))
-        {
-            context.cluster.collection(Resource::pods(), pod.namespace()).delete(&pod, Deletion::WithoutGrace).await?;
-        }
-    }
-    Ok(())
+/// The pods to delete by force. On the host network, `Recreate` starts no new pod until the old one is gone, and on
+/// an unreachable node that never happens by itself. The controllers' leader election covers a pod that is still alive.
+fn stranded_pods(stored: &Stored, pods: &[Arc<Object>], nodes: &[Arc<Object>]) -> Vec<Arc<Object>> {
+    let is_stranded = |pod: &&Arc<Object>| {
+        pod.is_terminating()
+            && pod["metadata"]["deletionGracePeriodSeconds"] != 0
+            && nodes.iter().any(|node| pod["spec"]["nodeName"] == node.name() && placement::is_unreachable(node))
+    };
+    // Nodes are also watched for a spec that asks for the host network and has not been accepted.
+    pods.iter().filter(|_| stored.state.applied.inputs.node.is_some()).filter(is_stranded).cloned().collect()
 }
 
 /// Makes the applied render the one to go back to, and migrates one page of objects.
@@ -174,4 +179,33 @@ pub async fn mark_healthy_and_migrate(
         engine.forced_at.take().into_iter().for_each(|force| *handled = force);
         if progress == Progress::Finished { Migration::Done } else { Migration::Checking }
     }))
+}
+
+#[cfg(test)]
+mod tests {
+    use flux_operator_render::Node;
+    use serde_json::json;
+
+    use super::*;
+    use crate::instance::fixtures::healthy;
+
+    #[test]
+    fn a_pod_is_deleted_by_force_only_on_the_host_network_of_an_unreachable_node() {
+        for (is_pinned, ready, grace, expected) in
+            [(true, "Unknown", 30, 1), (false, "Unknown", 30, 0), (true, "False", 30, 0), (true, "Unknown", 0, 0)]
+        {
+            let mut stored = healthy("2.8.0", &[], Timestamp::UNIX_EPOCH);
+            stored.state.applied.inputs.node = is_pinned.then(|| Node { name: "b".into(), is_ipv6: false });
+            let metadata = json!({"deletionTimestamp": "2030-01-01T00:00:00Z", "deletionGracePeriodSeconds": grace});
+            let pod = Object(json!({"metadata": metadata, "spec": {"nodeName": "a"}}));
+            let node = Object(
+                json!({"metadata": {"name": "a"}, "status": {"conditions": [{"type": "Ready", "status": ready}]}}),
+            );
+            assert_eq!(
+                stranded_pods(&stored, &[pod.into()], &[node.into()]).len(),
+                expected,
+                "{is_pinned} {ready} {grace}"
+            );
+        }
+    }
 }

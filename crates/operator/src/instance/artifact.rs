@@ -5,8 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use flux_operator_api::FieldError;
-use flux_operator_api::v1::FluxInstance;
-use flux_operator_api::v1::Verify;
+use flux_operator_api::v1::{FluxInstance, Verify};
 use flux_operator_cluster::{Cluster, Resource};
 use flux_operator_distribution::Distribution;
 use flux_operator_distribution::oci::{Access, Artifact, Pulled};
@@ -19,26 +18,27 @@ use crate::failure::{Failure, Reason, Retry};
 use crate::referenced;
 
 const FIELD: &str = "spec.distribution.artifact";
-/// How long an edit waits for a fresh poll before it makes do with the copy.
+/// How long an edit waits for a fresh poll before it is rendered from the existing copy.
 const LONGEST_WAIT: Duration = Duration::from_secs(5);
 
 pub struct ArtifactPoller {
     /// The address that the other fields are about.
     url: String,
-    /// A copy that was checked under other rules, or not at all, does not count.
+    /// The signature rules of the copy. When they change, the copy is dropped, because it was not checked under the
+    /// new ones.
     verify: Option<Verify>,
     copy: Option<Arc<Pulled>>,
     poll: Option<Poll>,
     last: Option<Polled>,
     backoff: Backoff,
-    /// The pause between polls. There are none without it.
+    /// The interval between polls, or `None` if routine polls are turned off.
     every: Option<Duration>,
 }
 
 struct Poll {
     task: JoinHandle<()>,
     result: oneshot::Receiver<Result<Option<Pulled>, String>>,
-    /// Set if someone asked for this poll, and so waits for it.
+    /// When a requested reconciliation stops waiting for this poll. It is `None` for a routine poll.
     awaited_until: Option<Instant>,
 }
 

@@ -19,7 +19,7 @@ use super::root::guard::RootAccess;
 use super::state::{Render, RenderInputs, StoredState};
 use crate::failure::{Failure, Reason};
 
-/// Why a pass is more than a look at health and drift.
+/// What has started a reconciliation. With `None`, a pass only checks health and drift.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Trigger {
     None,
@@ -37,7 +37,7 @@ pub struct Inputs {
     pub spec: Result<Option<Spec>, Failure>,
     /// The digest of the artifact's copy, or why its last poll failed.
     pub poll: Option<Result<String, String>>,
-    /// The version that the object which blocked the last try has now.
+    /// The present version of the object that blocked the last try.
     pub blocker_version: Option<String>,
     /// Whether the status says that this generation is ready.
     pub was_ready: bool,
@@ -61,7 +61,7 @@ pub struct ChangeState {
     /// Whether that try failed. Unlike `retry`, a request does not clear this.
     pub has_failed: bool,
     pub retry: RetryState<Failure>,
-    /// The version that the object which blocked that try had then.
+    /// The version that the blocking object had at the last try.
     pub blocker_version: Option<String>,
     pub root_access: RootAccess,
     pub inherited: Recent,
@@ -81,7 +81,8 @@ impl ChangeState {
         }
     }
 
-    /// Deleting an object with an immutable field lets its change through, if that comes before the repair.
+    /// Identifies the version of the object that blocked the last try. Deleting an object with an immutable field
+    /// unblocks the change, which must then be retried before the repair makes the old object again.
     pub fn blocker_version_in(&self, view: &View) -> Option<String> {
         view.get(self.retry.failure()?.blocker.as_ref()?)
             .map(|object| format!("{} {}", object.uid(), object.is_terminating()))

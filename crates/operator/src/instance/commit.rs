@@ -44,7 +44,7 @@ pub async fn commit(
     let engine = &mut local.engine;
     engine.inventory.add(&objects);
     let status = json!(local.status.with_inventory(&engine.inventory));
-    pass.write_status(status).await.map_err(|error| Failure::from(error).context("cannot write status"))?;
+    pass.write_status(status).await.map_err(Failure::during("cannot write status"))?;
     state.save(&context.cluster, &pass.object).await?;
     engine.applier.accept_plan(&objects, plan);
     engine.migrator.recheck();
@@ -57,6 +57,10 @@ pub async fn commit(
 
 pub async fn roll_back(context: &Context, pass: &mut Pass<'_>, local: &mut LocalState, trouble: &str) -> RolloutResult {
     let Some(stored) = &local.stored else { return RolloutResult::Waiting };
+    // Unpacking the last healthy render is costly, and a refused rollback is asked for again in every pass.
+    if let Err(failure) = local.retries.of(Step::RollBack).check(Instant::now()) {
+        return RolloutResult::RollbackUnsafe(failure);
+    }
     let fallback = rollout::last_healthy(stored, trouble, pass.now.timestamp);
     match go_back(context, pass, local, Step::RollBack, fallback).await {
         Ok(failure) => RolloutResult::RolledBack(failure),

@@ -6,8 +6,7 @@
 
 use std::collections::BTreeMap;
 
-use flux_operator_api::v1::FluxInstance;
-use flux_operator_api::v1::{DeletionPolicy, deletion_policy};
+use flux_operator_api::v1::{DeletionPolicy, FluxInstance, deletion_policy};
 use flux_operator_api::{GROUP, keys};
 use flux_operator_cluster::{Cluster, Error, Patch, Resource, Selector};
 use flux_operator_flux::{helm_release_of, kustomization};
@@ -60,7 +59,7 @@ pub async fn mark(cluster: &Cluster, instance: &Object, sent: &mut Option<Marks>
         .collection(Resource::of::<FluxInstance>(), instance.namespace())
         .patch(instance.name(), Patch::Apply(&body))
         .await;
-    written.map_err(|error| Failure::from(error).context("cannot protect the instance from Flux's pruning"))?;
+    written.map_err(Failure::during("cannot protect the instance from Flux's pruning"))?;
     *sent = Some(wanted);
     Ok(())
 }

@@ -1,9 +1,8 @@
-//! Refusing to replace controllers with those of an older minor, which may not understand what the
-//! newer ones have stored. The running Deployments are the judge, because status can be stale or
-//! missing.
+//! Refusing to replace controllers with those of an older minor, which may not understand what the newer ones have
+//! stored. The check reads the running Deployments, because status can be stale or missing.
 
 use flux_operator_api::keys;
-use flux_operator_apply::{DesiredSet, crd};
+use flux_operator_apply::{DesiredSet, Inventory, crd};
 use flux_operator_cluster::{Cluster, Resource, Selector};
 use flux_operator_manifest::tree::text;
 use flux_operator_manifest::{Minor, Object, parse_version};
@@ -13,9 +12,8 @@ use semver::Version;
 use crate::failure::{Failure, Reason, Retry};
 use crate::instance::state::{Stored, StoredState};
 use crate::ownership::is_ours;
-use flux_operator_apply::Inventory;
 
-/// What the operator itself has done lately.
+/// The Flux versions that the operator has last tried, and last seen healthy.
 #[derive(Default)]
 pub struct Recent {
     pub newest_tried: Option<Version>,
@@ -47,10 +45,10 @@ impl Baseline<'_> {
     ) -> Result<(), Failure> {
         let (namespace, state) = (self.instance.namespace(), self.stored.map(|stored| &stored.state));
         let mut running = cluster.collection(Resource::deployments(), namespace).list(&Selector::default()).await?;
-        // Another installer's controllers are for the hold on adoption, which the user can lift.
+        // Another installer's controllers are left to the adoption review, whose hold the user can lift.
         let is_accepted = self.instance.annotation(keys::ACCEPT_LOSSES).is_some();
         running.retain(|live| is_ours(live, namespace) || (self.inventory.contains(&live.id()) && !is_accepted));
-        // A shard may go back to the main version, as its objects may.
+        // A shard is not checked, because going back to the main version is how a canary ends.
         running.retain(|live| live.annotation(keys::SHARD_ROLE).is_none());
         let healthy = state.and_then(StoredState::last_healthy).map(|render| &render.version);
         let inherited_try = self.inherited.newest_tried.as_ref().filter(|_| healthy.is_none());
@@ -82,12 +80,13 @@ fn check(wanted: &DesiredSet, version: &Version, running: &[Object], recent: &Re
     Ok(())
 }
 
-/// Each minor of Flux brings a new minor of every controller.
+/// Whether `live` is of a newer Flux minor. The image tag shows that, because each minor of Flux brings a new minor
+/// of every controller.
 fn is_newer(live: &Object, target: &Object) -> bool {
     let newer = |live: Option<Version>, target: Option<Version>| Some(Minor::from(&live?) > Minor::from(&target?));
     let by_image = newer(parse_version(Image::of(live).tag), parse_version(Image::of(target).tag));
     match (by_image, newer(crd::release(live), crd::release(target))) {
-        // On a Deployment of ours, either one alone is a hand edit, to be reverted.
+        // On a Deployment of ours, a newer image or a newer label alone is a hand edit, which is reverted.
         (Some(by_image), Some(by_label)) if is_ours(live, live.namespace()) => by_image && by_label,
         (by_image, by_label) => by_image.or(by_label).unwrap_or(false),
     }

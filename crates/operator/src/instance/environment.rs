@@ -58,7 +58,8 @@ pub(super) fn watch(
     Ok(Some(environment))
 }
 
-/// `current` is the node that the controllers are on, and `api_server` the operator's own way to the API server.
+/// Builds the environment of a render. `current` is the node that the controllers are on, and `api_server` is the
+/// address at which the operator reaches the API server.
 pub fn build<O: Deref<Target = Object>>(
     spec: &FluxInstanceSpec,
     config_maps: &[O],

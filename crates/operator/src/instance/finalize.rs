@@ -12,7 +12,7 @@ use super::delivery;
 use super::local::{LocalState, Step};
 use super::status::{self, Draft};
 use super::uninstall::Uninstall;
-use crate::failure::Reason;
+use crate::failure::Failure;
 
 pub async fn finalize(context: &Context, pass: &Pass<'_>, local: &mut LocalState) -> Draft {
     let (instance, cluster, engine) = (&*pass.object, &context.cluster, &mut local.engine);
@@ -24,13 +24,9 @@ pub async fn finalize(context: &Context, pass: &Pass<'_>, local: &mut LocalState
     }
     let uninstall = async {
         let (policy, cause) = delivery::policy(cluster, instance).await?;
-        let uninstall = Uninstall {
-            planner: &engine.applier.planner,
-            namespace: instance.namespace(),
-            inventory: &engine.inventory,
-            policy,
-        };
-        Ok((uninstall.advance().await?, policy, cause))
+        let (owner, inventory) = (&engine.applier.planner.policy, &engine.inventory);
+        let uninstall = Uninstall { cluster, owner, namespace: instance.namespace(), inventory, policy };
+        Ok::<_, Failure>((uninstall.advance().await?, policy, cause))
     };
     match local.retries.of(Step::Uninstall).attempt(uninstall).await {
         Ok((Some(awaited), ..)) => Draft {
@@ -41,9 +37,9 @@ pub async fn finalize(context: &Context, pass: &Pass<'_>, local: &mut LocalState
             instance,
             &word(policy),
             cause,
-            local.stored.as_ref().is_some_and(|stored| !stored.state.root.moving.is_empty()),
+            local.state().is_some_and(|state| !state.root.moving.is_empty()),
         ),
-        Err(failure) => Draft::failed(&failure.because(Reason::UninstallFailed)),
+        Err(failure) => Draft::of_error(instance, failure),
     }
 }
 

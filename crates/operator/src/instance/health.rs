@@ -18,8 +18,7 @@ pub const SUSPENDED: &str = "Suspended";
 pub fn main_controllers(stored: &Stored, observed: &Observed) -> ConditionDraft {
     let canaries = stored.layout.shards.values().filter(|shard| stored.layout.is_canary(shard));
     let excluded: BTreeSet<_> = canaries.flat_map(|shard| shard.controllers.values()).collect();
-    let deployments =
-        stored.objects.iter().map(|desired| &desired.id).filter(|id| id.is_deployment() && !excluded.contains(id));
+    let deployments = stored.deployments().filter(|id| !excluded.contains(id));
     controllers(CONTROLLERS_READY, deployments, observed, stored.state.has_been_healthy)
 }
 

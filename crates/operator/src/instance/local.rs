@@ -12,7 +12,7 @@ use super::change::ChangeState;
 use super::context::Context;
 use super::policy::Retained;
 use super::root::guard::RootGuard;
-use super::state::Stored;
+use super::state::{Stored, StoredState};
 use super::status::StatusState;
 use super::{delivery, environment};
 use crate::failure::Failure;
@@ -96,6 +96,10 @@ impl LocalState {
             retries: Retries(std::array::from_fn(|_| RetryState::new(backoff))),
             status: StatusState::new(instance, alerts_address),
         }
+    }
+
+    pub fn state(&self) -> Option<&StoredState> {
+        self.stored.as_ref().map(|stored| &stored.state)
     }
 
     /// When each retry and each poll is due.

@@ -26,13 +26,7 @@ pub fn observe(context: &Context, local: &LocalState, now: Now) -> Observed {
     let is_root_written =
         stored.root.objects().all(|object| applier.is_settled(&stored.state.root.moving.guarded(object)));
     Observed {
-        deployments: stored
-            .objects
-            .iter()
-            .map(|desired| &desired.id)
-            .filter(|id| id.is_deployment())
-            .filter_map(health_of)
-            .collect(),
+        deployments: stored.deployments().filter_map(health_of).collect(),
         has_listed_pods: view.has_listed(&Resource::pods()),
         may_have_old_pods: !view.is_complete()
             || pods.iter().any(|pod| pod.is_terminating() && !health::is_past_its_end(pod, now.timestamp)),

@@ -33,7 +33,8 @@ pub fn no_node() -> Failure {
     Failure::new(Reason::ReconciliationFailed, Retry::WithBackoff, message)
 }
 
-/// Whether the node's kubelet has stopped reporting. NotReady is different, as every node is that without a CNI.
+/// Whether the node's kubelet has stopped reporting. NotReady does not count, because every node is NotReady until
+/// a CNI runs.
 pub fn is_unreachable(node: &Object) -> bool {
     node.has_condition("Ready", "Unknown")
 }

@@ -256,7 +256,7 @@ impl Retention for Pruning<'_> {
     }
 
     async fn deleted(&mut self, PruneCandidate { objects, object, .. }: &PruneCandidate<'_>) -> Result<(), Error> {
-        // Its controller goes with the same change, and so will never clear the finalizer.
+        // The object's controller is removed by the same change, and so will never clear the finalizer.
         if is_flux_object(&object.id()) && self.wanted.objects.definition_of(&object.id()).is_none() {
             objects.remove_finalizer(object, keys::FLUX_FINALIZER).await?;
         }

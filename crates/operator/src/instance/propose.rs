@@ -14,7 +14,7 @@ use super::context::Context;
 use super::downgrade::Baseline;
 use super::local::LocalState;
 use super::results::{Accepted, Progress, Proposed};
-use super::root::hold;
+use super::root::hold::{self, Patched};
 use super::root::pair::RootPair;
 use super::state::{Render, StoredState};
 use crate::build::build_instance;
@@ -61,7 +61,7 @@ async fn accept(
 ) -> Result<Option<Accepted>, Failure> {
     let (cluster, instance) = (&context.cluster, pass.object.clone());
     local.status.status.last_attempted_revision.clone_from(&render.revision);
-    match (change::compare(&render, local.stored.as_ref().map(|stored| &stored.state), &instance), &mut local.stored) {
+    match (change::compare(&render, local.state(), &instance), &mut local.stored) {
         (Comparison::Rejected(message), _) => return Err(Failure::rolled_back(&message)),
         (Comparison::SameObjects, Some(stored)) => {
             return stored.state.update(cluster, &instance, |state| state.applied = render).await.map(|()| None);
@@ -115,9 +115,11 @@ pub async fn examine(
 impl Examined {
     /// Fails if the render waits for an acceptance that the instance does not carry.
     pub fn hold(&self, instance: &Object, state: Option<&StoredState>, render: &Render) -> Result<(), Failure> {
-        if let Some(message) =
-            StoredState::hold_root(state, instance, (&self.roots.0, &self.roots.1), &render.patch_keys)
-        {
+        let (keys, occasion) =
+            state.map(|state| (state.applied.patch_keys.clone(), state.applied_at.to_string())).unwrap_or_default();
+        let (old, new) =
+            (Patched { root: &self.roots.0, keys: &keys }, Patched { root: &self.roots.1, keys: &render.patch_keys });
+        if let Some(message) = hold::check(instance, old, new, &occasion) {
             return Err(Failure::new(Reason::RootChangeHeld, Retry::Stalled, message));
         }
         let reason = if self.review.is_about_objects() { Reason::UpgradeHeld } else { Reason::AdoptionHeld };

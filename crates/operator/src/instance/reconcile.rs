@@ -33,12 +33,7 @@ impl Reconciler for InstanceReconciler {
         let inputs = inputs::read(context, pass, local).await?;
 
         // A new render replaces the applied one only after its dry run and its review have passed.
-        let change = match change::decide(
-            &inputs,
-            &local.change,
-            local.stored.as_ref().map(|stored| &stored.state),
-            now.instant,
-        ) {
+        let change = match change::decide(&inputs, &local.change, local.state(), now.instant) {
             Change::Render(proposal) => propose::propose_and_commit(context, pass, local, proposal).await,
             Change::None(progress) => Proposed::unrendered(progress),
         };
@@ -86,7 +81,7 @@ impl Reconciler for InstanceReconciler {
     }
 
     fn fail(&self, pass: &Pass<'_>, local: &mut LocalState, error: Error) -> Outcome {
-        self.publish(pass, local, Draft::failed(&error.into()))
+        self.publish(pass, local, Draft::of_error(&pass.object, error))
     }
 
     fn start(&self, instance: &Object) -> LocalState {

@@ -40,7 +40,7 @@ pub enum Rollout {
     RollBack(String),
 }
 
-/// The rollback setting is read from the object itself, so that a fault elsewhere in the spec changes nothing.
+/// Reads the rollback setting from the untyped object, so that it still counts when another field is invalid.
 fn wants_rollback(instance: &Object) -> bool {
     instance["spec"]["rollback"]["enabled"] == true
 }

@@ -12,7 +12,7 @@ use flux_operator_api::v1::{ComponentImage, FluxInstanceSpec};
 use flux_operator_apply::{Desired, DesiredSet};
 use flux_operator_cluster::{Cluster, Error, Patch, Resource};
 use flux_operator_manifest::tree::{items, text};
-use flux_operator_manifest::{Object, digest};
+use flux_operator_manifest::{Object, ObjectId, digest};
 use flux_operator_render::{Environment, Node, Rendered, Warning};
 use jiff::Timestamp;
 use semver::Version;
@@ -20,7 +20,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::failure::Failure;
-use crate::instance::root::hold::{self, PatchKeys, Patched};
+use crate::instance::root::hold::PatchKeys;
 use crate::instance::root::moves::Move;
 use crate::instance::root::pair::RootPair;
 use crate::shards::Layout;
@@ -47,12 +47,12 @@ pub fn spec_digest(spec: &FluxInstanceSpec, environment: &Environment) -> String
     digest::sha256(json!([spec, environment]).to_string())
 }
 
-/// One render.
+/// A render, as it is stored.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Render {
     pub version: Version,
     pub revision: String,
-    /// Of the objects as they are applied; the revision leaves out common metadata.
+    /// The digest of the objects as they are applied. Unlike the revision, it covers common metadata.
     pub digest: String,
     pub inputs: RenderInputs,
     pub images: Vec<ComponentImage>,
@@ -137,7 +137,7 @@ impl Render {
         Self { digest, packed: packed::pack(objects.iter().map(|desired| &desired.json)), ..self }
     }
 
-    /// `None` if they are damaged.
+    /// Unpacks the objects. Returns `None` if they are damaged.
     pub fn objects(&self) -> Option<DesiredSet> {
         let lines = packed::unpack(&self.packed)?;
         let objects: DesiredSet =
@@ -157,6 +157,11 @@ pub struct Stored {
 impl Stored {
     pub fn new(state: StoredState, objects: DesiredSet) -> Self {
         Self { state, layout: Layout::of(&objects), root: RootPair::of(&objects), objects }
+    }
+
+    /// The Deployments of the applied render.
+    pub fn deployments(&self) -> impl Iterator<Item = &ObjectId> {
+        self.objects.iter().map(|desired| &desired.id).filter(|id| id.is_deployment())
     }
 
     /// The stored state, if it is this instance's and nobody else has reconciled since.
@@ -203,19 +208,8 @@ impl StoredState {
         if self.has_been_healthy { Some(&self.applied) } else { self.fallback.as_ref() }
     }
 
-    /// Why a render with these ConfigMap keys may not change the root sync yet.
-    pub fn hold_root(
-        state: Option<&Self>,
-        instance: &Object,
-        (old, new): (&RootPair, &RootPair),
-        keys: &PatchKeys,
-    ) -> Option<String> {
-        let (before, occasion) =
-            state.map(|state| (state.applied.patch_keys.clone(), state.applied_at.to_string())).unwrap_or_default();
-        hold::check(instance, Patched { root: old, keys: &before }, Patched { root: new, keys }, &occasion)
-    }
-
-    /// Another operator writes other revisions. Repairing from this state would undo its work.
+    /// Whether the status names a revision of this state. If not, another operator has reconciled since, and
+    /// repairing from this state would undo its work.
     fn agrees_with(&self, instance: &Object) -> bool {
         let recorded = ["lastAppliedRevision", "lastAttemptedRevision"].map(|field| text(&instance["status"][field]));
         recorded[0].is_empty()
@@ -250,7 +244,7 @@ impl StoredState {
             .patch(SECRET, Patch::Apply(&secret.to_string()))
             .await
             .map(drop)
-            .map_err(|error| Failure::from(error).context(format!("cannot write the Secret {SECRET}")))
+            .map_err(Failure::during(format!("cannot write the Secret {SECRET}")))
     }
 }
 

@@ -8,7 +8,9 @@ use std::collections::BTreeSet;
 
 use flux_operator_api::keys;
 use flux_operator_api::v1::DeletionPolicy;
-use flux_operator_cluster::{Deletion, Error, Resource, Selector};
+use flux_operator_apply::{Inventory, Policy, PruneCandidate};
+use flux_operator_cluster::{Cluster, Deletion, Error, Resource, Selector};
+use flux_operator_flux::is_flux_object;
 use flux_operator_manifest::text::some_of;
 use flux_operator_manifest::tree::text;
 use flux_operator_manifest::{Object, ObjectId};
@@ -17,13 +19,13 @@ use futures::{StreamExt, TryStreamExt, stream};
 
 use crate::failure::{Failure, Reason, Retry};
 use crate::ownership::part_of_flux;
-use flux_operator_apply::{Inventory, Planner, PruneCandidate};
-use flux_operator_flux::is_flux_object;
 
 const PAGE_SIZE: usize = 200;
 
 pub struct Uninstall<'a> {
-    pub planner: &'a Planner,
+    pub cluster: &'a Cluster,
+    /// Says which objects are the instance's to delete.
+    pub owner: &'a Policy,
     pub namespace: &'a str,
     pub inventory: &'a Inventory,
     pub policy: DeletionPolicy,
@@ -78,27 +80,26 @@ impl<'a> Uninstall<'a> {
         for (id, version) in
             Vec::from_iter(self.inventory.in_deletion_order().into_iter().filter(|(id, _)| is_wanted(id)))
         {
-            let candidate = PruneCandidate::read(&self.planner.cluster, &id, &version)
-                .await
-                .map_err(failed(format!("cannot read {id}")))?;
-            found.extend(candidate.filter(|candidate| self.planner.policy.may_delete(&candidate.object)));
+            let candidate =
+                PruneCandidate::read(self.cluster, &id, &version).await.map_err(failed(format!("cannot read {id}")))?;
+            found.extend(candidate.filter(|candidate| self.owner.may_delete(&candidate.object)));
         }
         Ok(found)
     }
 
-    /// Flux controllers that this uninstall would leave running.
+    /// Fails if the uninstall would leave a Flux controller running, because it would delete workloads when the
+    /// CRDs go.
     async fn refuse_other_controllers(&self) -> Result<(), Failure> {
         let mut others = BTreeSet::new();
         let mut inspect = |deployment: Object| {
             let runs = deployment["spec"]["replicas"] != 0 || deployment["status"]["replicas"].as_i64() > Some(0);
-            let goes = self.inventory.contains(&deployment.id()) && self.planner.policy.may_delete(&deployment);
+            let goes = self.inventory.contains(&deployment.id()) && self.owner.may_delete(&deployment);
             if runs && !goes && likely_component(&deployment).is_some() {
                 others.insert(deployment.id());
             }
         };
         for (namespace, selector) in [(self.namespace, Selector::default()), ("", part_of_flux())] {
-            self.planner
-                .cluster
+            self.cluster
                 .collection(Resource::deployments(), namespace)
                 .each(&selector, &mut inspect)
                 .await
@@ -114,8 +115,7 @@ impl<'a> Uninstall<'a> {
         Err(Failure::new(Reason::UninstallFailed, Retry::Soon, message))
     }
 
-    /// Before Flux's objects go, a pod of any Flux controller counts, such as one whose Deployment
-    /// an earlier edit pruned.
+    /// Lists the running pods of any Flux controller, including one whose Deployment an earlier edit has pruned.
     async fn controller_pods(&self) -> Result<Vec<ObjectId>, Error> {
         let mut pods = Vec::new();
         let inspect = |pod: Object| {
@@ -123,7 +123,7 @@ impl<'a> Uninstall<'a> {
                 pods.push(pod.id());
             }
         };
-        self.planner.cluster.collection(Resource::pods(), self.namespace).each(&Selector::default(), inspect).await?;
+        self.cluster.collection(Resource::pods(), self.namespace).each(&Selector::default(), inspect).await?;
         Ok(pods)
     }
 
@@ -131,7 +131,6 @@ impl<'a> Uninstall<'a> {
         let (resource, mut from) = (Resource::defined_by(crd), None);
         loop {
             let page = match self
-                .planner
                 .cluster
                 .collection(resource.clone(), "")
                 .page(&Selector::metadata(), PAGE_SIZE, from.as_deref())
@@ -141,9 +140,7 @@ impl<'a> Uninstall<'a> {
                 other => other?,
             };
             let objects = Vec::from_iter(
-                page.items
-                    .iter()
-                    .map(|object| (self.planner.cluster.collection(resource.clone(), object.namespace()), object)),
+                page.items.iter().map(|object| (self.cluster.collection(resource.clone(), object.namespace()), object)),
             );
             let clearing = Vec::from_iter(
                 objects.iter().map(|(collection, object)| collection.remove_finalizer(object, keys::FLUX_FINALIZER)),
@@ -158,7 +155,7 @@ impl<'a> Uninstall<'a> {
 
     async fn describe_wait(&self, crd: &Object) -> String {
         let objects =
-            self.planner.cluster.collection(Resource::defined_by(crd), "").page(&Selector::metadata(), 50, None).await;
+            self.cluster.collection(Resource::defined_by(crd), "").page(&Selector::metadata(), 50, None).await;
         let held = objects.into_iter().flat_map(|page| page.items).find(|object| object.finalizers().next().is_some());
         let cause =
             held.map(|object| format!("; {} is held by the finalizer {}", object.id(), some_of(object.finalizers())));
@@ -168,7 +165,7 @@ impl<'a> Uninstall<'a> {
     async fn delete_all(&self, objects: &[PruneCandidate<'_>], deletion: Deletion) -> Result<(), Failure> {
         for candidate in objects {
             candidate
-                .delete(&self.planner.policy, deletion)
+                .delete(self.owner, deletion)
                 .await
                 .map_err(failed(format!("cannot delete {}", candidate.object.id())))?;
         }

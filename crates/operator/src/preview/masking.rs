@@ -6,7 +6,7 @@ use flux_operator_manifest::tree::text;
 use flux_operator_manifest::url::{MASK, without_credentials};
 use serde_json::Value;
 
-/// In the name of a variable or a flag.
+/// The words that mark a variable or a flag as secret when they are part of its name.
 const SECRET_WORDS: [&str; 5] = ["SECRET", "PASSWORD", "TOKEN", "KEY", "CREDENTIAL"];
 
 pub fn mask(id: &ObjectId, change: &mut Change) {

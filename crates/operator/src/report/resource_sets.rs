@@ -1,5 +1,4 @@
-//! ResourceSets are ControlPlane's, and this operator does not reconcile them. Someone who has
-//! switched must hear of that.
+//! Warns a user who has switched from ControlPlane's operator that this one does not reconcile ResourceSets.
 
 use flux_operator_api::GROUP;
 use flux_operator_api::condition::{ConditionDraft, ConditionStatus};
@@ -37,7 +36,7 @@ pub async fn warning(cluster: &Cluster) -> Result<Option<ConditionDraft>, Error>
     }))
 }
 
-/// Its chart or its manifests, from any registry, in `resources`, a template or an input.
+/// Whether the set names the chart or the manifests of ControlPlane's operator anywhere in its spec.
 fn installs_the_other_operator(set: &Object) -> bool {
     let spec = set["spec"].to_string();
     let names = |name: &str| spec.match_indices(name).any(|(at, _)| !spec[at + name.len()..].starts_with('-'));

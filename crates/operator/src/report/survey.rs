@@ -35,7 +35,7 @@ pub async fn take(cluster: &Cluster, namespace: &str) -> Survey {
         report::Distribution { entitlement: "Unknown".into(), status: "Unknown".into(), ..Default::default() };
     let (distribution, kinds) =
         survey.note("the CRDs", read_distribution(cluster, unknown.clone()).await).unwrap_or((unknown, Vec::new()));
-    // The CRDs are ahead beside a canary, and after a rollback.
+    // The controllers' version comes first, because the CRDs are newer beside a canary and after a rollback.
     survey.spec.distribution =
         report::Distribution { version: main_version.unwrap_or(distribution.version), ..distribution };
     let mut shards = survey.note("the shards", ShardCounter::begin(cluster, namespace).await);
@@ -78,7 +78,7 @@ async fn read_cluster(cluster: &Cluster) -> Result<report::Cluster, Error> {
     })
 }
 
-/// With the release of the instance's main controllers.
+/// Describes the controllers, and returns the release of the instance's main ones too.
 async fn read_components(
     cluster: &Cluster,
     namespace: &str,

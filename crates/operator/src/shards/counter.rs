@@ -1,4 +1,5 @@
-//! What each shard has, what no controller has, and which references cross shards where they must not.
+//! Counts each shard's objects, and finds those that no controller reconciles and the references that must not
+//! cross shards.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -14,7 +15,7 @@ use super::labels;
 use super::layout::{Layout, MAIN};
 use crate::ownership::is_ours;
 
-/// Enough to name some, and to stay small when thousands are wrong.
+/// The most examples that a report keeps, so that it stays small when thousands of objects are wrong.
 const EXAMPLES: usize = 8;
 
 /// A count in progress. The report feeds it the objects that it lists anyway.
@@ -36,9 +37,9 @@ pub struct ShardReport {
     pub layout: Layout,
     /// The counts, by shard.
     pub shards: BTreeMap<String, ShardCounts>,
-    /// Objects labelled for a shard that does not exist.
+    /// How many objects are labelled for a shard that does not exist.
     pub without_shard: usize,
-    /// And for one that lacks their controller.
+    /// How many objects are labelled for a shard that lacks their controller.
     pub without_controller: usize,
     /// A few of the objects that no controller reconciles, each with the reason.
     pub stranded_examples: Vec<String>,
@@ -56,7 +57,7 @@ pub struct ShardReport {
 pub struct ShardCounts {
     /// Whether all its controllers are available.
     pub is_ready: bool,
-    /// Those that are assigned to it, or have objects in it.
+    /// The namespaces that are assigned to the shard, or have objects in it.
     pub namespaces: BTreeSet<String>,
     /// How many Flux objects it reconciles.
     pub objects: usize,
@@ -142,7 +143,8 @@ impl ShardCounter {
         if shard != MAIN {
             self.placed.insert(object.id().to_string(), shard.into());
         }
-        self.references.extend(companions(object).into_iter().map(|companion| (object.id().to_string(), companion)));
+        self.references
+            .extend(same_shard_references(object).into_iter().map(|reference| (object.id().to_string(), reference)));
     }
 
     pub(crate) fn finish(mut self) -> ShardReport {
@@ -157,7 +159,7 @@ impl ShardCounter {
 }
 
 /// The objects that must be in the same shard as this one.
-fn companions(object: &Object) -> Vec<String> {
+fn same_shard_references(object: &Object) -> Vec<String> {
     references(object)
         .into_iter()
         .filter(|reference| reference.needs_same_shard)

@@ -1,11 +1,11 @@
-//! Whose an object's shard label is. It is ours only while our field manager alone owns it, so the
-//! objects themselves are the record, and nothing is lost with the operator.
+//! Tells our shard labels from a user's. A label is ours only while our field manager alone owns it. That record is
+//! on the objects themselves, so it survives a restart of the operator.
 
 use flux_operator_manifest::Object;
 use flux_operator_manifest::tree::items;
 use serde_json::Value;
 
-/// Not the operator's usual name, whose applies of the root sync would take the label off.
+/// The assigner's field manager. Under the operator's usual one, applying the root sync would remove the label.
 pub const MANAGER: &str = "flux-operator-shards";
 
 /// The keys of the labels that are ours.

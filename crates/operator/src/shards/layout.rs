@@ -1,4 +1,5 @@
-//! The shards that a set of Deployments makes up. They are the truth, where a spec may be broken or ahead.
+//! The shards that a set of Deployments makes up. They are read from Deployments, because a spec may be invalid or
+//! not yet applied.
 
 use std::collections::BTreeMap;
 
@@ -17,7 +18,7 @@ pub const MAIN: &str = "(main)";
 pub struct Layout {
     /// The label that keeps an object from the main controllers; `None` without sharding.
     pub key: Option<String>,
-    /// With [`MAIN`].
+    /// The shards by name, including [`MAIN`].
     pub shards: BTreeMap<String, Shard>,
 }
 
@@ -72,8 +73,8 @@ impl Layout {
         self.shards.get(MAIN).is_some_and(|main| main.version != shard.version)
     }
 
-    /// Where an object belongs whose namespace has this label. It stays with the main controllers
-    /// unless the shard can reconcile it.
+    /// Returns the shard for an object whose namespace has this label. It is the main one unless the labelled shard
+    /// runs the object's controller.
     pub fn home<'a>(&self, label: Option<&'a str>, component: Component) -> &'a str {
         label.filter(|shard| self.runs(shard, component)).unwrap_or(MAIN)
     }

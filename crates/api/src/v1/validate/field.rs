@@ -20,7 +20,7 @@ impl FieldError {
         Self { field: field.into(), problem: problem.to_string() }
     }
 
-    /// This error, unless the rule holds.
+    /// Fails with an error about this field, unless the rule holds.
     pub fn unless(holds: bool, field: &str, problem: impl ToString) -> Checked {
         if holds { Ok(()) } else { Err(Self::new(field, problem)) }
     }

@@ -31,7 +31,7 @@ fn outcome(inputs: &Inputs, memory: &ChangeState, state: Option<&StoredState>, m
     match decide(inputs, memory, state, Instant::now() + Duration::from_mins(minutes_later)) {
         Change::Render(proposal) => if proposal.is_new { "render" } else { "retry" }.into(),
         Change::None(Ok(progress)) => format!("{progress:?}"),
-        Change::None(Err(failure)) => failure.reason.name(),
+        Change::None(Err(failure)) => failure.reason.as_str().into(),
     }
 }
 

@@ -15,7 +15,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde_json::json;
 
 use super::labels;
-use super::moves::{Decision, Entry};
+use super::moves::{Decision, Entry, Move};
 use super::pair::is_move;
 use super::tree::Tree;
 use crate::failure::Failure;
@@ -37,7 +37,8 @@ pub enum RootAccess {
     /// The spec's inputs are still being read, and the stored render may be out of date.
     #[default]
     ReadOnly,
-    /// The spec has not rendered since the start. A missing object is made, but an edit may be the spec's too.
+    /// The spec has not rendered since the start. A missing object is created. An edit is not reverted, because it
+    /// may match the new spec.
     CreateOnly,
     Full,
 }
@@ -63,7 +64,11 @@ impl RootPass<'_> {
         self.stored.root.objects().map(|object| self.stored.state.root.moving.guarded(object)).collect()
     }
 
-    /// Returns whether the object is then as it is wanted.
+    async fn store(&mut self, moving: Move) -> Result<(), Failure> {
+        self.stored.state.update(&self.applier.planner.cluster, self.instance, |state| state.root.moving = moving).await
+    }
+
+    /// Applies one root object, and returns whether it is then as it is wanted.
     async fn converge(&mut self, desired: &Desired) -> bool {
         self.applied.extend(
             self.applier.converge_part(&self.stored.objects, &[desired], self.stored.state.has_been_healthy).await,
@@ -83,7 +88,7 @@ pub struct RootGuard {
 /// The last look at an unfinished move.
 struct Review {
     decision: Decision,
-    /// The parts of the instance and the root whose change is worth a new look at once.
+    /// The parts of the instance and of the root whose change causes a new review at once.
     inputs: String,
     /// Whether Flux would delete each dropped object. It is asked once for these inputs.
     prunable: BTreeMap<Entry, bool>,
@@ -129,7 +134,7 @@ impl RootGuard {
         })
     }
 
-    /// Applies the root objects, with a move begun first if the write is one.
+    /// Applies the root objects. If the write would move the root, the move is recorded first.
     async fn write(&mut self, pass: &mut RootPass<'_>) -> Result<bool, Failure> {
         let (mut writable, mut moves, mut creates) = (BTreeSet::new(), Vec::<Change>::new(), false);
         for desired in pass.guarded() {
@@ -159,7 +164,7 @@ impl RootGuard {
             return Ok(false);
         }
         if is_move {
-            // A new reference comes with every release, and is too common to label every object for.
+            // A change of `spec.ref` comes with every release, so it protects only the critical objects.
             self.begin_move(pass, moves.iter().any(|change| !change.path.starts_with(".spec.ref."))).await?;
             writable.extend(pass.root_id());
         }
@@ -191,10 +196,7 @@ impl RootGuard {
             return Ok(());
         }
         let entries = moving.kustomizations().iter().flat_map(|id| moving.labelled(id, &tree)).collect();
-        pass.stored
-            .state
-            .update(&pass.applier.planner.cluster, pass.instance, |state| state.root.moving = moving)
-            .await?;
+        pass.store(moving).await?;
         self.review = None;
         labels::set(&self.cluster, entries, true).await
     }
@@ -214,7 +216,7 @@ impl RootGuard {
         for id in moving.advance(&tree) {
             self.request_reconciliation(&id, &moving.request())
                 .await
-                .map_err(|error| Failure::from(error).context(format!("cannot ask {id} to reconcile")))?;
+                .map_err(Failure::during(format!("cannot ask {id} to reconcile")))?;
             pause = FIRST_POLL;
         }
         let mut prunable = Vec::new();
@@ -248,16 +250,11 @@ impl RootGuard {
             {
                 continue;
             }
-            self.hand_back(id, dropped)
-                .await
-                .map_err(|error| Failure::from(error).context(format!("cannot let {id} prune")))?;
+            self.hand_back(id, dropped).await.map_err(Failure::during(format!("cannot let {id} prune")))?;
             moving.forget(id);
         }
         if moving != before {
-            pass.stored
-                .state
-                .update(&pass.applier.planner.cluster, pass.instance, |state| state.root.moving = moving)
-                .await?;
+            pass.store(moving).await?;
         }
         (self.review, self.next_poll) =
             (Some(Review { decision, inputs, prunable: known, pause }), Some(Instant::now() + pause));

@@ -3,8 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use flux_operator_api::keys;
-use flux_operator_api::v1::FluxInstanceSpec;
-use flux_operator_api::v1::Patch;
+use flux_operator_api::v1::{FluxInstanceSpec, Patch};
 use flux_operator_manifest::text::some_of;
 use flux_operator_manifest::{Object, digest};
 use flux_operator_render::Environment;

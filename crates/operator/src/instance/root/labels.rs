@@ -3,6 +3,7 @@
 //! It is applied under a field manager of its own. So Flux's applies leave it in place, and taking
 //! it off cannot remove the same label where a user has set it.
 
+use flux_operator_apply::PruneCandidate;
 use flux_operator_cluster::{Cluster, Error, Patch};
 use flux_operator_flux::kustomization::{self, PRUNE};
 use flux_operator_manifest::Object;
@@ -12,7 +13,6 @@ use serde_json::json;
 
 use super::moves::Entry;
 use crate::failure::Failure;
-use flux_operator_apply::PruneCandidate;
 
 const MANAGER: &str = "flux-operator-root-move";
 const CONCURRENCY: usize = 8;
@@ -22,9 +22,7 @@ pub async fn set(cluster: &Cluster, entries: Vec<Entry>, is_wanted: bool) -> Res
     let cluster = &cluster.writing_as(MANAGER);
     let set_one = |entry: Entry| async move {
         let doing = if is_wanted { "protect" } else { "end the protection of" };
-        write(cluster, &entry, is_wanted)
-            .await
-            .map_err(|error| Failure::from(error).context(format!("cannot {doing} {}", entry.id)))
+        write(cluster, &entry, is_wanted).await.map_err(Failure::during(format!("cannot {doing} {}", entry.id)))
     };
     stream::iter(entries).map(set_one).buffer_unordered(CONCURRENCY).try_collect().await
 }

@@ -24,7 +24,7 @@ pub struct Move {
     pub started_at: Timestamp,
     /// Whether every object below the root is recorded, and not only the critical ones.
     pub covers_all: bool,
-    /// By the inventory ID of a Kustomization.
+    /// The guarded Kustomizations, by inventory ID.
     guarded: BTreeMap<String, Guarded>,
 }
 
@@ -34,7 +34,7 @@ struct Guarded {
     /// Whether it has reconciled since all that it depends on has. Equal revisions do not show that,
     /// because a move can change an artifact or a ConfigMap of variables and keep the revision.
     is_confirmed: bool,
-    /// By the inventory ID of an object.
+    /// The recorded objects, by inventory ID.
     inventory: BTreeMap<String, Recorded>,
 }
 
@@ -267,7 +267,8 @@ impl Move {
         decision
     }
 
-    /// The half is taken of the first inventory too, so that a large new folder cannot dilute it.
+    /// Whether a drop has a critical object, or more than half of the inventory. The inventory from before the move
+    /// is checked too, so that a large new folder cannot hide the drop.
     fn is_harmful(&self, owner: &ObjectId, dropped: &[Entry]) -> bool {
         let recorded = self.entries(owner);
         let original = |entries: &[Entry]| entries.iter().filter(|entry| !entry.is_new).count();

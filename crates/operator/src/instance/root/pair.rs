@@ -2,17 +2,16 @@
 
 use flux_operator_api::{NAME, keys};
 use flux_operator_apply::changes::{self, Change};
-use flux_operator_apply::{DesiredSet, Step};
+use flux_operator_apply::{DesiredSet, Inventory, Step};
 use flux_operator_cluster::View;
 use flux_operator_flux::{is_flux_object, kustomization};
 use flux_operator_manifest::Object;
 use serde::{Deserialize, Serialize};
 
-use flux_operator_apply::Inventory;
-
 /// Fields that only set timing.
 const TIMING: [&str; 3] = ["interval", "retryInterval", "timeout"];
-/// Further fields that do not choose what is deployed. Any other field, known or not, may.
+/// The other fields that do not choose what is deployed. A change to any field outside these two lists counts as a
+/// move.
 const NOT_CONTENT: [&str; 15] = [
     "suspend",
     "wait",

@@ -8,7 +8,7 @@ use flux_operator_runtime::Severity;
 use flux_operator_runtime::controller::{Now, Retryable};
 
 use super::conditions::Row;
-use crate::failure::Failure;
+use crate::failure::{Failure, Reason};
 use crate::instance::change::Inputs;
 use crate::instance::observed::Observed;
 use crate::instance::results::Results;
@@ -54,12 +54,19 @@ pub fn readiness_of(failure: &Failure) -> Readiness {
 }
 
 impl Draft {
-    pub fn failed(failure: &Failure) -> Self {
-        Self { readiness: Some(readiness_of(failure)), ..Self::default() }
+    /// The draft of a pass that has ended in an error. During a deletion, any failure is the uninstall's.
+    pub fn of_error(instance: &Object, error: impl Into<Failure>) -> Self {
+        let failure = error.into();
+        let failure = if instance.is_terminating() { failure.because(Reason::UninstallFailed) } else { failure };
+        Self { readiness: Some(readiness_of(&failure)), ..Self::default() }
     }
 
     pub fn progressing(message: String) -> Self {
         Self { readiness: Some(Readiness::progressing(message)), ..Self::default() }
+    }
+
+    pub(super) fn condition(&mut self, kind: &str) -> Option<&mut ConditionDraft> {
+        self.conditions.iter_mut().map(|(condition, _)| condition).find(|condition| condition.kind == kind)
     }
 
     pub(super) fn add(&mut self, row: Row, message: impl Into<String>) {

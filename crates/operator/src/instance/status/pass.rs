@@ -32,7 +32,7 @@ pub fn draft(facts: &Facts<'_>, memory: &mut StatusState) -> Draft {
     facts.results.change.accepted.iter().for_each(|accepted| describe_acceptance(accepted, &mut draft));
     describe_writes(facts, memory, &mut draft);
     let of_render = facts.stored.map(|stored| {
-        let readiness = ready::judge(facts, stored, memory, &mut draft);
+        let readiness = ready::assess(facts, stored, memory, &mut draft);
         describe_render(facts, stored, memory, &mut draft);
         describe_leftovers(facts, stored, &mut draft);
         shards::describe(stored, facts.observed, memory, &mut draft);
@@ -114,33 +114,19 @@ fn describe_render(facts: &Facts<'_>, Stored { state, .. }: &Stored, memory: &mu
         memory.status.last_applied_revision.clone_from(&state.applied.revision);
     }
     memory.status.components.clone_from(&state.applied.images);
-    state
-        .applied
-        .inputs
-        .node
-        .iter()
-        .for_each(|node| draft.add(PINNED, format!("The controllers run on the node {}", node.name)));
+    if let Some(node) = &state.applied.inputs.node {
+        draft.add(PINNED, format!("The controllers run on the node {}", node.name));
+    }
     for warning in &state.applied.warnings {
         let (kind, reason) = warning.kind.condition();
-        match draft.conditions.iter_mut().find(|(condition, _)| condition.kind == kind) {
-            Some((condition, _)) => condition.message += &format!("\n{}", warning.message),
-            // Most installations from a mirror have no digests, so that is no cause for an event.
-            None => draft.add(
-                Row {
-                    kind,
-                    status: ConditionStatus::False,
-                    reason,
-                    is_warning: warning.kind != WarningKind::ImagesNotPinned,
-                },
-                &warning.message,
-            ),
+        // Most installations from a mirror have no digests, so that is no cause for an event.
+        let is_warning = warning.kind != WarningKind::ImagesNotPinned;
+        match draft.condition(kind) {
+            Some(condition) => condition.message += &format!("\n{}", warning.message),
+            None => draft.add(Row { kind, status: ConditionStatus::False, reason, is_warning }, &warning.message),
         }
     }
-    if let Some(rejected) = state
-        .rejected
-        .as_ref()
-        .filter(|_| draft.conditions.iter().all(|(condition, _)| condition.kind != ROLLED_BACK.kind))
-    {
+    if let Some(rejected) = state.rejected.as_ref().filter(|_| draft.condition(ROLLED_BACK.kind).is_none()) {
         draft.add(if rejected.is_root_only() { ROOT_GIVEN_UP } else { ROLLED_BACK }, &rejected.message);
     }
 }

@@ -23,32 +23,28 @@ pub fn waits(instance: &Object) -> bool {
     instance["spec"]["wait"] != false
 }
 
-/// The first thing that is wrong or unfinished, in the order in which it matters.
-pub fn judge(facts: &Facts<'_>, stored: &Stored, memory: &mut StatusState, draft: &mut Draft) -> Readiness {
+/// Returns what Ready says: the most important failure, or else the most important unfinished step.
+pub fn assess(facts: &Facts<'_>, stored: &Stored, memory: &mut StatusState, draft: &mut Draft) -> Readiness {
     let (results, waits) = (facts.results, waits(facts.instance));
-    let (failed_rollout, migrating) = judge_rollout(facts, stored, draft);
-    let (held, moving) = judge_move(facts, stored, draft);
-    let (controllers, sync) = (judge_controllers(facts, stored, draft), judge_sync(facts, stored, memory, draft));
+    let (failed_rollout, migrating) = assess_rollout(facts, stored, draft);
+    let (held, moving) = assess_move(facts, stored, draft);
+    let (controllers, sync) = (assess_controllers(facts, stored, draft), assess_sync(facts, stored, memory, draft));
     match &results.root {
         Ok(until) => draft.deadlines.extend(until),
         Err(failure) => draft.deadlines.extend((failure.reason == Reason::RolledBack).then_some(facts.now.instant)),
     }
-    let is_suspended =
-        draft.conditions.iter().any(|(condition, _)| condition.kind == SYNC_READY && condition.reason == SUSPENDED);
+    let is_suspended = draft.condition(SYNC_READY).is_some_and(|sync| sync.reason == SUSPENDED);
     let failed_write = results.applied.result.as_ref().and(results.applied.rest.as_ref()).err().map(readiness_of);
     let failed = results.root.as_ref().err().map(readiness_of).or(failed_rollout).or(failed_write).or(held);
     let unfinished = controllers.or(migrating).or(sync).or(moving.filter(|_| waits && !is_suspended));
     failed.or(unfinished).unwrap_or_else(|| {
-        Readiness::ready(format!(
-            "Flux v{} is {}",
-            stored.state.applied.version,
-            if waits { "ready" } else { "applied" }
-        ))
+        let word = if waits { "ready" } else { "applied" };
+        Readiness::ready(format!("Flux v{} is {word}", stored.state.applied.version))
     })
 }
 
 /// Returns the rollout's failure, and the migration that is under way.
-fn judge_rollout(facts: &Facts<'_>, stored: &Stored, draft: &mut Draft) -> (Option<Readiness>, Option<Readiness>) {
+fn assess_rollout(facts: &Facts<'_>, stored: &Stored, draft: &mut Draft) -> (Option<Readiness>, Option<Readiness>) {
     let (now, mut failed, mut progress) = (facts.now.instant, None, None);
     match &facts.results.rollout {
         RolloutResult::Waiting | RolloutResult::Migration(Ok(Migration::Done)) => {}
@@ -82,7 +78,7 @@ fn judge_rollout(facts: &Facts<'_>, stored: &Stored, draft: &mut Draft) -> (Opti
     (failed.map(readiness_of), migrating)
 }
 
-fn judge_controllers(facts: &Facts<'_>, stored: &Stored, draft: &mut Draft) -> Option<Readiness> {
+fn assess_controllers(facts: &Facts<'_>, stored: &Stored, draft: &mut Draft) -> Option<Readiness> {
     let (state, mut controllers) = (&stored.state, health::main_controllers(stored, facts.observed));
     let deadline =
         facts.now.deadline(state.applied_at, facts.inputs.settings.timeout).filter(|_| !state.has_been_healthy);
@@ -91,10 +87,10 @@ fn judge_controllers(facts: &Facts<'_>, stored: &Stored, draft: &mut Draft) -> O
     }
     // A rollback is due at this deadline, whether or not Ready waits.
     draft.deadlines.extend(deadline);
-    judge_health(facts, controllers, deadline, draft)
+    assess_health(facts, controllers, deadline, draft)
 }
 
-fn judge_sync(facts: &Facts<'_>, stored: &Stored, memory: &mut StatusState, draft: &mut Draft) -> Option<Readiness> {
+fn assess_sync(facts: &Facts<'_>, stored: &Stored, memory: &mut StatusState, draft: &mut Draft) -> Option<Readiness> {
     let sync = health::sync(&stored.root, &facts.observed.root, memory.current(SYNC_READY, facts.instance));
     let is_unknown =
         sync.as_ref().is_some_and(|sync| sync.status == ConditionStatus::Unknown && sync.reason != SUSPENDED);
@@ -102,11 +98,11 @@ fn judge_sync(facts: &Facts<'_>, stored: &Stored, memory: &mut StatusState, draf
     wait.since = is_unknown.then(|| wait.since.unwrap_or(facts.now.timestamp));
     let since = wait.since.or((!wait.has_been_ready).then_some(stored.state.applied_at));
     wait.has_been_ready |= sync.as_ref().is_some_and(|sync| sync.status == ConditionStatus::True);
-    judge_health(facts, sync?, since.and_then(|since| facts.now.deadline(since, facts.inputs.settings.timeout)), draft)
+    assess_health(facts, sync?, since.and_then(|since| facts.now.deadline(since, facts.inputs.settings.timeout)), draft)
 }
 
 /// Adds a health condition. Returns what it means for Ready: a wait until `deadline`, and then a failure.
-fn judge_health(
+fn assess_health(
     facts: &Facts<'_>,
     health: ConditionDraft,
     deadline: Option<Instant>,
@@ -123,7 +119,7 @@ fn judge_health(
 }
 
 /// Returns the hold on pruning, and the move that is under way. Only the root itself is waited for.
-fn judge_move(facts: &Facts<'_>, stored: &Stored, draft: &mut Draft) -> (Option<Readiness>, Option<Readiness>) {
+fn assess_move(facts: &Facts<'_>, stored: &Stored, draft: &mut Draft) -> (Option<Readiness>, Option<Readiness>) {
     let (moving, decision) = (&stored.state.root.moving, facts.observed.root_move.as_ref());
     if let Some(decision) = decision.filter(|decision| !decision.held.is_empty()) {
         let below = if decision.below.is_empty() {

@@ -379,3 +379,11 @@ fn suspending_keeps_the_status_of_ready() {
         assert_eq!(case.conditions(), ["Ready=True/ReconciliationDisabled"]);
     }
 }
+
+#[test]
+fn an_error_during_a_deletion_is_a_failed_uninstall() {
+    for (deleted_at, expected) in [(None, "ReconciliationFailed"), (Some("2030-01-01T00:00:00Z"), "UninstallFailed")] {
+        let instance = Object(json!({"metadata": {"deletionTimestamp": deleted_at}}));
+        assert_eq!(Draft::of_error(&instance, refused()).readiness.unwrap().ready.reason, expected);
+    }
+}
