@@ -88,6 +88,7 @@ pub(crate) fn overruled(before: &Object, after: &Object, manager: &str) -> Vec<S
         .iter()
         .filter(|old| old["manager"] != manager && old["subresource"] != "status" && !survives(old));
     let mut managers: Vec<String> = lost.map(|entry| text(&entry["manager"]).to_owned()).collect();
+    managers.sort();
     managers.dedup();
     managers
 }

@@ -26,6 +26,9 @@ impl Identity {
 
     /// A ServiceAccount. The API server adds its groups.
     pub fn service_account(namespace: &str, name: &str) -> Result<Self, Error> {
+        if namespace.is_empty() || name.is_empty() {
+            return Err(Error::BadName(format!("{namespace}:{name}")));
+        }
         Self::new(&format!("system:serviceaccount:{namespace}:{name}"), &[])
     }
 }
@@ -39,6 +42,7 @@ mod tests {
         for (user, group) in [("", "a"), (" ", "a"), ("a", ""), ("a\r\nimpersonate-group: system:masters", "a")] {
             assert!(Identity::new(user, &[group]).is_err(), "{user:?} {group:?}");
         }
+        assert!(Identity::service_account("a", "").is_err() && Identity::service_account("", "a").is_err());
         assert_eq!(Identity::new("a", &["b", "c"]).unwrap().headers.len(), 3);
     }
 }

@@ -10,6 +10,7 @@ use flux_operator_runtime::controller::{Now, Pass};
 use super::context::Context;
 use super::delivery;
 use super::local::{LocalState, Step};
+use super::state::Stored;
 use super::status::{self, Draft};
 use super::uninstall::Uninstall;
 use crate::failure::Failure;
@@ -33,12 +34,12 @@ pub async fn finalize(context: &Context, pass: &Pass<'_>, local: &mut LocalState
             deadlines: vec![Now::read().instant + poll_interval(instance, pass.now)],
             ..Draft::progressing(awaited)
         },
-        Ok((None, policy, cause)) => status::uninstalled(
-            instance,
-            &word(policy),
-            cause,
-            local.state().is_some_and(|state| !state.root.moving.is_empty()),
-        ),
+        Ok((None, policy, cause)) => {
+            // An unreadable state only costs a warning, and must not hold up the deletion.
+            let stored = Stored::load(cluster, instance).await.ok().flatten();
+            let was_moving = stored.is_some_and(|stored| !stored.state.root.moving.is_empty());
+            status::uninstalled(instance, &word(policy), cause, was_moving)
+        }
         Err(failure) => Draft::of_error(instance, failure),
     }
 }
