@@ -126,6 +126,9 @@ spec:
                     default: false
                     description: "Lock tenants down: no references across namespaces, no remote bases, and no use of the controllers' own permissions."
                     type: boolean
+                  multitenantObjectIdentity:
+                    description: The new name of multitenantWorkloadIdentity. Set only one of the two.
+                    type: boolean
                   multitenantWorkloadIdentity:
                     default: false
                     description: Deny tenants the controllers' own cloud identity. Needs objectLevelWorkloadIdentity and Flux 2.7.
@@ -133,6 +136,9 @@ spec:
                   networkPolicy:
                     default: true
                     description: Whether network policies shield the controllers from other namespaces.
+                    type: boolean
+                  objectIdentityRBAC:
+                    description: The new name of objectLevelWorkloadIdentity. Set only one of the two.
                     type: boolean
                   objectLevelWorkloadIdentity:
                     description: Let each Flux object name the ServiceAccount for its cloud identity. Needs Flux 2.6.
@@ -165,6 +171,13 @@ spec:
                     - medium
                     - large
                     type: string
+                  sourceWatcher:
+                    description: Further rights for source-watcher.
+                    properties:
+                      namespaceManager:
+                        description: Let it create and delete namespaces for ArtifactGenerators. Needs Flux 2.10.
+                        type: boolean
+                    type: object
                   tenantDefaultDecryptionServiceAccount:
                     description: With multitenantWorkloadIdentity, the ServiceAccount for decryption when an object names none. Empty means default.
                     type: string
@@ -202,7 +215,11 @@ spec:
                 type: object
                 x-kubernetes-validations:
                 - message: "multitenantWorkloadIdentity needs objectLevelWorkloadIdentity: true"
-                  rule: (has(self.objectLevelWorkloadIdentity) && self.objectLevelWorkloadIdentity) || !has(self.multitenantWorkloadIdentity) || !self.multitenantWorkloadIdentity
+                  rule: (has(self.objectLevelWorkloadIdentity) && self.objectLevelWorkloadIdentity) || (has(self.objectIdentityRBAC) && self.objectIdentityRBAC) || !has(self.multitenantWorkloadIdentity) || !self.multitenantWorkloadIdentity
+                - message: objectIdentityRBAC is the new name of objectLevelWorkloadIdentity; set only one
+                  rule: "!(has(self.objectLevelWorkloadIdentity) && has(self.objectIdentityRBAC))"
+                - message: multitenantObjectIdentity is the new name of multitenantWorkloadIdentity; set only one
+                  rule: "!(has(self.multitenantWorkloadIdentity) && self.multitenantWorkloadIdentity && has(self.multitenantObjectIdentity) && self.multitenantObjectIdentity)"
               commonMetadata:
                 description: Labels and annotations for the top-level metadata of every object. They win over the operator's own.
                 properties:
@@ -255,9 +272,29 @@ spec:
                         type: string
                       description: Labels that the node must have.
                       type: object
+                    podAnnotations:
+                      additionalProperties:
+                        type: string
+                      description: Annotations for its pods.
+                      type: object
+                    podLabels:
+                      additionalProperties:
+                        type: string
+                      description: Labels for its pods.
+                      type: object
                     priorityClassName:
                       description: The pod's PriorityClass.
                       type: string
+                    removeLimits:
+                      description: The resources whose limit is removed, such as cpu.
+                      items:
+                        type: string
+                      type: array
+                    replicas:
+                      description: How many pods run; one leads. More than one brings a disruption budget and a spread over nodes. source-controller and source-watcher can have only one, and ignore this under "*".
+                      maximum: 65535
+                      minimum: 1
+                      type: integer
                     resources:
                       description: Requests and limits, as in a container. Those that are not named stay.
                       type: object
@@ -274,7 +311,7 @@ spec:
                         x-kubernetes-preserve-unknown-fields: true
                       type: array
                   type: object
-                description: Settings for single controllers, by name. Their shards inherit them.
+                description: Settings for single controllers by name, and for all of them under "*". Their shards inherit them.
                 type: object
               deletionPolicy:
                 description: What deleting this instance removes. Uninstall, the default, removes the controllers, the CRDs and all Flux objects. KeepResources removes the controllers only. Orphan removes nothing. Deployed workloads always stay.
@@ -496,9 +533,29 @@ spec:
                                   type: string
                                 description: Labels that the node must have.
                                 type: object
+                              podAnnotations:
+                                additionalProperties:
+                                  type: string
+                                description: Annotations for its pods.
+                                type: object
+                              podLabels:
+                                additionalProperties:
+                                  type: string
+                                description: Labels for its pods.
+                                type: object
                               priorityClassName:
                                 description: The pod's PriorityClass.
                                 type: string
+                              removeLimits:
+                                description: The resources whose limit is removed, such as cpu.
+                                items:
+                                  type: string
+                                type: array
+                              replicas:
+                                description: How many pods run; one leads. More than one brings a disruption budget and a spread over nodes. source-controller and source-watcher can have only one, and ignore this under "*".
+                                maximum: 65535
+                                minimum: 1
+                                type: integer
                               resources:
                                 description: Requests and limits, as in a container. Those that are not named stay.
                                 type: object
@@ -545,6 +602,91 @@ spec:
                 required:
                 - shards
                 type: object
+              spiffe:
+                description: SPIFFE identities for the controllers. Needs Flux 2.10.
+                properties:
+                  brokerAPI:
+                    description: Where the controllers get the identities of Flux objects.
+                    properties:
+                      endpoint:
+                        description: Its address.
+                        maxLength: 1024
+                        minLength: 1
+                        type: string
+                      ids:
+                        description: The SPIFFE IDs that its server may have.
+                        items:
+                          pattern: ^spiffe://[a-z0-9._-]{1,255}((/\.?[a-zA-Z0-9_-][a-zA-Z0-9._-]*)+/?)?$
+                          type: string
+                        maxItems: 64
+                        minItems: 1
+                        type: array
+                    required:
+                    - endpoint
+                    - ids
+                    type: object
+                  mtls:
+                    description: Mutual TLS between the controllers.
+                    properties:
+                      componentIDTemplate:
+                        description: A controller's SPIFFE ID, with {component} in place of its name.
+                        maxLength: 2048
+                        pattern: ^spiffe://.*\{component\}
+                        type: string
+                      enabled:
+                        description: Whether it is on.
+                        type: boolean
+                      extraArtifactClients:
+                        description: Further IDs that may download artifacts.
+                        items:
+                          pattern: ^spiffe://[a-z0-9._-]{1,255}((/\.?[a-zA-Z0-9_-][a-zA-Z0-9._-]*)+/?)?$
+                          type: string
+                        maxItems: 64
+                        type: array
+                      extraArtifactServers:
+                        description: Further IDs that artifacts may be downloaded from.
+                        items:
+                          pattern: ^spiffe://[a-z0-9._-]{1,255}((/\.?[a-zA-Z0-9_-][a-zA-Z0-9._-]*)+/?)?$
+                          type: string
+                        maxItems: 64
+                        type: array
+                      extraNotifiers:
+                        description: Further IDs that may send events to notification-controller.
+                        items:
+                          pattern: ^spiffe://[a-z0-9._-]{1,255}((/\.?[a-zA-Z0-9_-][a-zA-Z0-9._-]*)+/?)?$
+                          type: string
+                        maxItems: 64
+                        type: array
+                      receivers:
+                        description: The IDs that may send webhooks to Receivers. With none, webhooks need no mutual TLS.
+                        items:
+                          pattern: ^spiffe://[a-z0-9._-]{1,255}((/\.?[a-zA-Z0-9_-][a-zA-Z0-9._-]*)+/?)?$
+                          type: string
+                        maxItems: 64
+                        type: array
+                    required:
+                    - componentIDTemplate
+                    - enabled
+                    type: object
+                  workloadAPI:
+                    description: Where each controller gets its own identity.
+                    properties:
+                      csiDriver:
+                        description: A CSI driver that mounts its socket at /spiffe-workload-api.
+                        maxLength: 63
+                        type: string
+                      endpoint:
+                        description: Its address, such as unix:///spiffe-workload-api/agent.sock.
+                        maxLength: 1024
+                        minLength: 1
+                        pattern: ^(unix:/|tcp://)[!-~]+$
+                        type: string
+                    required:
+                    - endpoint
+                    type: object
+                required:
+                - workloadAPI
+                type: object
               storage:
                 description: A persistent volume for source-controller's artifacts. Without one they are fetched again after a restart.
                 properties:
@@ -560,6 +702,42 @@ spec:
               sync:
                 description: The root source and Kustomization, from which Flux deploys the cluster. Removing it leaves all that it deployed in place.
                 properties:
+                  certSecretRef:
+                    description: A Secret with certificates for an OCI registry or a bucket.
+                    properties:
+                      name:
+                        description: Its name, in the instance's namespace.
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  decryption:
+                    description: How the Kustomization decrypts Secrets.
+                    properties:
+                      provider:
+                        description: The tool that encrypted the Secrets, which is sops.
+                        type: string
+                      secretRef:
+                        description: A Secret with the private keys.
+                        properties:
+                          name:
+                            description: Its name, in the instance's namespace.
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      serviceAccountName:
+                        description: The ServiceAccount whose cloud identity reaches the key service. Needs Flux 2.6.
+                        type: string
+                    required:
+                    - provider
+                    type: object
+                  ignore:
+                    description: The files that the source leaves out, in the format of .gitignore.
+                    type: string
+                  insecure:
+                    description: Use plain HTTP for an OCI registry or a bucket.
+                    type: boolean
                   interval:
                     default: 1m
                     description: How often the source is checked.
@@ -582,6 +760,37 @@ spec:
                   path:
                     description: The folder of the source that holds this cluster's manifests.
                     type: string
+                  postBuild:
+                    description: The variables that the Kustomization substitutes.
+                    properties:
+                      substitute:
+                        additionalProperties:
+                          type: string
+                        description: Variables and their values.
+                        type: object
+                      substituteFrom:
+                        description: ConfigMaps and Secrets with more variables.
+                        items:
+                          description: An object with variables.
+                          properties:
+                            kind:
+                              description: ConfigMap or Secret.
+                              type: string
+                            name:
+                              description: Its name, in the instance's namespace.
+                              type: string
+                            optional:
+                              description: Whether it may be missing.
+                              type: boolean
+                          required:
+                          - kind
+                          - name
+                          type: object
+                        type: array
+                      substituteStrategy:
+                        description: When substitution runs, as in a Kustomization. Needs Flux 2.9.
+                        type: string
+                    type: object
                   provider:
                     description: Whose workload identity or app credentials sign in to the source.
                     enum:
@@ -591,19 +800,95 @@ spec:
                     - gcp
                     - github
                     type: string
+                  proxySecretRef:
+                    description: A Secret with the proxy through which the source is fetched.
+                    properties:
+                      name:
+                        description: Its name, in the instance's namespace.
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  prune:
+                    description: Whether the Kustomization deletes what the source no longer has. The default is true.
+                    type: boolean
                   pullSecret:
                     description: A Secret in this namespace with credentials for the source.
                     type: string
                   ref:
-                    description: A full Git reference such as refs/heads/main, an OCI tag, or the bucket's name.
+                    description: A Git reference such as refs/heads/main, an OCI tag or digest, or the bucket's name.
+                    type: string
+                  semver:
+                    description: "In place of ref: a range of versions, whose newest tag is followed."
+                    type: string
+                  semverFilter:
+                    description: "With semver and an OCIRepository: a regular expression that the tags must match. Needs Flux 2.3."
+                    type: string
+                  serviceAccountName:
+                    description: The ServiceAccount with whose rights the Kustomization applies.
+                    type: string
+                  sparseCheckout:
+                    description: The only folders of a Git repository to check out. Needs Flux 2.6.
+                    items:
+                      type: string
+                    type: array
+                  timeout:
+                    description: How long the Kustomization may take to build, apply and wait.
+                    pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
                     type: string
                   url:
                     description: The address of the Git repository, the OCI repository or the bucket's endpoint.
                     type: string
+                  verify:
+                    description: Whose signature the source's content must have.
+                    properties:
+                      matchOIDCIdentity:
+                        description: "For an OCIRepository: the identities that may sign without a key."
+                        items:
+                          description: An identity that signs without a key.
+                          properties:
+                            issuer:
+                              description: A regular expression for the OIDC issuer. Anchor it with ^ and $.
+                              type: string
+                            subject:
+                              description: A regular expression for the certificate's subject. Anchor it with ^ and $.
+                              type: string
+                          required:
+                          - issuer
+                          - subject
+                          type: object
+                        type: array
+                      mode:
+                        description: "For a GitRepository: HEAD, the default, Tag or TagAndHEAD."
+                        type: string
+                      provider:
+                        description: "For an OCIRepository: cosign, the default, or notation."
+                        type: string
+                      secretRef:
+                        description: A Secret with the trusted public keys.
+                        properties:
+                          name:
+                            description: Its name, in the instance's namespace.
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      trustedRootSecretRef:
+                        description: "For an OCIRepository: a Secret with the root of a private Sigstore. Needs Flux 2.9."
+                        properties:
+                          name:
+                            description: Its name, in the instance's namespace.
+                            type: string
+                        required:
+                        - name
+                        type: object
+                    type: object
+                  wait:
+                    description: Whether the Kustomization waits for all that it applies to be healthy.
+                    type: boolean
                 required:
                 - kind
                 - path
-                - ref
                 - url
                 type: object
                 x-kubernetes-validations:
@@ -611,6 +896,8 @@ spec:
                   rule: "!has(self.provider) || self.provider != 'gcp' || self.kind == 'OCIRepository' || self.kind == 'Bucket'"
                 - message: provider github needs kind GitRepository
                   rule: "!has(self.provider) || self.provider != 'github' || self.kind == 'GitRepository'"
+                - message: ref or semver is required
+                  rule: has(self.ref) || has(self.semver)
               wait:
                 default: true
                 description: Whether Ready waits for the controllers and the root sync to be healthy.
@@ -621,6 +908,8 @@ spec:
             x-kubernetes-validations:
             - message: "sharding.storage: persistent needs spec.storage"
               rule: "!has(self.sharding) || !has(self.sharding.storage) || self.sharding.storage != 'persistent' || has(self.storage)"
+            - message: "cluster.multitenantObjectIdentity needs cluster.objectIdentityRBAC: true, or spiffe.brokerAPI"
+              rule: "!has(self.cluster) || !has(self.cluster.multitenantObjectIdentity) || !self.cluster.multitenantObjectIdentity || (has(self.cluster.objectIdentityRBAC) && self.cluster.objectIdentityRBAC) || (has(self.cluster.objectLevelWorkloadIdentity) && self.cluster.objectLevelWorkloadIdentity) || (has(self.spiffe) && has(self.spiffe.brokerAPI))"
           status:
             default:
               observedGeneration: -1
@@ -809,6 +1098,27 @@ spec:
                   - version
                   type: object
                 type: array
+              spiffe:
+                description: The SPIFFE settings that the controllers have been given.
+                properties:
+                  mtls:
+                    description: Those of mutual TLS.
+                    properties:
+                      componentIDTemplate:
+                        description: A controller's SPIFFE ID, with {component} in place of its name.
+                        type: string
+                      enabled:
+                        description: Whether it is on.
+                        type: boolean
+                      extraArtifactServers:
+                        description: Further IDs that artifacts may be downloaded from.
+                        items:
+                          type: string
+                        type: array
+                    required:
+                    - enabled
+                    type: object
+                type: object
             type: object
         type: object
         x-kubernetes-validations:

@@ -35,12 +35,7 @@ jobs:
           grep -q "flux-operator:$TAG\$" config/operator.yaml
       - run: hack/tools image >>"$GITHUB_PATH"
       - name: Download the newest patch of each Flux minor
-        run: |
-          gh release list --repo fluxcd/flux2 --exclude-pre-releases --limit 200 --json tagName --jq '.[].tagName' |
-            sort -rV | awk -F. '$1 == "v2" && $2 >= 2 && !seen[$2]++' | while read -r version; do
-              gh release download "$version" --repo fluxcd/flux2 --pattern manifests.tar.gz --output "dist/$version.tar.gz"
-              echo "$version=dist/$version.tar.gz" >>releases
-            done
+        run: hack/releases >releases
       - name: Build and push the image
         run: |
           crane auth login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<<"$GH_TOKEN"

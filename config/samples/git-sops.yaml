@@ -14,11 +14,6 @@ spec:
     ref: refs/heads/main
     path: clusters/prod
     pullSecret: git-auth
-  kustomize:
-    patches:
-      - target:
-          kind: Kustomization
-        patch: |
-          - op: add
-            path: /spec/decryption
-            value: {provider: sops, secretRef: {name: sops-age}}
+    decryption:
+      provider: sops
+      secretRef: {name: sops-age}

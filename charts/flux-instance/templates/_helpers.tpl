@@ -13,7 +13,7 @@ In labels and annotations an empty string is a value, so there only nulls go.
 {{- $map := . }}
 {{- range $key, $value := . }}
   {{- if kindIs "map" $value }}
-    {{- if has $key (list "labels" "annotations" "nodeSelector" "matchLabels" "podLabels" "serviceAccountAnnotations") }}
+    {{- if has $key (list "labels" "annotations" "nodeSelector" "matchLabels" "podLabels" "podAnnotations" "substitute" "serviceAccountAnnotations") }}
       {{- range $name, $text := $value }}{{ if kindIs "invalid" $text }}{{ $_ := unset $value $name }}{{ end }}{{ end }}
     {{- else }}
       {{- include "flux-instance.prune" $value }}
@@ -38,28 +38,35 @@ In labels and annotations an empty string is a value, so there only nulls go.
 {{- end }}
 
 {{/*
-Drops the unknown keys of a spec, in place, as ControlPlane's chart does, and prints their paths.
-One that differs only in case is a slip, and may be the one that protects against deletion.
+Prints the paths of the keys in .value that .fields lacks. A key that differs only in case is refused,
+because it may be the one that protects against deletion. In the sections from which ControlPlane's chart
+drops unknown keys, they are removed in place. The others are left for the API server to refuse.
 */}}
-{{- define "flux-instance.dropUnknown" -}}
-{{- $spec := . }}
-{{- $fields := dict
-  "" (list "distribution" "components" "controllers" "cluster" "commonMetadata" "sharding" "storage" "kustomize" "sync" "wait" "migrateResources" "deletionPolicy" "rollback")
-  "distribution" (list "version" "registry" "variant" "imagePullSecret" "artifact" "artifactPullSecret" "insecure" "certSecretRef" "verify" "pinDigests")
-  "commonMetadata" (list "labels" "annotations")
-  "sharding" (list "key" "shards" "storage" "assignNamespaces" "overrides")
-  "storage" (list "class" "size")
-  "kustomize" (list "patches" "patchesFrom")
-  "sync" (list "name" "kind" "url" "ref" "path" "interval" "pullSecret" "provider")
-}}
-{{- range $section, $known := $fields }}
-  {{- $map := ternary $spec (get $spec $section | default dict) (empty $section) }}
-  {{- range $key, $_ := $map }}
-    {{- if not (has $key $known) }}
-      {{- $path := list "instance" $section $key | compact | join "." }}
-      {{- range $known }}{{ if eq (lower .) (lower $key) }}{{ fail (printf "%s: write it as %s" $path .) }}{{ end }}{{ end }}
-      {{- $_ := unset $map $key }} {{ $path }}
+{{- define "flux-instance.unknown" -}}
+{{- $map := .value }}
+{{- $fields := .fields }}
+{{- $parent := .path }}
+{{- if kindIs "slice" $map }}
+  {{- range $index, $item := $map }}
+    {{- include "flux-instance.unknown" (dict "value" $item "fields" $fields "path" (printf "%s[%d]" $parent $index)) }}
+  {{- end }}
+{{- else if and (kindIs "map" $map) (kindIs "map" $fields) }}
+  {{- range $key, $value := $map }}
+    {{- $path := printf "%s.%s" $parent $key }}
+    {{- $known := get $fields $key | default (get $fields "(any)") }}
+    {{- if $known }}
+      {{- include "flux-instance.unknown" (dict "value" $value "fields" $known "path" $path) }}
+    {{- else if not (kindIs "invalid" $value) }}
+      {{- range keys $fields }}{{ if eq (lower .) (lower $key) }}{{ fail (printf "%s: write it as %s" $path .) }}{{ end }}{{ end }}
+      {{- if regexMatch "^instance(\\.(distribution|commonMetadata|sharding|storage|kustomize|sync))?$" $parent }}
+        {{- $_ := unset $map $key }}
+      {{- end }} {{ $path | replace " " "_" }}
     {{- end }}
   {{- end }}
 {{- end }}
+{{- end }}
+
+{{/* The unknown keys of .spec, for the chart in .chart. */}}
+{{- define "flux-instance.unknownInSpec" -}}
+{{- include "flux-instance.unknown" (dict "value" .spec "fields" (.chart.Files.Get "fields.yaml" | fromYaml) "path" "instance") }}
 {{- end }}

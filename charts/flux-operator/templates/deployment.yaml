@@ -2,6 +2,8 @@
 {{- fail "web.serverOnly: this operator has no web UI. Keep that release on ControlPlane's chart." }}
 {{- end }}
 {{- $servesMetrics := include "flux-operator.servesMetrics" . }}
+{{- $workloadAPI := (.Values.spiffe).workloadAPI | default dict }}
+{{- $brokerAPI := (.Values.spiffe).brokerAPI | default dict }}
 {{- $tolerations := .Values.tolerations | default list }}
 {{- if .Values.hostNetwork }}
 {{- range list "node.kubernetes.io/not-ready" "node.kubernetes.io/network-unavailable" "node.cilium.io/agent-not-ready" "node.cloudprovider.kubernetes.io/uninitialized" "node-role.kubernetes.io/control-plane" }}
@@ -57,6 +59,12 @@ spec:
             {{- if not $servesMetrics }}
             - --metrics-addr=127.0.0.1:8080
             {{- end }}
+            {{- with $brokerAPI.endpoint }}
+            - {{ printf "--spiffe-broker-endpoint=%s" . | quote }}
+            {{- end }}
+            {{- range $brokerAPI.ids }}
+            - {{ printf "--spiffe-broker-id=%s" . | quote }}
+            {{- end }}
             {{- with .Values.extraArgs }}
             {{- toYaml . | nindent 12 }}
             {{- end }}
@@ -71,6 +79,10 @@ spec:
               value: {{ . | quote }}
             - name: KUBERNETES_SERVICE_PORT
               value: {{ $.Values.apiServer.port | quote }}
+            {{- end }}
+            {{- with $workloadAPI.endpoint }}
+            - name: SPIFFE_ENDPOINT_SOCKET
+              value: {{ . | quote }}
             {{- end }}
             {{- with .Values.extraEnvs }}
             {{- toYaml . | nindent 12 }}
@@ -95,12 +107,19 @@ spec:
           {{- end }}
           volumeMounts:
             - {name: temp, mountPath: /tmp}
+            {{- if $workloadAPI.csiDriver }}
+            - {name: spiffe-workload-api, mountPath: /spiffe-workload-api, readOnly: true}
+            {{- end }}
             {{- with .Values.extraVolumeMounts }}
             {{- toYaml . | nindent 12 }}
             {{- end }}
       volumes:
         - name: temp
           emptyDir: {}
+        {{- with $workloadAPI.csiDriver }}
+        - name: spiffe-workload-api
+          csi: {driver: {{ . | quote }}, readOnly: true}
+        {{- end }}
         {{- with .Values.extraVolumes }}
         {{- toYaml . | nindent 8 }}
         {{- end }}

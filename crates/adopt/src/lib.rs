@@ -8,6 +8,7 @@ mod loss;
 mod reproduce;
 mod review;
 mod settings;
+mod switch;
 
 pub use loss::{Harm, Loss};
 pub use reproduce::{Reproduction, Running};

@@ -6,10 +6,11 @@ use flux_operator_apply::changes::{self, Change};
 use flux_operator_apply::{Comparison, crd};
 use flux_operator_manifest::tree::{items, text};
 use flux_operator_manifest::{Object, parse_version};
+use flux_operator_render::rules::is_token_rule;
 use flux_operator_render::workload::Image;
 use serde::Serialize;
 
-use crate::settings::{IDENTITY_GATE, itemised};
+use crate::settings::{IDENTITY_GATE, is_retired, itemised};
 
 /// A live setting that a write would remove. Its value is left out, because it may be secret.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -98,6 +99,8 @@ const CONTROLLER_SETTINGS: [(Harm, &[&str]); 3] = [
             ".env.GOOGLE_",
             ".envFrom",
             ".serviceAccountName",
+            ".env.SPIFFE_",
+            ".args.--spiffe-",
             IDENTITY_GATE,
         ],
     ),
@@ -109,6 +112,7 @@ const CONTROLLER_SETTINGS: [(Harm, &[&str]); 3] = [
             ".args.--default-service-account",
             ".args.--default-decryption-service-account",
             ".args.--default-kubeconfig-service-account",
+            ".args.--authorized-",
             ".args.--insecure-allow-http",
             ".args.--watch-all-namespaces",
             ".args.--watch-label-selector",
@@ -123,7 +127,9 @@ impl Loss {
         let loss = |setting: String, harm| Self { object: before.id().to_string(), setting, harm };
         let lost = changes::between(&itemised(before), &itemised(after))
             .into_iter()
-            .filter(|change| takes_away(change) && (is_adoption || change.after.is_null()))
+            .filter(|change| {
+                takes_away(change) && !is_retired(&change.path, after) && (is_adoption || change.after.is_null())
+            })
             .map(|change| loss(shorten(&change.path), harm(before, &change).filter(|_| is_adoption)));
         let downgrade = downgrade(before, after).filter(|_| is_adoption);
         downgrade.map(|setting| loss(setting, Some(Harm::Downgrade))).into_iter().chain(lost).collect()
@@ -145,6 +151,10 @@ fn shorten(path: &str) -> String {
 }
 
 fn harm(object: &Object, Change { path, before, after }: &Change) -> Option<Harm> {
+    if path == ".rules" {
+        let has_tokens = |rules| items(rules).iter().any(is_token_rule);
+        return (has_tokens(before) && !has_tokens(after)).then_some(Harm::CloudIdentity);
+    }
     if !object.id().is_custom() {
         let (harm, _) = CONTROLLER_SETTINGS.iter().find(|(_, parts)| parts.iter().any(|part| path.contains(part)))?;
         let is_off = (path.contains(".args.--no-") && before == "false")

@@ -6,6 +6,7 @@
 
 mod outline;
 mod residue;
+mod sync;
 
 use flux_operator_api::v1::FluxInstance;
 use flux_operator_api::v1::UnknownFields;
@@ -92,7 +93,7 @@ impl Running {
         }
         let mut warnings = self.shortcomings(&plan, release, is_minimal);
         if spec["sync"]["ref"] == "HEAD" {
-            warnings.push("the root source follows a range or a commit, which is in a patch; spec.sync.ref has no effect while that patch is there".into());
+            warnings.push("the root source follows a commit of one branch, which is in a patch; spec.sync.ref has no effect while that patch is there".into());
         }
         Ok(Reproduction { instance: self.instance(&spec), warnings })
     }

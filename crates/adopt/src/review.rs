@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 
 use flux_operator_api::keys;
-use flux_operator_apply::{Action, DesiredSet, Step};
+use flux_operator_apply::{Action, DesiredSet, Inventory, Policy, Step};
 use flux_operator_cluster::{Cluster, Error, Resource};
 use flux_operator_manifest::{Object, ObjectId, digest};
 
 use crate::helm::ReleaseName;
-use crate::{Harm, Loss, dropped};
+use crate::{Harm, Loss, dropped, switch};
 
 pub(crate) const ADMIN_BINDING: &str = "cluster-reconciler";
 
@@ -21,6 +21,8 @@ pub struct Review {
     pub helm_releases: BTreeSet<ReleaseName>,
     /// HelmReleases that would take those objects back.
     owning_helm_releases: BTreeSet<ObjectId>,
+    /// Those of `losses` that hold a switch from another operator, whatever their harm.
+    at_switch: Vec<Loss>,
 }
 
 impl Review {
@@ -65,9 +67,34 @@ impl Review {
         Ok(review)
     }
 
+    /// Adds the losses of a switch, for an instance whose objects this operator has not applied before.
+    pub async fn add_switch(
+        &mut self,
+        cluster: &Cluster,
+        plan: &[Step],
+        objects: &DesiredSet,
+        (inventory, policy): (&Inventory, &Policy),
+    ) -> Result<(), Error> {
+        for step in plan.iter().filter(|step| step.action == Action::Update) {
+            let Some(comparison) = &step.comparison else { continue };
+            let harmful = Loss::all(comparison, true).into_iter().filter(|loss| loss.harm.is_some());
+            self.at_switch.extend(if step.id.is_custom() { harmful.collect() } else { switch::losses(comparison) });
+        }
+        for (id, _) in inventory.entries().filter(|(id, _)| switch::holds_settings(id) && !objects.contains(id)) {
+            let pruned = cluster.find(id).await?.filter(|object| policy.may_delete(object));
+            self.at_switch.extend(pruned.as_ref().map(switch::deletion));
+        }
+        for loss in &self.at_switch {
+            self.losses.retain(|known| (&known.object, &known.setting) != (&loss.object, &loss.setting));
+            self.losses.push(loss.clone());
+        }
+        Ok(())
+    }
+
     /// Whether the only cause for a hold is that users' objects would lose fields.
     pub fn is_about_objects(&self) -> bool {
         self.owning_helm_releases.is_empty()
+            && self.at_switch.is_empty()
             && self.losses.iter().all(|loss| matches!(loss.harm, None | Some(Harm::FieldDropped)))
     }
 
@@ -78,12 +105,24 @@ impl Review {
                 "The HelmRelease {namespace}/{name} would take Flux back. Suspend it, also in Git, before you delete it: flux -n {namespace} suspend helmrelease {name}"
             ));
         }
-        let harmful: Vec<String> = self.losses.iter().filter(|loss| loss.harm.is_some()).map(Loss::to_string).collect();
+        let harmful: Vec<String> = self
+            .losses
+            .iter()
+            .filter(|loss| loss.harm.is_some() || self.at_switch.contains(loss))
+            .map(Loss::to_string)
+            .collect();
         // An acceptance names its losses, because a general one would stay on the instance and allow the next
         // adoption too.
         let token = format!("losses-{}", digest::short(harmful.join("\n")));
         let (step, advice) = match self.is_about_objects() {
-            true => ("the upgrade", "Move those objects to the fields that replace them, and reconcile the instance"),
+            true => (
+                "the upgrade",
+                "Move those objects to the fields that replace them, and reconcile the instance. After the upgrade, applying a manifest that still has such a field can fail",
+            ),
+            false if !self.at_switch.is_empty() => (
+                "the switch to this operator",
+                "To keep them, put them into spec.controllers or a patch, as `flux-operator adopt flux` does",
+            ),
             false => ("taking over", "`flux-operator adopt flux` prints a spec that keeps them"),
         };
         (!harmful.is_empty() && instance.annotation(keys::ACCEPT_LOSSES) != Some(&token)).then(|| {

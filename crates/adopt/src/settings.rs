@@ -1,8 +1,11 @@
 //! Telling a user's settings from an installer's bookkeeping and spelling.
 
 use flux_operator_api::duration;
-use flux_operator_manifest::Object;
+use flux_operator_apply::crd;
 use flux_operator_manifest::tree::{self, items, text};
+use flux_operator_manifest::{Minor, Object};
+use flux_operator_render::rules::is_token_rule;
+use flux_operator_render::versions::IDENTITY_BY_RBAC;
 use flux_operator_render::workload::manager_mut;
 use serde_json::{Map, Value, json};
 
@@ -108,8 +111,18 @@ pub(crate) fn flags(container: &Value, namespace: &str) -> Vec<(String, String)>
     flags
 }
 
-/// A role's rules, one for each API group. Minting tokens does nothing without the identity gate,
-/// which is compared itself.
+/// Whether the object is from a Flux in which the right to create tokens is what turns object identity on.
+pub(crate) fn has_identity_by_rbac(object: &Object) -> bool {
+    crd::release(object).is_some_and(|release| Minor::from(&release) >= IDENTITY_BY_RBAC)
+}
+
+/// Whether a flag, or a path that ends in it, no longer does anything in the Deployment's release.
+pub(crate) fn is_retired(flag: &str, deployment: &Object) -> bool {
+    flag.ends_with(IDENTITY_GATE) && has_identity_by_rbac(deployment)
+}
+
+/// A role's rules, one for each API group. While object identity has a gate, the rule for tokens is left out,
+/// because it does nothing without that gate.
 pub(crate) fn rules(role: &Object) -> Vec<Value> {
     let split = |rule: &Value| match items(&rule["apiGroups"]) {
         [] => vec![rule.clone()],
@@ -124,7 +137,7 @@ pub(crate) fn rules(role: &Object) -> Vec<Value> {
     };
     items(&role["rules"])
         .iter()
-        .filter(|rule| rule["resources"] != json!(["serviceaccounts/token"]))
+        .filter(|rule| !is_token_rule(rule) || has_identity_by_rbac(role))
         .flat_map(split)
         .collect()
 }

@@ -36,6 +36,8 @@ pub const DELETION_POLICY: &str = "fluxcd.controlplane.io/deletionPolicy";
 pub const ACCEPT_LOSSES: &str = "fluxcd.controlplane.io/acceptLosses";
 /// Lets a held change of the root sync go ahead. Its value names that one change.
 pub const ACCEPT_ROOT_CHANGE: &str = "fluxcd.controlplane.io/acceptRootChange";
+/// The annotation in which the instance chart lists the values that are no field of the spec.
+pub const UNKNOWN_VALUES: &str = "fluxcd.controlplane.io/unknownValues";
 /// A new value of this annotation asks for a reconciliation.
 pub const REQUESTED_AT: &str = "reconcile.fluxcd.io/requestedAt";
 /// When it equals [`REQUESTED_AT`], this annotation also forces a migration.

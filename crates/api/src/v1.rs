@@ -11,6 +11,7 @@ mod network;
 pub(crate) mod read;
 mod settings;
 pub(crate) mod sharding;
+mod spiffe;
 mod status;
 pub(crate) mod sync;
 mod tuning;
@@ -22,7 +23,7 @@ use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use cluster::{Cluster, ClusterType, Size};
+pub use cluster::{Cluster, ClusterType, Size, SourceWatcher};
 pub use component::{Component, word};
 pub use distribution::{Distribution, Identity, Variant, Verify};
 pub use kustomize::{Kustomize, Patch, PatchSource, PatchTarget};
@@ -30,8 +31,9 @@ pub use network::{ApiServer, HostNetwork, Listener, Peer, Proxy, ServiceNames, T
 pub use read::UnknownFields;
 pub use settings::{Settings, deletion_policy, is_suspended};
 pub use sharding::{ShardOverride, ShardStorage, Sharding};
+pub use spiffe::{BrokerApi, MutualTls, MutualTlsStatus, Spiffe, SpiffeStatus, WorkloadApi};
 pub use status::{ComponentImage, FluxInstanceStatus, Inventory, InventoryEntry, ShardStatus, Snapshot};
-pub use sync::{Provider, SourceKind, Sync};
+pub use sync::{Decryption, PostBuild, Provider, SourceKind, SourceVerify, Substitution, Sync};
 pub use tuning::{PodField, Tuning};
 pub use validate::FieldError;
 
@@ -56,6 +58,9 @@ pub use validate::FieldError;
 #[schemars(extend("x-kubernetes-validations" = [{
     "rule": "!has(self.sharding) || !has(self.sharding.storage) || self.sharding.storage != 'persistent' || has(self.storage)",
     "message": "sharding.storage: persistent needs spec.storage"
+}, {
+    "rule": "!has(self.cluster) || !has(self.cluster.multitenantObjectIdentity) || !self.cluster.multitenantObjectIdentity || (has(self.cluster.objectIdentityRBAC) && self.cluster.objectIdentityRBAC) || (has(self.cluster.objectLevelWorkloadIdentity) && self.cluster.objectLevelWorkloadIdentity) || (has(self.spiffe) && has(self.spiffe.brokerAPI))",
+    "message": "cluster.multitenantObjectIdentity needs cluster.objectIdentityRBAC: true, or spiffe.brokerAPI"
 }]))]
 #[non_exhaustive]
 pub struct FluxInstanceSpec {
@@ -71,9 +76,13 @@ pub struct FluxInstanceSpec {
     #[serde(default)]
     pub cluster: Cluster,
 
-    /// Settings for single controllers, by name. Their shards inherit them.
+    /// Settings for single controllers by name, and for all of them under "*". Their shards inherit them.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub controllers: BTreeMap<String, Tuning>,
+
+    /// SPIFFE identities for the controllers. Needs Flux 2.10.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub spiffe: Option<Spiffe>,
 
     /// Labels and annotations for the top-level metadata of every object. They win over the
     /// operator's own.

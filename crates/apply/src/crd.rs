@@ -24,6 +24,8 @@ impl KeepNewer {
     /// Whether the installed CRD stays, when the wanted one is from the release `target`.
     pub fn keeps(self, live: &Object, target: Option<&Version>) -> bool {
         release(live).zip(target).is_some_and(|(installed, target)| match self {
+            // Another operator lets users overwrite the label, with a version of their own.
+            _ if installed.major != target.major => false,
             Self::Minor if live.annotation(CRD_AHEAD).is_none() => Minor::from(&installed) > Minor::from(target),
             _ => installed > *target,
         })

@@ -7,9 +7,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use flux_operator_cluster::{Cluster, Error as ClusterError, Patch, Resource, Selector};
+use flux_operator_manifest::tree::{items, text};
 use flux_operator_manifest::{Object, ObjectId};
 use futures::{StreamExt, TryStreamExt, stream};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::{Applier, CONCURRENCY, Desired, DesiredSet, Error, crd, fields};
 
@@ -149,8 +150,10 @@ impl Job {
         // Even an old version that is still served breaks applies, once an object has a field that it lacks.
         let is_stale =
             |object: &Object| fields::entries(object).iter().any(|entry| entry["apiVersion"] != resource.api_version());
-        let due = fresh.iter().filter(|object| self.rewrites_all || is_stale(object));
-        let writes = Vec::from_iter(due.map(|object| rewrite(cluster, &resource, object)));
+        let due = Vec::from_iter(fresh.iter().filter(|object| self.rewrites_all || is_stale(object)));
+        let target = if due.is_empty() { Object::default() } else { desired.object() };
+        let due = due.into_iter().filter(|object| self.rewrites_all || !needs_old_version(object, &target));
+        let writes = Vec::from_iter(due.map(|object| rewrite(cluster, &resource, &target, object)));
         stream::iter(writes).buffer_unordered(CONCURRENCY).try_collect::<()>().await?;
         self.done += fresh.len();
         if let Some(last) = fresh.last() {
@@ -162,9 +165,9 @@ impl Job {
 }
 
 /// Any write stores an object in the storage version, even one that changes nothing.
-async fn rewrite(cluster: &Cluster, resource: &Resource, object: &Object) -> Result<(), Error> {
+async fn rewrite(cluster: &Cluster, resource: &Resource, target: &Object, object: &Object) -> Result<(), Error> {
     let edit = |object: &Object| match fields::entries(object) {
-        [] => Some(json!({})),
+        entries if entries.is_empty() || needs_old_version(object, target) => Some(json!({})),
         entries => Some(json!({"managedFields": fields::in_version(entries, &resource.api_version())})),
     };
     cluster
@@ -173,6 +176,25 @@ async fn rewrite(cluster: &Cluster, resource: &Resource, object: &Object) -> Res
         .await
         .map(drop)
         .map_err(Error::on(&object.id()))
+}
+
+/// Whether someone still applies a field that only an older, served version has. With any of its managedFields in the
+/// new version, that apply would fail instead of only losing the field.
+fn needs_old_version(object: &Object, crd: &Object) -> bool {
+    let (entries, schema) = (fields::entries(object), &crd.storage_version()["schema"]["openAPIV3Schema"]);
+    let is_served = |entry: &Value| {
+        let version = text(&entry["apiVersion"]).rsplit('/').next();
+        items(&crd["spec"]["versions"]).iter().any(|own| own["name"].as_str() == version && own["served"] == true)
+    };
+    entries.iter().all(is_served)
+        && entries.iter().any(|entry| owns_unknown(&entry["fieldsV1"]["f:spec"], &schema["properties"]["spec"]))
+}
+
+fn owns_unknown(owned: &Value, schema: &Value) -> bool {
+    let Some(known) = schema["properties"].as_object() else { return false };
+    let mut named =
+        owned.as_object().into_iter().flatten().filter_map(|(key, inner)| Some((key.strip_prefix("f:")?, inner)));
+    named.any(|(name, inner)| known.get(name).is_none_or(|field| owns_unknown(inner, field)))
 }
 
 async fn finish(applier: &mut Applier, desired: &Desired, crd: &Object) -> Result<(), ClusterError> {

@@ -50,6 +50,14 @@ struct Ignored {
     #[arg(long, hide = true)]
     default_workload_identity_service_account: Option<String>,
     #[arg(long, hide = true)]
+    default_object_identity_service_account: Option<String>,
+    #[arg(long, hide = true)]
+    spiffe_broker_endpoint: Option<String>,
+    #[arg(long, hide = true)]
+    spiffe_broker_id: Vec<String>,
+    #[arg(long, hide = true)]
+    authorized_web_ui_client_spiffe_id: Vec<String>,
+    #[arg(long, hide = true)]
     requeue_dependency: Option<String>,
     #[arg(long, hide = true)]
     token_cache_max_size: Option<String>,

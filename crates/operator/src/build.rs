@@ -17,7 +17,8 @@ pub fn build_instance(
     origin: &str,
 ) -> Result<Rendered, FieldError> {
     let versions = distribution.versions().map_err(|error| to_field_error(&error, origin))?;
-    let choose = |range: &str| range.parse::<VersionRange>()?.select(&versions, NEWEST_KNOWN);
+    let newest = environment.running.map_or(NEWEST_KNOWN, |running| running.max(NEWEST_KNOWN));
+    let choose = |range: &str| range.parse::<VersionRange>()?.select(&versions, newest);
     let main = choose(&instance.spec.distribution.version).map_err(|error| to_field_error(&error, origin))?;
     let mut chosen = BTreeMap::new();
     for (shard, own) in instance

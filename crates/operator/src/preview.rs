@@ -19,7 +19,7 @@ use serde::Serialize;
 use crate::build::build_instance;
 pub use crate::compat::Proposal;
 use crate::failure::Failure;
-use crate::instance::downgrade::Baseline;
+use crate::instance::downgrade::{Baseline, running_minor};
 use crate::instance::policy::Wanted;
 use crate::instance::root::hold;
 use crate::instance::root::pair::{RootPair, is_move};
@@ -52,6 +52,8 @@ pub struct Preview {
     pub restarts: Vec<Restart>,
     /// The live settings that the spec lacks.
     pub lost: Vec<Loss>,
+    /// The fields of the live instance that this operator does not know, and so would not act on.
+    pub unknown_fields: Vec<String>,
     /// The Helm releases that would stop listing these objects.
     pub disarmed: Vec<String>,
     /// What renders, but perhaps not as it was meant.
@@ -158,7 +160,8 @@ impl Preview {
             Some(live) => (Stored::load(cluster, &live).await?, live),
             None => (None, Object::default()),
         };
-        let environment = read_environment(cluster, &request, stored.as_ref()).await?;
+        let mut environment = read_environment(cluster, &request, stored.as_ref()).await?;
+        environment.running = running_minor(cluster, namespace, stored.as_ref().map(|stored| &stored.state)).await?;
         let rendered = build_instance(request.instance, &environment, request.distribution, request.origin)?;
         let (render, objects) = Render::new(rendered, Default::default(), hold::patch_keys(spec, &environment));
         let (inventory, mut planner) =
@@ -180,6 +183,7 @@ impl Preview {
             restarts: restarts(cluster, namespace, &plan).await?,
             disarmed: review.helm_releases.iter().map(ToString::to_string).collect(),
             lost: review.losses,
+            unknown_fields: FluxInstance::unknown_fields(&live),
             warnings: render.warnings.into_iter().map(|warning| warning.message).collect(),
             ..Self::default()
         };

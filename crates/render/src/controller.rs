@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use crate::shards::{self, Shard, is_shardable};
 use crate::workload::{POD, POD_ANNOTATIONS, POD_LABELS, manager_mut, push_arguments, replace_argument};
-use crate::{Context, host_network, network, profile, tuning};
+use crate::{Context, host_network, network, profile, spiffe, tuning};
 
 /// The kinds that an Alert or a Receiver may name besides Flux's own.
 const OPERATOR_KINDS: [&str; 3] = ["FluxInstance", "ResourceSet", "ResourceSetInputProvider"];
@@ -82,14 +82,14 @@ impl Controller<'_> {
                 "CustomResourceDefinition" if self.component == Component::Notification => admit_operator_kinds(object),
                 _ => {}
             }
-            let own = self.shard.and_then(|shard| shard.overrides).map(|own| &own.controllers);
-            let sections = [&self.context.spec.controllers].into_iter().chain(own);
-            for settings in sections.filter_map(|section| section.get(&self.component.name())) {
-                tuning::apply(settings, object);
+            for (_, settings) in tuning::sections(self.context.spec, self.component, self.shard) {
+                tuning::apply(settings, self.component, object);
             }
-            if self.shard.is_some() {
-                object.set_annotation(keys::SHARD_ROLE, "shard");
-            }
+        }
+        let budgets = Vec::from_iter(objects.iter_mut().filter_map(tuning::spread_replicas));
+        objects.extend(budgets);
+        if self.shard.is_some() {
+            objects.iter_mut().for_each(|object| object.set_annotation(keys::SHARD_ROLE, "shard"));
         }
         objects
     }
@@ -123,6 +123,7 @@ impl Controller<'_> {
             self.mount_volume(deployment);
         }
         profile::apply(self.context, self.component, deployment);
+        spiffe::configure(self.context.spec, self.component, deployment);
         if let Some(host) = self.context.spec.cluster.host_network() {
             host_network::configure(self.context, host, self.component, deployment);
         }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use flux_operator_api::v1::ApiServer;
 use flux_operator_api::v1::FluxInstanceSpec;
-use flux_operator_manifest::Object;
+use flux_operator_manifest::{Minor, Object};
 use serde::{Deserialize, Serialize};
 
 /// What a render needs from the cluster. The default is enough for an instance with no `patchesFrom` and no host
@@ -18,6 +18,9 @@ pub struct Environment {
     pub node: Option<Node>,
     /// On the host network: how to reach the API server, if the spec does not say.
     pub api_server: Option<ApiServer>,
+    /// The minor of Flux that runs, which a range keeps even if this operator does not know it.
+    #[serde(skip)]
+    pub running: Option<Minor>,
 }
 
 /// The node that controllers on the host network are pinned to.

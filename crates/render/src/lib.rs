@@ -3,6 +3,7 @@
 //! Users' patches address arguments by index, and any change to a pod template restarts its pods.
 //! So the order of the steps, and of the arguments that each adds, is part of the API.
 
+pub mod check;
 mod compat;
 mod context;
 mod controller;
@@ -11,11 +12,16 @@ mod host_network;
 mod images;
 mod metadata;
 mod network;
+mod overrides;
 mod patches;
 mod profile;
+mod reference;
 mod release;
 mod roles;
+pub mod rules;
+mod schema;
 mod shards;
+mod spiffe;
 mod sync;
 mod tuning;
 pub mod v1;
@@ -25,7 +31,7 @@ pub mod workload;
 
 use std::collections::BTreeMap;
 
-use flux_operator_api::v1::ComponentImage;
+use flux_operator_api::v1::{ComponentImage, SpiffeStatus};
 use flux_operator_manifest::Object;
 use semver::Version;
 
@@ -37,6 +43,7 @@ pub use host_network::move_to_host;
 pub use metadata::admit_host_network;
 pub use network::{api_server_of, set_api_server};
 pub use shards::ShardReleases;
+pub use sync::{KUSTOMIZATION_FIELDS, SOURCE_FIELDS};
 pub use warning::{Warning, WarningKind};
 
 /// The objects of one Flux installation.
@@ -55,4 +62,6 @@ pub struct Rendered {
     pub warnings: Vec<Warning>,
     /// By Deployment: the `whileUnchanged` under which a further patch would apply.
     pub pod_marks: BTreeMap<String, String>,
+    /// What the status says of SPIFFE once the objects are applied.
+    pub spiffe: Option<SpiffeStatus>,
 }

@@ -46,16 +46,30 @@ pub(crate) fn add_standard(context: Context<'_>, object: &mut Object) {
     object.set_annotation(kustomization::PRUNE, "Disabled");
 }
 
-pub(crate) fn warning(context: Context<'_>) -> Option<Warning> {
-    let value = context.spec.common_metadata.as_ref()?.labels.get(keys::PART_OF)?;
-    let problem = "the report, the metrics and the flux command find Flux by this label, and will see none";
-    let message = format!("spec.commonMetadata.labels[{}]: {problem}; leave it out", keys::PART_OF);
-    (value != "flux").then_some(Warning { kind: WarningKind::HiddenByLabel, message })
+pub(crate) fn warnings(context: Context<'_>) -> impl Iterator<Item = Warning> {
+    let labels = context.spec.common_metadata.iter().flat_map(|common| &common.labels);
+    labels.filter_map(|(key, value)| {
+        let (kind, problem) = match key.as_str() {
+            keys::PART_OF if value != "flux" => (
+                WarningKind::HiddenByLabel,
+                "the report, the metrics and the flux command find Flux by this label, and will see none",
+            ),
+            keys::VERSION => {
+                (WarningKind::LabelIgnored, "it is ignored, because the operator prevents downgrades by this label")
+            }
+            _ => return None,
+        };
+        Some(Warning { kind, message: format!("spec.commonMetadata.labels[{key}]: {problem}; leave it out") })
+    })
 }
 
 pub(crate) fn add_common(context: Context<'_>, object: &mut Object) {
     if let Some(common) = &context.spec.common_metadata {
-        common.labels.iter().for_each(|(key, value)| object.set_label(key, value));
+        common
+            .labels
+            .iter()
+            .filter(|(key, _)| *key != keys::VERSION)
+            .for_each(|(key, value)| object.set_label(key, value));
         common.annotations.iter().for_each(|(key, value)| object.set_annotation(key, value));
     }
 }

@@ -7,12 +7,14 @@ use flux_operator_api::v1::{Patch, PatchSource, PatchTarget};
 use flux_operator_kustomize::{Outcome, Resource, Target, apply_patch, finish};
 use flux_operator_manifest::{Object, digest};
 
+use crate::overrides::{Setting, Tracker};
 use crate::{Context, Warning, WarningKind};
 
 /// The patched objects, and [`crate::Rendered::pod_marks`].
 pub(crate) fn apply(
     context: Context<'_>,
     mut resources: Vec<Resource>,
+    settings: Vec<Setting>,
     warnings: &mut Vec<Warning>,
 ) -> Result<(Vec<Object>, BTreeMap<String, String>), FieldError> {
     let own = context
@@ -26,6 +28,7 @@ pub(crate) fn apply(
         patches.extend(from_config_map(context, index, source)?);
     }
     Patch::check_count("spec.kustomize.patchesFrom", patches.len())?;
+    let mut tracker = Tracker::new(settings, &resources);
     for (field, patch) in patches {
         let target = patch.target.as_ref().map(borrow_target);
         if !patch.while_unchanged.is_empty() {
@@ -39,7 +42,11 @@ pub(crate) fn apply(
         }
         let with_target = target.map(|target| format!("with target {target}, ")).unwrap_or_default();
         match apply_patch(&mut resources, &patch.patch, target) {
-            Ok(Outcome::Applied) => {}
+            Ok(Outcome::Applied) => {
+                // A patch with `whileUnchanged` only keeps a pod's old spelling until it restarts.
+                let overrides = tracker.after_patch(&field, &resources);
+                warnings.extend(overrides.into_iter().filter(|_| patch.while_unchanged.is_empty()));
+            }
             Ok(Outcome::MatchedNothing(cause)) => warnings.push(Warning {
                 kind: WarningKind::PatchMatchedNothing,
                 message: format!("{field}: {with_target}the patch matches nothing, because {cause}"),

@@ -29,13 +29,13 @@ pub(crate) fn apply(context: Context<'_>, component: Component, deployment: &mut
         resize(size, component, container);
     }
     if cluster.multitenant {
-        push_arguments(container, lockdown(cluster, component));
+        push_arguments(container, lockdown(context, component));
     }
     if context.spec.has(SourceWatcher) && matches!(component, Kustomize | Helm) {
         push_arguments(container, [EXTERNAL_ARTIFACT_GATE]);
     }
     push_arguments(container, identity_gate(context, component));
-    if cluster.multitenant_workload_identity {
+    if cluster.has_tenant_identity() {
         push_arguments(container, tenant_identity(cluster, component));
     }
 }
@@ -70,20 +70,25 @@ fn resize(size: Size, component: Component, container: &mut Value) {
     }
 }
 
-fn lockdown(cluster: &Cluster, component: Component) -> Vec<String> {
+fn lockdown(context: Context<'_>, component: Component) -> Vec<String> {
+    let cluster = &context.spec.cluster;
     let no_references = "--no-cross-namespace-refs=true".to_owned();
     match component {
         Source => vec![],
         Kustomize => vec![no_references, "--no-remote-bases=true".into(), default_account(cluster)],
         Helm => vec![no_references, default_account(cluster)],
+        SourceWatcher if context.minor() >= versions::SOURCE_WATCHER_TENANTS => {
+            vec![no_references, default_account(cluster)]
+        }
         _ => vec![no_references],
     }
 }
 
 fn identity_gate(context: Context<'_>, component: Component) -> Option<String> {
-    let is_on = context.spec.cluster.object_level_workload_identity;
+    let is_on = context.spec.cluster.has_object_identity();
     let has_gate = match component {
         SourceWatcher => false,
+        _ if context.minor() >= versions::IDENTITY_BY_RBAC => false,
         _ if context.minor() >= versions::TENANT_IDENTITY => true,
         Helm => false,
         _ => is_on,

@@ -1,12 +1,19 @@
 //! The root source and Kustomization.
 
-use flux_operator_api::v1::{Component, SourceKind};
+use flux_operator_api::v1::{Component, SourceKind, Sync, word};
 use flux_operator_api::{FieldError, duration};
 use flux_operator_flux::group;
 use flux_operator_manifest::{Object, tree};
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::{Context, Warning, WarningKind, versions};
+use crate::{Context, Warning, WarningKind, schema, versions};
+
+/// The fields of `spec.sync` that the source has under the same name, apart from `semver` and its filter.
+pub const SOURCE_FIELDS: [&str; 6] =
+    ["verify", "certSecretRef", "proxySecretRef", "insecure", "ignore", "sparseCheckout"];
+/// The fields of `spec.sync` that the Kustomization has under the same name.
+pub const KUSTOMIZATION_FIELDS: [&str; 6] =
+    ["decryption", "prune", "wait", "timeout", "postBuild", "serviceAccountName"];
 
 pub(crate) fn root_objects(context: Context<'_>) -> Result<Vec<Object>, FieldError> {
     let Some(sync) = &context.spec.sync else { return Ok(Vec::new()) };
@@ -19,9 +26,10 @@ pub(crate) fn root_objects(context: Context<'_>) -> Result<Vec<Object>, FieldErr
     let interval = duration::parse(&sync.interval).map_err(|error| FieldError::new("spec.sync.interval", error))?;
 
     let mut spec = match sync.kind {
-        SourceKind::Git => json!({"url": sync.url, "ref": {"name": sync.reference}}),
-        SourceKind::Oci => json!({"url": sync.url, "ref": {"tag": sync.reference}}),
-        SourceKind::Bucket => json!({"endpoint": sync.url, "bucketName": sync.reference}),
+        SourceKind::Bucket => json!({"endpoint": sync.url, "bucketName": sync.reference()}),
+        _ if !sync.semver.is_empty() => json!({"url": sync.url}),
+        SourceKind::Git => json!({"url": sync.url, "ref": {"name": sync.reference()}}),
+        SourceKind::Oci => json!({"url": sync.url, "ref": {"tag": sync.reference()}}),
     };
     tree::set(&mut spec, &[], "interval", duration::format(interval));
     if let Some(provider) = sync.provider {
@@ -49,7 +57,40 @@ pub(crate) fn root_objects(context: Context<'_>) -> Result<Vec<Object>, FieldErr
         // The tenants' default account could not deploy the cluster.
         tree::set(&mut kustomization, &["spec"], "serviceAccountName", Component::Kustomize.name());
     }
-    Ok(vec![Object(source), Object(kustomization)])
+    let (mut source, mut kustomization) = (Object(source), Object(kustomization));
+    pass_on(context, sync, &["semver", "semverFilter"], &mut source, &["spec", "ref"])?;
+    pass_on(context, sync, &SOURCE_FIELDS, &mut source, &["spec"])?;
+    pass_on(context, sync, &KUSTOMIZATION_FIELDS, &mut kustomization, &["spec"])?;
+    Ok(vec![source, kustomization])
+}
+
+/// Copies those of `fields` that are set to `path` in a root object. The release's CRD must take each one,
+/// or the API server would drop it, or the controller ignore it.
+fn pass_on(
+    context: Context<'_>,
+    sync: &Sync,
+    fields: &[&str],
+    root: &mut Object,
+    path: &[&str],
+) -> Result<(), FieldError> {
+    let given = json!(sync);
+    let set: Vec<(&str, &Value)> = fields.iter().filter_map(|field| Some((*field, given.get(field)?))).collect();
+    if set.is_empty() {
+        return Ok(());
+    }
+    let component = if root.kind() == word(sync.kind) { Component::Source } else { Component::Kustomize };
+    let crds = context.objects(&component.name())?;
+    let whole = schema::of_custom_object(root, &crds).unwrap_or(&Value::Null);
+    let parent = path.iter().fold(whole, |parent, step| &parent["properties"][step]);
+    let optional = json!({"properties": parent["properties"]});
+    for (field, value) in set {
+        if let Some((inner, problem)) = schema::problems(&json!({field: value}), &optional).into_iter().next() {
+            let problem = format!("in the {} of Flux {}, {problem}", root.kind(), context.release.version);
+            return Err(FieldError::new(format!("spec.sync{inner}"), problem));
+        }
+        tree::set(root, path, field, value.clone());
+    }
+    Ok(())
 }
 
 /// Warns of a root source that Flux would refuse or misread. It takes the patched source, because a patch may fix
@@ -66,8 +107,8 @@ pub(crate) fn warning(source: &Object) -> Option<Warning> {
             "ref: Flux needs a full reference, such as refs/heads/main"
         }
         "OCIRepository" if !url.starts_with("oci://") => "url: Flux needs oci://registry/repository",
-        "OCIRepository" if tree::text(&reference["tag"]).contains(':') => {
-            "ref: this is a tag; set a digest with a patch of /spec/ref"
+        "OCIRepository" if reference["semver"].is_null() && tree::text(&reference["tag"]).ends_with(".x") => {
+            "ref: this is taken as a tag; for a range of versions, use spec.sync.semver"
         }
         _ => return None,
     };

@@ -1,20 +1,62 @@
 //! `spec.controllers.<name>`, applied over the presets and before the patches.
 
-use flux_operator_api::v1::Tuning;
+use flux_operator_api::v1::{Component, FluxInstanceSpec, Tuning};
 use flux_operator_manifest::Object;
 use flux_operator_manifest::tree::{self, items_mut, text};
 use serde_json::{Value, json};
 
-use crate::workload::{POD, flag_of, manager_mut, push_arguments, set_argument, set_variable};
+use crate::shards::Shard;
+use crate::workload::{
+    POD, POD_ANNOTATIONS, POD_LABELS, flag_of, manager_mut, push_arguments, set_argument, set_variable,
+};
 
-const GATES: &str = "--feature-gates=";
+pub(crate) const GATES: &str = "--feature-gates=";
 
-pub(crate) fn apply(tuning: &Tuning, object: &mut Object) {
+/// The settings for one copy of a controller, each with its field. A later one wins.
+pub(crate) fn sections<'a>(
+    spec: &'a FluxInstanceSpec,
+    component: Component,
+    shard: Option<&Shard<'a>>,
+) -> Vec<(String, &'a Tuning)> {
+    let own = shard.and_then(|shard| {
+        Some((format!("spec.sharding.overrides.{}.controllers", shard.name), &shard.overrides?.controllers))
+    });
+    let mut found = Vec::new();
+    for (field, section) in [("spec.controllers".into(), &spec.controllers)].into_iter().chain(own) {
+        for key in [Tuning::ALL, &component.name()] {
+            found.extend(section.get(key).map(|tuning| (format!("{field}.{key}"), tuning)));
+        }
+    }
+    found
+}
+
+/// Spreads the pods of a Deployment with several replicas over nodes, and returns its disruption budget.
+pub(crate) fn spread_replicas(deployment: &mut Object) -> Option<Object> {
+    deployment["spec"]["replicas"].as_u64().filter(|replicas| *replicas > 1)?;
+    let selector = deployment["spec"]["selector"].clone();
+    // A strict spread would keep a rollout on a small cluster from finishing.
+    let spread = json!({"topologyKey": "kubernetes.io/hostname", "maxSkew": 1, "whenUnsatisfiable": "ScheduleAnyway", "labelSelector": selector});
+    tree::list_at(deployment, POD, "topologySpreadConstraints").push(spread);
+    Some(Object(json!({
+        "apiVersion": "policy/v1",
+        "kind": "PodDisruptionBudget",
+        "metadata": {"name": deployment.name()},
+        "spec": {"maxUnavailable": 1, "selector": selector, "unhealthyPodEvictionPolicy": "AlwaysAllow"},
+    })))
+}
+
+pub(crate) fn apply(tuning: &Tuning, component: Component, object: &mut Object) {
     match object.kind() {
         "ServiceAccount" => {
             tuning.service_account_annotations.iter().for_each(|(key, value)| object.set_annotation(key, value))
         }
         "Deployment" => {
+            if let Some(replicas) = tuning.replicas.filter(|_| !component.serves_artifacts()) {
+                tree::set(object, &["spec"], "replicas", replicas);
+            }
+            for (path, entries) in [(POD_LABELS, &tuning.pod_labels), (POD_ANNOTATIONS, &tuning.pod_annotations)] {
+                entries.iter().for_each(|(key, value)| tree::set(object, path, key, value.as_str()));
+            }
             place(tuning, object);
             manager_mut(object).into_iter().for_each(|container| tune(tuning, container));
         }
@@ -48,6 +90,9 @@ fn tune(tuning: &Tuning, container: &mut Value) {
         }
     }
     tuning.env.iter().for_each(|variable| set_variable(container, json!(variable)));
+    for resource in &tuning.remove_limits {
+        tree::remove(container, "/resources/limits", resource);
+    }
     for (section, amounts) in tuning.resources.iter().flat_map(|resources| &resources.0) {
         match amounts.as_object() {
             Some(amounts) => tree::map_at(container, &["resources", section]).extend(amounts.clone()),

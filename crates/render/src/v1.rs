@@ -1,6 +1,6 @@
 //! Rendering a FluxInstance of [`flux_operator_api::v1`].
 
-use flux_operator_api::v1::{ComponentImage, FluxInstance};
+use flux_operator_api::v1::{ComponentImage, FluxInstance, Spiffe};
 use flux_operator_api::{FieldError, keys};
 use flux_operator_kustomize::Resource;
 use flux_operator_manifest::{Object, Release, digest};
@@ -8,7 +8,10 @@ use flux_operator_manifest::{Object, Release, digest};
 use crate::context::Context;
 pub use crate::network::{events_address, proxy_exceptions};
 use crate::{Environment, Rendered, ShardReleases};
-use crate::{controller, host_network, images, metadata, network, patches, roles, shards, sync, versions};
+use crate::{
+    controller, host_network, images, metadata, network, overrides, patches, reference, roles, shards, spiffe, sync,
+    versions,
+};
 
 /// Renders an instance. Choosing the release that `spec.distribution.version` asks for is the
 /// caller's part.
@@ -41,7 +44,7 @@ pub fn render_with_shards(
     let newest = shards::newest(context, &shards);
 
     let mut resources = vec![Resource::from(metadata::namespace(context))];
-    resources.extend(roles::shared(context, newest)?);
+    resources.extend(roles::shared(context, newest, &shards)?);
     for component in spec.components() {
         resources.extend(controller::with_shards(context, &shards, component)?);
     }
@@ -51,6 +54,7 @@ pub fn render_with_shards(
         warnings.extend(host_network::warning(host));
     }
     resources.extend(sync::root_objects(context)?.into_iter().map(Resource::from));
+    warnings.extend(spiffe::warning(context));
 
     // From here on, each object is finished for the release that it came from.
     let canaries: Vec<_> = shards.iter().filter(|shard| shard.has_own_release(context)).collect();
@@ -67,8 +71,10 @@ pub fn render_with_shards(
         images::choose(shard.context, &shard.components, &stock_of(Some(index)), &mut warnings)
     };
     let canary_images: Vec<_> = canaries.iter().enumerate().map(choose).collect::<Result<_, _>>()?;
-    let (mut objects, pod_marks) = patches::apply(context, resources, &mut warnings)?;
-    warnings.extend(objects.iter().filter_map(sync::warning).chain(metadata::warning(context)));
+    let (mut objects, pod_marks) =
+        patches::apply(context, resources, overrides::typed(context, &shards), &mut warnings)?;
+    objects.iter_mut().try_for_each(|object| reference::interpret(context, object))?;
+    warnings.extend(objects.iter().filter_map(sync::warning).chain(metadata::warnings(context)));
     for object in &mut objects {
         let (origin, images) = match canary_of(object) {
             Some(index) => (canaries[index].context, &canary_images[index]),
@@ -97,5 +103,6 @@ pub fn render_with_shards(
         images,
         warnings,
         pod_marks,
+        spiffe: spec.spiffe.as_ref().and_then(Spiffe::status),
     })
 }

@@ -27,6 +27,12 @@ pub enum WarningKind {
     SuspectSync,
     /// A common label hides Flux from the tools that look for it.
     HiddenByLabel,
+    /// A common label is not applied.
+    LabelIgnored,
+    /// A patch changes what a field of the spec has set.
+    PatchOverridesField,
+    /// Mutual TLS shuts out the operator's events and the Helmfile controller's downloads.
+    NoSpiffeIdentity,
 }
 
 impl WarningKind {
@@ -39,6 +45,14 @@ impl WarningKind {
             Self::ArtifactsExposed => ("ArtifactsPrivate", "ExposedOnNode"),
             Self::SuspectSync => ("SyncWellFormed", "LikelyMistake"),
             Self::HiddenByLabel => ("Discoverable", "LabelOverridden"),
+            Self::LabelIgnored => ("LabelsApplied", "ReservedLabel"),
+            Self::PatchOverridesField => ("FieldsInEffect", "OverriddenByPatch"),
+            Self::NoSpiffeIdentity => ("OperatorAdmitted", "MutualTLS"),
         }
+    }
+
+    /// Whether it points at a mistake in the spec. The other kinds tell the consequence of a choice.
+    pub fn is_mistake(self) -> bool {
+        !matches!(self, Self::ImagesNotPinned | Self::UnknownMinor | Self::ArtifactsExposed | Self::NoSpiffeIdentity)
     }
 }

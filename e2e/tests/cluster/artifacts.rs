@@ -24,7 +24,7 @@ fn a_range_follows_a_newly_pushed_artifact() {
     until("a few polls", || registry.count("HEAD", "/manifests/") >= 3);
     assert_eq!((registry.count("GET", "/manifests/"), registry.count("GET", "/blobs/")), (1, 1));
 
-    let second = publish(&lab, &registry, &["2.8.1", "2.10.0"]);
+    let second = publish(&lab, &registry, &["2.8.1", "2.11.0"]);
     let instance = lab.api.wait_for(INSTANCE, |instance| applied_version(instance) == "v2.8.1");
     assert_eq!(instance["status"]["lastArtifactRevision"], second.as_str());
 
@@ -36,8 +36,8 @@ fn a_range_follows_a_newly_pushed_artifact() {
 
     let pinned = json!({"distribution": {"artifact": registry.url(&format!("flux@{first}"))}});
     assert_eq!(applied_version(&lab.converge(&pinned)), "v2.8.0");
-    assert_eq!(applied_version(&lab.converge(&from(&registry, "2.10.x"))), "v2.10.0");
-    assert_mentions(&lab.condition("VersionSupported", "False", "UnknownMinor"), &["2.10.0"]);
+    assert_eq!(applied_version(&lab.converge(&from(&registry, "2.11.x"))), "v2.11.0");
+    assert_mentions(&lab.condition("VersionSupported", "False", "UnknownMinor"), &["2.11.0"]);
 }
 
 #[test]

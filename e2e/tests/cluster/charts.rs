@@ -47,6 +47,7 @@ fn everything_on_is_valid_namespaced_and_restricted() {
     let operator = json!({
         "replicas": 2, "serviceMonitor": {"create": true, "labels": {"release": "prometheus"}}, "apiPriority": {"enabled": true},
         "commonLabels": {"team": "1", "app.kubernetes.io/name": "other"}, "commonAnnotations": {"note": "a: b"}, "unknown": {"key": 1},
+        "spiffe": {"workloadAPI": {"endpoint": "unix:///spiffe-workload-api/a", "csiDriver": "csi.spiffe.io"}, "brokerAPI": {"endpoint": "b", "ids": ["spiffe://t"]}},
         "web": {"enabled": true, "ingress": {"enabled": true}, "httpRoute": {"enabled": true}}, "marketplace": {"type": "aws"},
     });
     let instance = json!({"healthcheck": {"enabled": true, "serviceAccount": {"create": true, "name": "check"}}});
@@ -63,6 +64,10 @@ fn everything_on_is_valid_namespaced_and_restricted() {
                 let selector =
                     json!({"app.kubernetes.io/name": "flux-operator", "app.kubernetes.io/instance": "flux-operator"});
                 assert_eq!((object.name(), &object["spec"]["selector"]["matchLabels"]), ("flux-operator", &selector));
+                assert_mentions(
+                    &object.to_string(),
+                    &["SPIFFE_ENDPOINT_SOCKET", "csi.spiffe.io", "--spiffe-broker-id=spiffe://t"],
+                );
             }
             kinds.push(object.kind().to_owned());
         }
@@ -109,6 +114,8 @@ fn the_instance_chart_sets_every_field_and_renders_no_null() {
 
     let unset = "instance: {distribution: {verify: {secretRef: {name: ''}}}}";
     assert_mentions(&template(&lab, "flux-instance", unset).unwrap_err(), &["nothing would be verified"]);
+    let deep = objects(&lab, "flux-instance", &json!({"instance": {"controllers": {"*": {"replica": 2}}}})).remove(0);
+    assert_eq!(deep.annotation("fluxcd.controlplane.io/unknownValues"), Some("instance.controllers.*.replica"));
     let mut install = lab.tool("helm");
     install.args(["install", "x", "--dry-run=client", "--set=instance.deletePolicy=Orphan,instance.sync.secretRef=a"]);
     assert_mentions(

@@ -17,6 +17,7 @@ mod leadership;
 mod patches;
 mod peer;
 mod platforms;
+mod production;
 mod pruning;
 mod real_controllers;
 mod released;

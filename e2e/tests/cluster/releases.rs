@@ -1,4 +1,4 @@
-//! Upgrades between Flux's real releases. `UPGRADE_PAIRS=all` runs all 28 pairs of minors.
+//! Upgrades between Flux's real releases. `UPGRADE_PAIRS=all` runs all 36 pairs of minors.
 
 use super::*;
 
@@ -112,8 +112,8 @@ fn any_release_reaches_any_later_one_in_one_edit() {
     let lab = Lab::with_every_release();
     let _operator = lab.operator();
     let pairs: Vec<(u32, u32)> = match std::env::var("UPGRADE_PAIRS").as_deref() {
-        Ok("all") => (2..=9).flat_map(|from| (from + 1..=9).map(move |to| (from, to))).collect(),
-        _ => vec![(2, 9), (3, 8), (6, 7), (8, 9)],
+        Ok("all") => (2..=10).flat_map(|from| (from + 1..=10).map(move |to| (from, to))).collect(),
+        _ => vec![(2, 10), (3, 8), (6, 7), (9, 10)],
     };
     for (from, to) in pairs {
         upgrade(&lab, from, to);
@@ -147,4 +147,48 @@ fn an_upgrade_that_would_erase_a_field_waits_until_no_object_uses_it() {
         lab.api.must_get(&path.replace("v2beta2", "v2"))["spec"]["chart"]["spec"]["valuesFiles"][0],
         "prod.yaml"
     );
+}
+
+#[test]
+#[ignore = "needs FLUX_RELEASES_DIR"]
+fn an_alert_with_a_field_that_2_10_drops_holds_the_upgrade_and_can_still_be_applied_after_it() {
+    let lab = Lab::with_every_release();
+    let operator = lab.operator();
+    lab.converge(&version("2.9.x"));
+    let alert = json!({
+        "apiVersion": "notification.toolkit.fluxcd.io/v1beta3", "kind": "Alert", "metadata": {"name": "a", "namespace": "default"},
+        "spec": merged(spec_of("Alert"), &json!({"summary": "production"})),
+    });
+    lab.api.set_finalizers(&api::path_of(&lab.api.apply(&alert)), &["example.com/another-manager"]);
+    lab.set_spec(&version("2.x"));
+    let message = lab.condition("Ready", "False", "UpgradeHeld");
+    assert_mentions(&message, &["Alert/default/a loses .spec.summary", "can fail"]);
+    lab.annotate("acceptLosses", message.rsplit('=').next().unwrap());
+    assert!(applied_version(&lab.ready()).starts_with("v2.10."));
+    assert_eq!(api_versions(&lab, "alerts.notification.toolkit.fluxcd.io").1, ["v1"]);
+    lab.api.apply(&alert);
+    drop(operator);
+    let _operator = lab.operator();
+    lab.reconcile();
+    lab.api.apply(&merged(alert, &json!({"spec": {"suspend": true}})));
+}
+
+#[test]
+#[ignore = "needs FLUX_RELEASES_DIR"]
+fn mutual_tls_is_in_the_status_with_whom_it_shuts_out() {
+    let lab = Lab::with_every_release();
+    let flags = [
+        "--enable-leader-election=false",
+        "--spiffe-broker-endpoint=a",
+        "--spiffe-broker-id=a",
+        "--spiffe-broker-id=b",
+    ];
+    let more = ["--default-object-identity-service-account=a", "--authorized-web-ui-client-spiffe-id=a"];
+    let _operator = lab.operator_as("operator", &lab.api.server, &[&flags[..], &more].concat());
+    let mtls = json!({"enabled": true, "componentIDTemplate": "spiffe://t/{component}"});
+    let spiffe = json!({"workloadAPI": {"endpoint": "unix:///spiffe-workload-api/a.sock", "csiDriver": "csi.spiffe.io"}, "mtls": mtls});
+    let instance = lab.converge(&merged(version("2.10.x"), &json!({"spiffe": spiffe})));
+    assert_eq!(instance["status"]["spiffe"]["mtls"], mtls);
+    assert_mentions(&lab.condition("OperatorAdmitted", "False", "MutualTLS"), &["alerts", "Helmfiles"]);
+    assert!(lab.converge(&version("2.10.x"))["status"]["spiffe"].is_null());
 }

@@ -129,7 +129,7 @@ fn a_patch_that_matches_nothing_is_a_warning_with_its_likely_cause() {
 fn a_sync_that_flux_would_misread_is_a_warning() {
     let desk = Desk::new();
     for (url, reference, field) in
-        [("git@git.test:a/b.git", "refs/heads/main", "spec.sync.url"), ("https://git.test/a", "main", "spec.sync.ref")]
+        [("git@git.test:a/b.git", "refs/heads/main", "spec.sync.url"), ("git.test/a", "main", "spec.sync.url")]
     {
         let spec = json!({"sync": {"kind": "GitRepository", "url": url, "ref": reference, "path": "./"}});
         assert_mentions(
@@ -181,12 +181,12 @@ fn an_export_has_the_files_config_maps_and_a_version_that_can_be_read() {
 #[test]
 fn an_unknown_minor_must_be_named() {
     let desk = Desk::new();
-    mini::write(&desk.path("mini"), &["2.10.0"]);
-    assert_eq!(desk.built_version(&version("2.x"), "--distribution-dir mini").unwrap(), "v2.9.0");
+    mini::write(&desk.path("mini"), &["2.10.0", "2.11.0"]);
+    assert_eq!(desk.built_version(&version("2.x"), "--distribution-dir mini").unwrap(), "v2.10.0");
     let (_, warnings) = desk
-        .run("build instance -f - --distribution-dir mini", &Lab::manifest(&version("2.10.x")).to_string())
+        .run("build instance -f - --distribution-dir mini", &Lab::manifest(&version("2.11.x")).to_string())
         .unwrap();
-    assert_mentions(&warnings, &["Flux 2.10.0 is newer than 2.9"]);
+    assert_mentions(&warnings, &["Flux 2.11.0 is newer than 2.10"]);
 }
 
 #[test]
@@ -195,7 +195,7 @@ fn every_sample_renders() {
     real_flux(desk.0.path(), &desk.path("real"));
     for sample in std::fs::read_dir(repository("config/samples")).unwrap().map(|file| file.unwrap().path()) {
         let (printed, warnings) = desk
-            .run("build instance -f - --distribution-dir real", &std::fs::read_to_string(&sample).unwrap())
+            .run("build instance -f - --strict --distribution-dir real", &std::fs::read_to_string(&sample).unwrap())
             .unwrap();
         assert!(
             printed.contains("kind: Deployment") && !warnings.contains("matches nothing"),

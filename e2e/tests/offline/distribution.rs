@@ -75,7 +75,7 @@ fn flags_beat_the_spec_and_the_flux_projects_artifact_is_the_last_resort() {
     assert_eq!(registry.push(&desk.path("mini"), "many:latest"), registry.push(&desk.path("mini"), "many:again"));
     std::fs::create_dir(desk.path("one")).unwrap();
     std::fs::write(desk.path("one/gotk-components.yaml"), export(&desk, &[])).unwrap();
-    for tag in ["v2.8.8", "latest", "v2.10.0"] {
+    for tag in ["v2.8.8", "latest", "v2.11.0"] {
         registry.push_with_flux(&desk.path("one"), &format!("flux-manifests:{tag}"));
     }
     let with_artifact = json!({"distribution": {"version": "2.x", "artifact": registry.url("flux-manifests:latest")}});

@@ -2,7 +2,10 @@
 
 mod build;
 mod distribution;
+mod identity;
+mod image;
 mod platforms;
+mod production;
 mod released;
 mod shards;
 mod signatures;

@@ -53,10 +53,17 @@ fn assert_extends(old: &Value, new: &Value, path: &str) {
     match old {
         Value::Object(fields) => {
             let is_schema = !path.ends_with(".properties");
-            for (key, value) in fields.iter().filter(|(key, _)| !is_schema || *key != "description") {
+            // Whether one CEL rule is looser than another cannot be told from their text.
+            let is_compared =
+                |key: &str| !is_schema || !["description", "required", "x-kubernetes-validations"].contains(&key);
+            for (key, value) in fields.iter().filter(|(key, _)| is_compared(key)) {
                 assert_extends(value, &new[key], &format!("{path}.{key}"));
             }
-            for key in ["required", "default", "pattern"].into_iter().filter(|_| is_schema) {
+            assert!(
+                items(&new["required"]).iter().all(|name| items(&old["required"]).contains(name)),
+                "{path}.required"
+            );
+            for key in ["default", "pattern"].into_iter().filter(|_| is_schema) {
                 assert_eq!(old[key], new[key], "{path}.{key}");
             }
         }

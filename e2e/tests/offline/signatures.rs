@@ -134,3 +134,27 @@ fn a_keyless_signature_needs_the_root_and_the_identity() {
         assert!(build(&desk, &registry, repository, &public, &json!({})).is_err());
     }
 }
+
+#[test]
+fn any_curve_and_either_place_of_a_signature_is_accepted() {
+    let (desk, registry) = (Desk::new(), Registry::start());
+    let tool = |program: &str, arguments: &str| {
+        let mut command = process::command(program, desk.0.path());
+        command.current_dir(desk.0.path()).envs([("COSIGN_PASSWORD", ""), ("COSIGN_EXPERIMENTAL", "1")]);
+        process::run(command.args(arguments.split(' ')))
+    };
+    let mut other = String::new();
+    for (curve, mode) in [("prime256v1", "oci-1-1"), ("secp384r1", "legacy"), ("secp521r1", "legacy")] {
+        tool("openssl", &format!("ecparam -genkey -noout -name {curve} -out {curve}.pem"));
+        cosign(desk.0.path(), &format!("import-key-pair --key {curve}.pem --output-key-prefix {curve}"));
+        let artifact = format!("{}/{curve}@{}", registry.direct, registry.push(&desk.path("mini"), curve));
+        let flags = format!("--tlog-upload=false --key {curve}.key --registry-referrers-mode={mode}");
+        tool("cosign", &format!("{} {flags} {artifact}", sign(false)));
+        let check = |key: &str| {
+            build(&desk, &registry, curve, &json!({"secretRef": {"name": "trust"}}), &json!({"a.pub": key}))
+        };
+        let key = std::fs::read_to_string(desk.path(&format!("{curve}.pub"))).unwrap();
+        check(&key).expect(curve);
+        assert!(check(&std::mem::replace(&mut other, key)).is_err());
+    }
+}

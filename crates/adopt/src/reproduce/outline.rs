@@ -8,15 +8,17 @@ use flux_operator_flux::group;
 use flux_operator_manifest::ObjectId;
 use flux_operator_manifest::tree::{self, items, text};
 use flux_operator_manifest::{Minor, Object};
+use flux_operator_render::rules::is_token_rule;
+use flux_operator_render::versions::IDENTITY_BY_RBAC;
 use flux_operator_render::workload::{Image, flag_value, manager};
 use semver::Version;
 use serde_json::{Value, json};
 
 use super::residue::patch_for;
-use super::{Running, add_patches};
+use super::{Running, add_patches, sync};
 use crate::Error;
 use crate::review::{ADMIN_BINDING, has_chart_admin_binding};
-use crate::settings::{IDENTITY_GATE, flags, git_reference};
+use crate::settings::{IDENTITY_GATE, flags};
 
 const ACCOUNT: &str = "--default-service-account";
 
@@ -80,8 +82,16 @@ impl Running {
         });
         let identity_users =
             [Component::Source, Component::Kustomize, Component::Notification, Component::ImageReflector];
-        let has_identity = Minor::from(version) >= Minor(2, 6)
+        let has_gate = (Minor(2, 6)..IDENTITY_BY_RBAC).contains(&Minor::from(version))
             && identity_users.iter().any(|user| holds_on(&[*user], IDENTITY_GATE, "true"));
+        let role = ObjectId::new(
+            "rbac.authorization.k8s.io",
+            "ClusterRole",
+            "",
+            &format!("crd-controller-{}", self.namespace),
+        );
+        let creates_tokens = Minor::from(version) >= IDENTITY_BY_RBAC
+            && self.cluster.find(&role).await?.is_some_and(|role| items(&role["rules"]).iter().any(is_token_rule));
         let is_openshift = manager(first)
             .is_some_and(|container| container["securityContext"]["seccompProfile"].is_null())
             && self.cluster.any_version("security.openshift.io", "SecurityContextConstraints").await?.is_some();
@@ -92,7 +102,8 @@ impl Running {
             "networkPolicy": self.get("networking.k8s.io", "NetworkPolicy", "allow-egress").await?.is_some(),
             "multitenant": account.as_ref().map(|_| true),
             "tenantDefaultServiceAccount": account.filter(|account| account != "default"),
-            "objectLevelWorkloadIdentity": has_identity.then_some(true),
+            "objectLevelWorkloadIdentity": has_gate.then_some(true),
+            "objectIdentityRBAC": creates_tokens.then_some(true),
         }))
     }
 
@@ -145,21 +156,7 @@ impl Running {
         let Some(source) = source.filter(|source| is_twin && source.kind() != "ExternalArtifact") else {
             return Ok(None);
         };
-        let spec = &source["spec"];
-        let (url, followed) = match source.kind() {
-            "Bucket" => (&spec["endpoint"], text(&spec["bucketName"]).to_owned()),
-            "OCIRepository" => (&spec["url"], spec["ref"]["tag"].as_str().unwrap_or("latest").to_owned()),
-            _ => (&spec["url"], git_reference(&spec["ref"]).unwrap_or("HEAD".into())),
-        };
-        Ok(Some(json!({
-            "kind": source.kind(),
-            "url": url,
-            "ref": followed,
-            "path": root["spec"]["path"].as_str().unwrap_or("./"),
-            "interval": spec["interval"],
-            "pullSecret": spec["secretRef"]["name"],
-            "provider": Some(&spec["provider"]).filter(|provider| *provider != "generic"),
-        })))
+        Ok(Some(sync::section(&source, &root)))
     }
 
     /// Returns the patches that a plan cannot reveal: those for immutable selectors, which would fail its dry run,

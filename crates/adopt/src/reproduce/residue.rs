@@ -7,19 +7,20 @@ use flux_operator_kustomize::strategic_difference;
 use flux_operator_manifest::tree::{self, items, text};
 use flux_operator_manifest::{Object, yaml};
 use flux_operator_render::Rendered;
-use flux_operator_render::workload::{Image, flag_of, manager, manager_mut};
+use flux_operator_render::workload::{Image, flag_of, likely_component, manager, manager_mut};
 use serde_json::{Map, Value, json};
 
 use crate::settings::{essence, flags, rules};
 
 /// The parts that a running pod may lack although nobody removed them. The operator adds them at the next restart.
-const HARMLESS_ADDITIONS: [&str; 6] = [
+const HARMLESS_ADDITIONS: [&str; 7] = [
     "/metadata/labels",
     "/metadata/annotations",
     "/spec/template/metadata/labels",
     "/spec/template/metadata/annotations",
     "/spec/template/spec/nodeSelector",
     "/spec/template/spec/priorityClassName",
+    "/spec/template/spec/topologySpreadConstraints",
 ];
 
 /// Each object as it runs, and as the spec would make it.
@@ -113,7 +114,21 @@ fn tuning(live: &Object, ours: &Object, is_sharded: bool) -> Value {
             Value::from(extra_entries(&container["resources"][section], &our_container["resources"][section])),
         )
     });
+    let our_limits = our_container["resources"]["limits"].as_object().into_iter().flatten().map(|(name, _)| name);
+    let of_pods = |section: &str| {
+        let [live, ours] = [live, ours].map(|deployment| &deployment["spec"]["template"]["metadata"][section]);
+        let mut extra = extra_entries(live, ours);
+        extra.remove("app");
+        extra
+    };
+    let may_scale = likely_component(live).is_some_and(|component| !component.serves_artifacts());
+    let replicas =
+        Some(&live["spec"]["replicas"]).filter(|own| may_scale && **own != 0 && **own != ours["spec"]["replicas"]);
     json!({
+        "replicas": replicas,
+        "podLabels": of_pods("labels"),
+        "podAnnotations": of_pods("annotations"),
+        "removeLimits": Vec::from_iter(our_limits.filter(|name| container["resources"]["limits"][name].is_null())),
         "args": arguments,
         "env": extra_items(&container["env"], &our_container["env"]),
         "resources": amounts.into_iter().filter(|(_, amounts)| !is_empty(amounts)).collect::<Value>(),

@@ -11,8 +11,14 @@ pub(crate) const DEFAULT_DOMAIN: &str = "cluster.local";
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 #[schemars(extend("x-kubernetes-validations" = [{
-    "rule": "(has(self.objectLevelWorkloadIdentity) && self.objectLevelWorkloadIdentity) || !has(self.multitenantWorkloadIdentity) || !self.multitenantWorkloadIdentity",
+    "rule": "(has(self.objectLevelWorkloadIdentity) && self.objectLevelWorkloadIdentity) || (has(self.objectIdentityRBAC) && self.objectIdentityRBAC) || !has(self.multitenantWorkloadIdentity) || !self.multitenantWorkloadIdentity",
     "message": "multitenantWorkloadIdentity needs objectLevelWorkloadIdentity: true"
+}, {
+    "rule": "!(has(self.objectLevelWorkloadIdentity) && has(self.objectIdentityRBAC))",
+    "message": "objectIdentityRBAC is the new name of objectLevelWorkloadIdentity; set only one"
+}, {
+    "rule": "!(has(self.multitenantWorkloadIdentity) && self.multitenantWorkloadIdentity && has(self.multitenantObjectIdentity) && self.multitenantObjectIdentity)",
+    "message": "multitenantObjectIdentity is the new name of multitenantWorkloadIdentity; set only one"
 }]))]
 #[non_exhaustive]
 pub struct Cluster {
@@ -73,6 +79,18 @@ pub struct Cluster {
     /// Flux 2.7.
     pub multitenant_workload_identity: bool,
 
+    /// The new name of objectLevelWorkloadIdentity. Set only one of the two.
+    #[serde(rename = "objectIdentityRBAC", skip_serializing_if = "is_false")]
+    pub object_identity_rbac: bool,
+
+    /// The new name of multitenantWorkloadIdentity. Set only one of the two.
+    #[serde(skip_serializing_if = "is_false")]
+    pub multitenant_object_identity: bool,
+
+    /// Further rights for source-watcher.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source_watcher: Option<SourceWatcher>,
+
     /// With multitenantWorkloadIdentity, the ServiceAccount for decryption when an object names
     /// none. Empty means default.
     #[serde(skip_serializing_if = "String::is_empty")]
@@ -102,10 +120,23 @@ impl Default for Cluster {
             tenant_default_service_account: String::new(),
             object_level_workload_identity: false,
             multitenant_workload_identity: false,
+            object_identity_rbac: false,
+            multitenant_object_identity: false,
+            source_watcher: None,
             tenant_default_decryption_service_account: String::new(),
             tenant_default_kube_config_service_account: String::new(),
         }
     }
+}
+
+/// Further rights for source-watcher.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+#[non_exhaustive]
+pub struct SourceWatcher {
+    /// Let it create and delete namespaces for ArtifactGenerators. Needs Flux 2.10.
+    #[serde(skip_serializing_if = "is_false")]
+    pub namespace_manager: bool,
 }
 
 /// The platform that the cluster is on.
@@ -146,6 +177,21 @@ impl Cluster {
     /// The host network's settings, if it is on.
     pub fn host_network(&self) -> Option<&HostNetwork> {
         self.host_network.as_ref().filter(|host| host.enabled)
+    }
+
+    /// Whether Flux objects may name their own cloud identity, by either name of the field.
+    pub fn has_object_identity(&self) -> bool {
+        self.object_level_workload_identity || self.object_identity_rbac
+    }
+
+    /// Whether tenants are denied the controllers' own cloud identity, by either name of the field.
+    pub fn has_tenant_identity(&self) -> bool {
+        self.multitenant_workload_identity || self.multitenant_object_identity
+    }
+
+    /// Whether source-watcher may create and delete namespaces.
+    pub fn has_namespace_manager(&self) -> bool {
+        self.source_watcher.as_ref().is_some_and(|watcher| watcher.namespace_manager)
     }
 
     /// The default ServiceAccount of tenants' objects.

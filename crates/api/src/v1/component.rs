@@ -50,6 +50,11 @@ impl Component {
         word(self)
     }
 
+    /// Whether it serves artifacts. Only the leader of such a controller does, so a second pod never becomes ready.
+    pub fn serves_artifacts(self) -> bool {
+        matches!(self, Self::Source | Self::SourceWatcher)
+    }
+
     /// The controller with this [`Self::name`].
     pub fn from_name(name: &str) -> Option<Self> {
         Self::ALL.into_iter().find(|component| component.name() == name)

@@ -6,7 +6,8 @@ use kube::core::ObjectMeta;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::{FieldError, FluxInstance, Patch, deletion_policy};
+use super::settings::stated_policy;
+use super::{FieldError, FluxInstance, FluxInstanceSpec, Patch, is_suspended};
 use crate::GROUP;
 
 /// What to do with a field that this version does not know.
@@ -30,8 +31,19 @@ impl FluxInstance {
         let (metadata, spec) = read_parts(object, unknown)?;
         let instance = Self { metadata, spec, status: None };
         instance.validate()?;
-        deletion_policy(object)?;
+        if !is_suspended(object) {
+            stated_policy(object)?;
+        }
         Ok(instance)
+    }
+
+    /// The paths of the spec's fields that this version does not know. It stops at a value of the wrong type.
+    pub fn unknown_fields(object: &Object) -> Vec<String> {
+        let (mut spec, mut found) = (object["spec"].clone(), Vec::new());
+        tree::drop_nulls(&mut spec);
+        let note = |path: serde_ignored::Path<'_>| found.push(format!("spec{}", spell(&path)));
+        let _: Result<FluxInstanceSpec, _> = serde_ignored::deserialize(&spec, note);
+        found
     }
 }
 

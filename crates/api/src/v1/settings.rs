@@ -30,12 +30,20 @@ impl Default for Settings {
 impl Settings {
     /// Reads the annotations, and fails on the first one that is not a duration.
     pub fn read(instance: &Object) -> Result<Self, FieldError> {
-        let (settings, errors) = Self::read_with_defaults(instance);
+        let (settings, errors) = Self::read_durations(instance);
         errors.into_iter().next().map_or(Ok(settings), Err)
     }
 
-    /// Reads the annotations. One that is not a duration gets its default, and an entry in the list.
+    /// Reads the annotations. One that cannot be read gets its default, and an entry in the list.
     pub fn read_with_defaults(instance: &Object) -> (Self, Vec<FieldError>) {
+        let (settings, mut errors) = Self::read_durations(instance);
+        if !reconcile_is_one_of(instance, &["", "enabled", "disabled"]) {
+            errors.push(in_annotation(keys::RECONCILE, "must be enabled or disabled. The default, enabled, is used"));
+        }
+        (settings, errors)
+    }
+
+    fn read_durations(instance: &Object) -> (Self, Vec<FieldError>) {
         let (defaults, mut errors) = (Self::default(), Vec::new());
         let mut read = |key, default: Option<Duration>| match instance.annotation(key).map(duration::parse) {
             Some(Ok(given)) => Some(given).filter(|given| !given.is_zero()),
@@ -68,19 +76,25 @@ pub fn deletion_policy(instance: &Object) -> Result<DeletionPolicy, FieldError> 
     if is_suspended(instance) {
         return Ok(DeletionPolicy::Orphan);
     }
-    // Whoever wrote `false` believes that the instance is suspended.
-    if instance
-        .annotation(keys::RECONCILE)
-        .is_some_and(|value| !value.is_empty() && !value.eq_ignore_ascii_case("enabled"))
-    {
+    // Someone who wrote `false` believes that the instance is suspended, and that deleting it leaves Flux.
+    if !reconcile_is_one_of(instance, &["", "enabled", "enable", "true", "yes", "on"]) {
         return Err(in_annotation(keys::RECONCILE, "must be enabled or disabled"));
     }
+    stated_policy(instance)
+}
+
+/// The policy of the field or the annotation, whether or not the instance is suspended.
+pub(crate) fn stated_policy(instance: &Object) -> Result<DeletionPolicy, FieldError> {
     let read = Option::<DeletionPolicy>::deserialize;
     let annotation: &Value = &instance["metadata"]["annotations"][keys::DELETION_POLICY];
     let annotated = read(annotation).map_err(|error| in_annotation(keys::DELETION_POLICY, error))?;
     let field =
         read(&instance["spec"]["deletionPolicy"]).map_err(|error| FieldError::new("spec.deletionPolicy", error))?;
     Ok(annotated.max(field).unwrap_or(DeletionPolicy::Uninstall))
+}
+
+fn reconcile_is_one_of(instance: &Object, values: &[&str]) -> bool {
+    values.iter().any(|value| instance.annotation(keys::RECONCILE).unwrap_or_default().eq_ignore_ascii_case(value))
 }
 
 fn in_annotation(key: &str, problem: impl ToString) -> FieldError {
@@ -109,6 +123,16 @@ mod tests {
             let (settings, errors) = Settings::read_with_defaults(&annotated(key, "1hr"));
             assert_eq!((settings, errors.len()), (Settings::default(), 1));
             assert!(errors[0].to_string().contains(key));
+        }
+    }
+
+    #[test]
+    fn an_unknown_word_for_reconcile_is_a_warning_and_stops_only_a_deletion_in_doubt() {
+        for (value, warnings, may_delete) in [("Enabled", 0, true), ("true", 1, true), ("false", 1, false)] {
+            let instance = annotated(keys::RECONCILE, value);
+            let found = (Settings::read_with_defaults(&instance).1.len(), deletion_policy(&instance).is_ok());
+            assert_eq!(found, (warnings, may_delete), "{value}");
+            assert!(Settings::read(&instance).is_ok() && stated_policy(&instance).is_ok());
         }
     }
 

@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::SpiffeStatus;
 use crate::condition::Condition;
 
 /// What the operator has done, and how it went.
@@ -44,6 +45,10 @@ pub struct FluxInstanceStatus {
     /// The controllers' images.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub components: Vec<ComponentImage>,
+
+    /// The SPIFFE settings that the controllers have been given.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub spiffe: Option<SpiffeStatus>,
 
     /// The main controllers and each shard. The counts are those of the last FluxReport.
     #[serde(skip_serializing_if = "Vec::is_empty")]

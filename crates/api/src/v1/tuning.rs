@@ -20,6 +20,20 @@ pub struct Tuning {
     /// Requests and limits, as in a container. Those that are not named stay.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub resources: Option<PodField>,
+    /// The resources whose limit is removed, such as cpu.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub remove_limits: Vec<String>,
+    /// How many pods run; one leads. More than one brings a disruption budget and a spread over
+    /// nodes. source-controller and source-watcher can have only one, and ignore this under "*".
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 1))]
+    pub replicas: Option<u16>,
+    /// Labels for its pods.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub pod_labels: BTreeMap<String, String>,
+    /// Annotations for its pods.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub pod_annotations: BTreeMap<String, String>,
     /// Labels that the node must have.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub node_selector: BTreeMap<String, String>,
@@ -35,6 +49,11 @@ pub struct Tuning {
     /// Annotations for its ServiceAccount, such as a cloud identity.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub service_account_annotations: BTreeMap<String, String>,
+}
+
+impl Tuning {
+    /// The key whose settings are for every controller.
+    pub const ALL: &str = "*";
 }
 
 /// A piece of a pod, passed on as it is. The dry run checks it against the cluster's own schema,

@@ -4,17 +4,16 @@
 //! CRD, because a stricter CRD would lock users out of instances that are already stored.
 
 mod field;
+mod identity;
 mod platform;
+mod sync;
 
 use flux_operator_manifest::names::is_dns_subdomain;
 
 pub use self::field::FieldError;
 use self::field::{Checked, at_most, dns_label, label_key, labels, object_name};
-use super::{
-    Cluster, CommonMetadata, Component, Distribution, FluxInstance, FluxInstanceSpec, Provider, Sharding, SourceKind,
-    Storage, Sync,
-};
-use crate::{NAME, duration, keys};
+use super::{Cluster, CommonMetadata, Component, Distribution, FluxInstance, FluxInstanceSpec, Sharding, Storage};
+use crate::{NAME, keys};
 
 const MAX_SHARDS: usize = 100;
 const MAX_PATCHES: usize = 500;
@@ -30,7 +29,8 @@ impl FluxInstance {
         spec.common_metadata.iter().try_for_each(|metadata| common_metadata(metadata, namespace))?;
         spec.sharding.iter().try_for_each(|section| sharding(section, spec))?;
         spec.storage.iter().try_for_each(storage)?;
-        spec.sync.iter().try_for_each(sync)?;
+        spec.sync.iter().try_for_each(sync::check)?;
+        identity::check(spec)?;
         platform::check(spec)?;
         super::Patch::check_count("spec.kustomize.patches", spec.patches().len())
     }
@@ -67,12 +67,7 @@ fn cluster(cluster: &Cluster) -> Checked {
     )?;
     object_name("spec.cluster.tenantDefaultServiceAccount", cluster.tenant_account())?;
     object_name("spec.cluster.tenantDefaultDecryptionServiceAccount", cluster.tenant_decryption_account())?;
-    object_name("spec.cluster.tenantDefaultKubeConfigServiceAccount", cluster.tenant_kube_config_account())?;
-    FieldError::unless(
-        cluster.object_level_workload_identity || !cluster.multitenant_workload_identity,
-        "spec.cluster.multitenantWorkloadIdentity",
-        "needs objectLevelWorkloadIdentity: true",
-    )
+    object_name("spec.cluster.tenantDefaultKubeConfigServiceAccount", cluster.tenant_kube_config_account())
 }
 
 fn common_metadata(metadata: &CommonMetadata, namespace: &str) -> Checked {
@@ -85,12 +80,6 @@ fn common_metadata(metadata: &CommonMetadata, namespace: &str) -> Checked {
             "the operator finds its objects by this label; leave it out",
         )?;
     }
-    let field = format!("spec.commonMetadata.labels[{}]", keys::VERSION);
-    FieldError::unless(
-        !metadata.labels.contains_key(keys::VERSION),
-        &field,
-        "the operator prevents downgrades by this label; leave it out",
-    )?;
     platform::annotation_keys("spec.commonMetadata.annotations", &metadata.annotations)
 }
 
@@ -146,23 +135,4 @@ fn storage(storage: &Storage) -> Checked {
     let number = units.iter().find_map(|unit| storage.size.strip_suffix(unit)).unwrap_or(&storage.size);
     let is_size = number.parse::<f64>().is_ok_and(|number| number.is_finite() && number > 0.0);
     FieldError::unless(is_size, "spec.storage.size", format!("{:?} is not a size such as 10Gi", storage.size))
-}
-
-fn sync(sync: &Sync) -> Checked {
-    object_name("spec.sync.name", &sync.name)?;
-    FieldError::unless(sync.name.len() <= 63, "spec.sync.name", "is longer than 63 characters")?;
-    object_name("spec.sync.pullSecret", &sync.pull_secret)?;
-    let interval = &sync.interval;
-    duration::parse(interval).map_err(|error| FieldError::new("spec.sync.interval", error))?;
-    // Of what Go reads, Flux takes only these units, and digits on both sides of a point.
-    let is_plain = interval.ends_with(['s', 'm', 'h'])
-        && interval.chars().all(|c| c.is_ascii_digit() || ".smh".contains(c))
-        && interval.split(['s', 'm', 'h']).all(|number| !number.starts_with('.') && !number.ends_with('.'));
-    FieldError::unless(is_plain, "spec.sync.interval", "use whole or decimal numbers with ms, s, m or h")?;
-    match (sync.provider, sync.kind) {
-        (Some(Provider::Gcp), SourceKind::Git) => Err("gcp needs kind OCIRepository or Bucket"),
-        (Some(Provider::Github), SourceKind::Oci | SourceKind::Bucket) => Err("github needs kind GitRepository"),
-        _ => Ok(()),
-    }
-    .map_err(|problem| FieldError::new("spec.sync.provider", problem))
 }

@@ -2,16 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use clap::{Args, Subcommand};
 use flux_operator_api::NAME;
-use flux_operator_api::v1::FluxInstance;
+use flux_operator_api::v1::{FluxInstance, Settings};
 use flux_operator_controller::{build_instance, referenced, to_field_error};
 use flux_operator_distribution::oci::Artifact;
 use flux_operator_distribution::{Distribution, VersionRange};
 use flux_operator_manifest::{Object, yaml};
 use flux_operator_render::versions::NEWEST_KNOWN;
-use flux_operator_render::{Environment, Rendered};
+use flux_operator_render::{Environment, Rendered, check};
 use semver::Version;
 use serde_json::{Value, json};
 
@@ -22,13 +22,19 @@ use crate::{input, registry, terminal};
 pub enum Verb {
     /// Print the objects that the operator would apply for a FluxInstance
     #[command(after_help = "Examples:
-  flux-operator build instance -f flux.yaml
+  flux-operator build instance -f flux.yaml --strict
   flux-operator build instance -f flux.yaml --distribution-dir ./distribution
   kubectl -n flux-system get fluxinstance flux -o yaml | flux-operator build instance -f -")]
     Instance {
         /// A file with a FluxInstance and the ConfigMaps and Secrets that it names, or - for standard input
         #[arg(short, long, visible_alias = "filename")]
         file: PathBuf,
+        /// Fail on any warning that points at a mistake, for use in CI
+        #[arg(long)]
+        strict: bool,
+        // ControlPlane's command has this flag, for a web UI with a SPIFFE identity.
+        #[arg(long, hide = true, num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+        operator_web_ui_enabled: Option<bool>,
         #[command(flatten)]
         source: Source,
     },
@@ -53,16 +59,16 @@ pub struct Source {
 
 impl Verb {
     pub async fn run(self, target: &Target) -> anyhow::Result<()> {
-        let Self::Instance { file, source } = self;
-        let rendered = source.render_file(&file, target).await?;
+        let Self::Instance { file, strict, source, .. } = self;
+        let rendered = source.render_file(&file, target, strict).await?;
         Ok(terminal::print(&yaml::print_all(&rendered.objects)?)?)
     }
 }
 
 impl Source {
     /// Renders the instance of a file with the ConfigMaps and Secrets beside it, and prints the warnings.
-    pub async fn render_file(&self, file: &Path, target: &Target) -> anyhow::Result<Rendered> {
-        let (instance, _, objects) = input::valid_instance(file, target)?;
+    pub async fn render_file(&self, file: &Path, target: &Target, is_strict: bool) -> anyhow::Result<Rendered> {
+        let (instance, object, objects) = input::valid_instance(file, target)?;
         let (distribution, origin) = self.open(&instance, &objects).await?;
         let rendered = build_instance(
             &instance,
@@ -71,6 +77,12 @@ impl Source {
             &origin,
         )?;
         rendered.warnings.iter().for_each(|warning| terminal::warning(&warning.message));
+        let problems = check::problems(&rendered.objects);
+        problems.iter().for_each(|problem| terminal::warning(problem));
+        let mistakes = problems.len()
+            + rendered.warnings.iter().filter(|warning| warning.kind.is_mistake()).count()
+            + Settings::read_with_defaults(&object).1.len();
+        ensure!(!is_strict || mistakes == 0, "--strict: {mistakes} of the warnings above must be mended");
         Ok(rendered)
     }
 

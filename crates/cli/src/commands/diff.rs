@@ -3,8 +3,10 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use anyhow::bail;
 use clap::Args;
 use flux_operator_api::NAME;
+use flux_operator_api::v1::{FluxInstance, UnknownFields};
 use flux_operator_apply::Action;
 use flux_operator_apply::changes::Change;
 use flux_operator_cluster::Resource;
@@ -41,11 +43,22 @@ pub struct Diff {
 
 impl Diff {
     pub async fn run(self, target: &Target) -> anyhow::Result<ExitCode> {
-        let (instance, object, mut objects) = input::valid_instance(&self.file, target)?;
+        let (object, mut objects) = input::instance(&self.file, target)?;
+        objects.retain(|other| input::is_beside(&object, other));
+        let unknown = FluxInstance::unknown_fields(&object);
+        let instance = match FluxInstance::read(&object, UnknownFields::Ignore) {
+            Ok(instance) if !unknown.is_empty() => instance,
+            _ => input::validate(&object)?,
+        };
         let mut session = target.open().await?;
         session.namespace = instance.namespace().into();
-        let left_out =
-            ownership::left_out(&session.find_instance(NAME).await?.unwrap_or_default(), &json!(instance.spec));
+        let live = session.find_instance(NAME).await?.unwrap_or_default();
+        // A field that the cluster's CRD has taken is a newer operator's. Any other is a typo.
+        let of_live = FluxInstance::unknown_fields(&live);
+        if let Some(typo) = unknown.iter().find(|field| !of_live.contains(field)) {
+            bail!("{typo}: unknown field; check its spelling, case and indentation");
+        }
+        let left_out = ownership::left_out(&live, &json!(instance.spec));
         if !left_out.is_empty() {
             terminal::warning(&format!(
                 "The preview takes the file for the whole spec, but a field stays until its own writer removes it. It lacks {}",
@@ -129,6 +142,14 @@ fn describe(preview: &Preview) -> Vec<String> {
         lines.push(line(Colour::Red, "restart", &format!("{}: {}", restart.object, restart.pods.join(", "))));
         lines.extend(restart.fields.iter().map(|field| format!("    for {field}\n")));
     }
+    let unknown = |field| {
+        line(
+            Colour::Red,
+            "unknown",
+            &format!("{field}: the live instance has this field, and this operator would ignore it"),
+        )
+    };
+    lines.extend(preview.unknown_fields.iter().map(unknown));
     lines.extend(preview.lost.iter().map(|loss| line(Colour::Red, "lose", loss)));
     if let Some(moved) = &preview.root_move {
         lines.push(line(Colour::Red, "move", &format!("the root sync, by {}", moved.causes.join(", "))));

@@ -78,7 +78,7 @@ impl Verb {
                 terminal::done(&format!("Flux v{} is in {}", release.version, dir.display()));
             }
             Self::Images { file, source } => {
-                let objects = source.render_file(&file, target).await?.objects;
+                let objects = source.render_file(&file, target, false).await?.objects;
                 let pods = objects.iter().map(|object| &object["spec"]["template"]["spec"]);
                 let containers =
                     pods.flat_map(|pod| items(&pod["initContainers"]).iter().chain(items(&pod["containers"])));

@@ -9,6 +9,7 @@ use super::session::Session;
 use crate::Error;
 
 const BUNDLE_TYPE: &str = "application/vnd.dev.sigstore.bundle";
+const SIMPLE_SIGNING_TYPE: &str = "application/vnd.dev.cosign.simplesigning.v1+json";
 /// How many of each form are looked at. Anyone who can push can add more.
 const MAX_SIGNATURES: usize = 32;
 
@@ -22,24 +23,27 @@ pub(super) async fn verify(session: &mut Session<'_>, signer: &Signer, digest: &
         Value::Null => session.optional_json(&format!("manifests/{tag}")).await?,
         index => index,
     };
-    for referrer in items(&index["manifests"]).iter().take(MAX_SIGNATURES) {
-        let manifest = session.json_by_digest("manifests", text(&referrer["digest"])).await?;
-        let layer = &manifest["layers"][0];
-        if text(&layer["mediaType"]).starts_with(BUNDLE_TYPE) {
-            match signer.check_bundle(&session.json_by_digest("blobs", text(&layer["digest"])).await?, digest) {
+    let referrers = items(&index["manifests"]).iter().take(MAX_SIGNATURES);
+    let referrers = referrers.map(|referrer| Some(text(&referrer["digest"])));
+    // The older form has a layer for each signature. It is a referrer too, or under a tag that ends in .sig.
+    for referrer in referrers.chain([None]) {
+        let manifest = match referrer {
+            Some(referrer) => session.json_by_digest("manifests", referrer).await?,
+            None => session.optional_json(&format!("manifests/{tag}.sig")).await?,
+        };
+        for layer in items(&manifest["layers"]).iter().take(MAX_SIGNATURES) {
+            let (media_type, blob) = (text(&layer["mediaType"]), text(&layer["digest"]));
+            let checked = if media_type.starts_with(BUNDLE_TYPE) {
+                signer.check_bundle(&session.json_by_digest("blobs", blob).await?, digest)
+            } else if media_type == SIMPLE_SIGNING_TYPE || referrer.is_none() {
+                signer.check_simple_signing(&session.by_digest("blobs", blob).await?, &layer["annotations"], digest)
+            } else {
+                continue;
+            };
+            match checked {
                 Ok(()) => return Ok(()),
                 Err(problem) => problems.push(problem),
             }
-        }
-    }
-
-    // cosign 2: a layer for each signature, under a tag that ends in .sig.
-    let manifest = session.optional_json(&format!("manifests/{tag}.sig")).await?;
-    for layer in items(&manifest["layers"]).iter().take(MAX_SIGNATURES) {
-        let payload = session.by_digest("blobs", text(&layer["digest"])).await?;
-        match signer.check_simple_signing(&payload, &layer["annotations"], digest) {
-            Ok(()) => return Ok(()),
-            Err(problem) => problems.push(problem),
         }
     }
     problems.dedup();

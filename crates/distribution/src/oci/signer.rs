@@ -1,7 +1,8 @@
-//! Who must have signed an artifact. All cryptography is sigstore-verify's.
+//! Who must have signed an artifact. All cryptography is sigstore-verify's and aws-lc's.
 
 use std::sync::Arc;
 
+use aws_lc_rs::signature::{ECDSA_P384_SHA256_ASN1, ECDSA_P521_SHA256_ASN1, UnparsedPublicKey};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use flux_operator_manifest::digest::sha256;
@@ -111,7 +112,15 @@ impl Signer {
 
 fn check_keys(keys: &[DerPublicKey], message: &[u8], signature: &str) -> Result<(), String> {
     let signature = SignatureBytes::from_base64(signature).map_err(describe)?;
-    let is_signer = |key| VerificationKey::from_spki(key).is_ok_and(|key| key.verify(message, &signature).is_ok());
+    // cosign has long hashed with SHA-256 whatever the key's curve, and Flux still does.
+    let with_sha256 = |key: &VerificationKey| {
+        [&ECDSA_P384_SHA256_ASN1, &ECDSA_P521_SHA256_ASN1]
+            .into_iter()
+            .any(|curve| UnparsedPublicKey::new(curve, key.as_bytes()).verify(message, signature.as_bytes()).is_ok())
+    };
+    let is_signer = |key| {
+        VerificationKey::from_spki(key).is_ok_and(|key| key.verify(message, &signature).is_ok() || with_sha256(&key))
+    };
     if keys.iter().any(is_signer) { Ok(()) } else { Err("a signature is by another key".into()) }
 }
 

@@ -143,7 +143,7 @@ async fn fetch(
         tokio::time::sleep(Duration::from_secs(2)).await;
     }
     Err(refuse(
-        "The source's artifact cannot be downloaded; is its controller running, and is the host in its URL reachable?"
+        "The source's artifact cannot be downloaded; is its controller running, and is the host in its URL reachable? Mutual TLS between Flux's controllers (spec.spiffe.mtls) also refuses the download"
             .into(),
     ))
 }

@@ -33,6 +33,8 @@ pub struct Inputs {
     pub trigger: Trigger,
     pub settings: Settings,
     pub invalid_annotations: Vec<FieldError>,
+    /// The fields of the spec, and the values of the chart, that have no effect because they are not known.
+    pub unknown: Vec<String>,
     /// `None` until the ConfigMaps and the nodes that it needs have been read.
     pub spec: Result<Option<Spec>, Failure>,
     /// The digest of the artifact's copy, or why its last poll failed.

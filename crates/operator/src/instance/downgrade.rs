@@ -3,15 +3,16 @@
 
 use flux_operator_api::keys;
 use flux_operator_apply::{DesiredSet, Inventory, crd};
-use flux_operator_cluster::{Cluster, Resource, Selector};
+use flux_operator_cluster::{Cluster, Error, Resource, Selector};
 use flux_operator_manifest::tree::text;
 use flux_operator_manifest::{Minor, Object, parse_version};
+use flux_operator_render::versions::NEWEST_KNOWN;
 use flux_operator_render::workload::Image;
 use semver::Version;
 
 use crate::failure::{Failure, Reason, Retry};
 use crate::instance::state::{Stored, StoredState};
-use crate::ownership::is_ours;
+use crate::ownership::{is_ours, part_of_flux};
 
 /// The Flux versions that the operator has last tried, and last seen healthy.
 #[derive(Default)]
@@ -58,6 +59,24 @@ impl Baseline<'_> {
         };
         check(wanted, version, &running, &recent)
     }
+}
+
+/// The minor of Flux that the main controllers run. An upgrade that has not become healthy does not count.
+pub async fn running_minor(
+    cluster: &Cluster,
+    namespace: &str,
+    state: Option<&StoredState>,
+) -> Result<Option<Minor>, Error> {
+    if let Some(state) = state {
+        return Ok(Some(Minor::from(&state.last_healthy().unwrap_or(&state.applied).version)));
+    }
+    let running = cluster.collection(Resource::deployments(), namespace).list(&part_of_flux()).await?;
+    let main = running.iter().filter(|live| live.annotation(keys::SHARD_ROLE).is_none());
+    Ok(main
+        .filter_map(crd::release)
+        .map(|release| Minor::from(&release))
+        .filter(|minor| minor.0 == NEWEST_KNOWN.0)
+        .max())
 }
 
 fn check(wanted: &DesiredSet, version: &Version, running: &[Object], recent: &Recent) -> Result<(), Failure> {

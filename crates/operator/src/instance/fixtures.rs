@@ -115,6 +115,7 @@ pub fn inputs(digest: &str, artifact: ArtifactState) -> Inputs {
         trigger: Trigger::None,
         settings: Settings::default(),
         invalid_annotations: Vec::new(),
+        unknown: Vec::new(),
         spec: Ok(Some(spec)),
         poll: None,
         blocker_version: None,

@@ -1,5 +1,6 @@
 //! Reading what a pass starts from: the stored state, the spec, its ConfigMaps and its artifact.
 
+use flux_operator_api::keys;
 use flux_operator_api::v1::{Component, FluxInstance, Settings, UnknownFields};
 use flux_operator_cluster::Error;
 use flux_operator_runtime::controller::Pass;
@@ -36,10 +37,12 @@ pub async fn read(context: &Context, pass: &Pass<'_>, local: &mut LocalState) ->
     let spec = FluxInstance::read(instance, UnknownFields::Ignore)
         .map_err(Failure::from)
         .and_then(|instance| read_spec(context, local, instance, &settings, trigger));
+    let chart_values = instance.annotation(keys::UNKNOWN_VALUES).unwrap_or_default().split_whitespace();
     Ok(Inputs {
         trigger,
         settings,
         invalid_annotations,
+        unknown: FluxInstance::unknown_fields(instance).into_iter().chain(chart_values.map(String::from)).collect(),
         spec,
         poll: local.artifact.last_poll(),
         blocker_version: local.change.blocker_version_in(local.engine.applier.view()),

@@ -11,7 +11,7 @@ use jiff::Timestamp;
 use super::change::{self, Comparison, Proposal};
 use super::commit;
 use super::context::Context;
-use super::downgrade::Baseline;
+use super::downgrade::{Baseline, running_minor};
 use super::local::LocalState;
 use super::results::{Accepted, Progress, Proposed};
 use super::root::hold::{self, Patched};
@@ -32,17 +32,26 @@ pub(super) async fn propose_and_commit(
         local.change.retry.clear();
     }
     local.change.tried = Some(inputs.clone());
-    let (instance, environment, origin) = (spec.instance.clone(), spec.environment.clone(), origin.to_owned());
-    // A render can take seconds, and the one async thread also renews the Lease.
-    let rendering = tokio::task::spawn_blocking(move || {
-        let rendered = build_instance(&instance, &environment, &pulled.distribution, &origin)?;
-        Ok(Render::new(rendered, inputs, hold::patch_keys(&instance.spec, &environment)))
-    });
-    let result = match rendering.await {
-        Ok(Ok((render, objects))) => accept(context, pass, local, render, objects).await,
-        Ok(Err(failure)) => Err(failure),
-        Err(_) => Err(Failure::new(Reason::BuildFailed, Retry::Stalled, "the render panicked; see the operator's log")),
+    let (instance, mut environment, origin) = (spec.instance.clone(), spec.environment.clone(), origin.to_owned());
+    let last_attempted = local.status.status.last_attempted_revision.clone();
+    let result = async {
+        environment.running = running_minor(&context.cluster, instance.namespace(), local.state()).await?;
+        // A render can take seconds, and the one async thread also renews the Lease.
+        let rendering = tokio::task::spawn_blocking(move || {
+            let rendered = build_instance(&instance, &environment, &pulled.distribution, &origin)?;
+            Ok::<_, Failure>(Render::new(rendered, inputs, hold::patch_keys(&instance.spec, &environment)))
+        });
+        let panicked =
+            |_| Failure::new(Reason::BuildFailed, Retry::Stalled, "the render panicked; see the operator's log");
+        let (render, objects) = rendering.await.map_err(panicked)??;
+        accept(context, pass, local, render, objects).await
     };
+    let result = result.await;
+    // While a switch is held, the status keeps the other operator's revisions. One of ours there could make a state
+    // from before that operator ran look current at the next start.
+    if local.stored.is_none() && !local.status.status.last_applied_revision.is_empty() {
+        local.status.status.last_attempted_revision = last_attempted;
+    }
     let result = local.change.retry.record(result);
     local.change.has_failed = result.is_err();
     local.change.blocker_version = local.change.blocker_version_in(local.engine.applier.view());
@@ -106,7 +115,11 @@ pub async fn examine(
     objects: &DesiredSet,
 ) -> Result<Examined, Failure> {
     let plan = commit::dry_run(applier, baseline, objects, &render.version, KeepNewer::Minor).await?;
-    let review = Review::of(&applier.planner.cluster, &plan, objects, |id| baseline.inventory.contains(id)).await?;
+    let planner = &applier.planner;
+    let mut review = Review::of(&planner.cluster, &plan, objects, |id| baseline.inventory.contains(id)).await?;
+    if baseline.stored.is_none() {
+        review.add_switch(&planner.cluster, &plan, objects, (baseline.inventory, &planner.policy)).await?;
+    }
     let roots =
         RootPair::before_and_after(baseline.stored.map(|stored| &stored.objects), objects, &plan, baseline.inventory);
     Ok(Examined { plan, review, roots })

@@ -8,7 +8,7 @@ mod packed;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use flux_operator_api::keys;
-use flux_operator_api::v1::{ComponentImage, FluxInstanceSpec};
+use flux_operator_api::v1::{ComponentImage, FluxInstanceSpec, SpiffeStatus};
 use flux_operator_apply::{Desired, DesiredSet};
 use flux_operator_cluster::{Cluster, Error, Patch, Resource};
 use flux_operator_manifest::tree::{items, text};
@@ -57,6 +57,8 @@ pub struct Render {
     pub inputs: RenderInputs,
     pub images: Vec<ComponentImage>,
     pub warnings: Vec<Warning>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub spiffe: Option<SpiffeStatus>,
     #[serde(default, rename = "patchKeys", skip_serializing_if = "PatchKeys::is_empty")]
     pub patch_keys: PatchKeys,
     /// One object of JSON on each line, gzipped, in base64.
@@ -117,7 +119,7 @@ impl Rejected {
 
 impl Render {
     pub fn new(rendered: Rendered, inputs: RenderInputs, patch_keys: PatchKeys) -> (Self, DesiredSet) {
-        let Rendered { version, revision, objects, images, warnings, .. } = rendered;
+        let Rendered { version, revision, objects, images, warnings, spiffe, .. } = rendered;
         let objects: DesiredSet = objects.into_iter().map(|object| Desired::from(&object)).collect();
         let empty = Self {
             version,
@@ -126,6 +128,7 @@ impl Render {
             inputs,
             images,
             warnings,
+            spiffe,
             patch_keys,
             packed: String::new(),
         };

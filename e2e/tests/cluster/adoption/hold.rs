@@ -93,7 +93,7 @@ fn an_object_that_a_stuck_rollout_has_not_reached_is_still_guarded() {
     let _operator = lab.operator();
     lab.api.apply(&instance);
     lab.condition("Ready", "False", "ReconciliationFailed");
-    lab.api.apply(&merged(instance.0, &json!({"spec": {"kustomize": null}})));
+    lab.api.apply(&merged(instance.0, &json!({"spec": {"sync": {"decryption": null}}})));
     held(&lab, "(decryption)");
 }
 

@@ -165,6 +165,8 @@ fn from_a_bootstrap() {
     assert_eq!(instance["spec"]["sync"]["ref"], "refs/heads/main");
     let instance = upgrade(&lab, instance);
     assert_eq!(lab.api.must_get(api::ROOT)["spec"]["decryption"]["secretRef"]["name"], "sops-age");
+    let spec = &lab.api.must_get(api::INSTANCE)["spec"];
+    assert!(spec["sync"]["decryption"].is_object() && !spec["kustomize"].to_string().contains("decryption"), "{spec}");
     assert_eq!(lab.api.must_get(api::ROOT_SOURCE)["spec"]["verify"]["secretRef"]["name"], "signers");
     assert_keeps_settings_until_they_are_removed(&lab, instance);
 }

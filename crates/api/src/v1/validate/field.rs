@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use flux_operator_manifest::names::{is_dns_label, is_dns_subdomain, is_label_key, is_label_value};
 
+use crate::v1::Reference;
+
 /// A fault in an instance, with the path of the field to change.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[error("{field}: {problem}")]
@@ -60,4 +62,10 @@ pub(super) fn labels(field: &str, labels: &BTreeMap<String, String>) -> Checked 
             "a label's value is at most 63 letters, digits and inner '-', '_' and '.'",
         )
     })
+}
+
+pub(super) fn reference(field: &str, reference: Option<&Reference>) -> Checked {
+    let Some(Reference { name }) = reference else { return Ok(()) };
+    FieldError::unless(!name.is_empty(), &format!("{field}.name"), "must not be empty")?;
+    object_name(&format!("{field}.name"), name)
 }

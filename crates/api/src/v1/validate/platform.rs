@@ -5,8 +5,9 @@ use std::net::IpAddr;
 
 use flux_operator_manifest::names::is_dns_subdomain;
 
-use super::field::{Checked, FieldError, at_most, dns_label, label_key, labels, object_name};
-use crate::v1::{Cluster, Component, Distribution, FluxInstanceSpec, HostNetwork, Reference, Sharding, Tuning};
+use super::field::{Checked, FieldError, at_most, dns_label, label_key, labels, object_name, reference};
+use crate::keys;
+use crate::v1::{Cluster, Component, Distribution, FluxInstanceSpec, HostNetwork, Sharding, Tuning};
 
 const MAX_PATCH_SOURCES: usize = 20;
 
@@ -108,7 +109,33 @@ fn host_network(host: &HostNetwork, spec: &FluxInstanceSpec) -> Checked {
 pub(super) fn tuning(section: &str, name: &str, tuning: &Tuning, spec: &FluxInstanceSpec) -> Checked {
     let field = format!("{section}.{name}");
     let known = Component::ALL.map(Component::name).join(", ");
-    FieldError::unless(Component::from_name(name).is_some(), &field, format!("is not one of {known}"))?;
+    let component = Component::from_name(name);
+    FieldError::unless(component.is_some() || name == Tuning::ALL, &field, format!("is not \"*\" or one of {known}"))?;
+    let replicas = tuning.replicas.unwrap_or(1);
+    for (is_wrong, problem) in [
+        (replicas == 0, "must be at least 1; to stop a controller, take it out of spec.components"),
+        (
+            replicas > 1 && component.is_some_and(Component::serves_artifacts),
+            "must be 1, because only the leader serves artifacts and no other pod would become ready",
+        ),
+        (
+            replicas > 1 && spec.cluster.host_network().is_some(),
+            "must be 1 on the host network, where a second pod would need the same ports",
+        ),
+    ] {
+        FieldError::unless(!is_wrong, &format!("{field}.replicas"), problem)?;
+    }
+    labels(&format!("{field}.podLabels"), &tuning.pod_labels)?;
+    for key in ["app", keys::PART_OF] {
+        let problem = "the pods are found by this label; leave it out";
+        FieldError::unless(!tuning.pod_labels.contains_key(key), &format!("{field}.podLabels[{key}]"), problem)?;
+    }
+    annotation_keys(&format!("{field}.podAnnotations"), &tuning.pod_annotations)?;
+    for resource in &tuning.remove_limits {
+        let is_known = ["cpu", "memory", "ephemeral-storage"].contains(&resource.as_str());
+        let problem = format!("{resource:?} is not cpu, memory or ephemeral-storage");
+        FieldError::unless(is_known, &format!("{field}.removeLimits"), problem)?;
+    }
     for (index, argument) in tuning.args.iter().enumerate() {
         let field = format!("{field}.args[{index}]");
         FieldError::unless(
@@ -153,10 +180,4 @@ pub(super) fn tuning(section: &str, name: &str, tuning: &Tuning, spec: &FluxInst
 
 pub(super) fn annotation_keys(field: &str, annotations: &BTreeMap<String, String>) -> Checked {
     annotations.keys().try_for_each(|key| label_key(&format!("{field}[{key}]"), &key.to_ascii_lowercase()))
-}
-
-fn reference(field: &str, reference: Option<&Reference>) -> Checked {
-    let Some(Reference { name }) = reference else { return Ok(()) };
-    FieldError::unless(!name.is_empty(), &format!("{field}.name"), "must not be empty")?;
-    object_name(&format!("{field}.name"), name)
 }

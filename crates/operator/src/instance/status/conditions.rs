@@ -23,6 +23,7 @@ const fn warning(kind: &'static str, status: ConditionStatus, reason: &'static s
 }
 
 pub const DEFAULT_USED: Row = warning("AnnotationsValid", False, "DefaultUsed");
+pub const UNKNOWN_FIELDS: Row = note("SpecUnderstood", False, "UnknownFields");
 pub const FETCHED: Row = note("ArtifactReady", True, "Fetched");
 pub const USING_COPY: Row = note("ArtifactReady", False, "UsingLastGoodCopy");
 pub const NO_COPY: Row = note("ArtifactReady", False, Reason::ArtifactFailed.as_str());

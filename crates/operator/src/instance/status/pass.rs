@@ -4,7 +4,7 @@ use flux_operator_api::condition::{ConditionDraft, ConditionStatus, PROGRESSING,
 use flux_operator_api::{NAME, keys};
 use flux_operator_apply::{Applied, Effect};
 use flux_operator_manifest::Object;
-use flux_operator_manifest::text::some_of;
+use flux_operator_manifest::text::{some_of, truncate};
 use flux_operator_render::WarningKind;
 use flux_operator_runtime::Severity;
 
@@ -17,6 +17,9 @@ use crate::instance::artifact::ArtifactState;
 use crate::instance::policy::Kept;
 use crate::instance::results::{Accepted, Progress};
 use crate::instance::state::Stored;
+
+/// The most characters of a list that users can make as long as they like.
+const LONGEST_LIST: usize = 4096;
 
 /// The draft of a pass that has reconciled.
 pub fn draft(facts: &Facts<'_>, memory: &mut StatusState) -> Draft {
@@ -50,6 +53,16 @@ pub fn draft(facts: &Facts<'_>, memory: &mut StatusState) -> Draft {
 fn describe_inputs(Facts { inputs, results, .. }: &Facts<'_>, memory: &StatusState, draft: &mut Draft) {
     let invalid = Vec::from_iter(inputs.invalid_annotations.iter().map(ToString::to_string)).join("\n");
     draft.add_for(DEFAULT_USED, &invalid, &invalid);
+    if !inputs.unknown.is_empty() {
+        let list = truncate(&inputs.unknown.join(", "), LONGEST_LIST);
+        let message = format!(
+            "These have no effect, because this operator does not know them: {list}. Check their spelling, or upgrade the operator"
+        );
+        if memory.condition(UNKNOWN_FIELDS.kind).is_none_or(|old| old.message != message) {
+            draft.alert(Severity::Error, UNKNOWN_FIELDS.reason, &message);
+        }
+        draft.add(UNKNOWN_FIELDS, message);
+    }
     let (Ok(Some(spec)), Some(poll)) = (&inputs.spec, &inputs.poll) else { return };
     let has_copy = matches!(spec.artifact, ArtifactState::Available { .. })
         || matches!(
@@ -114,6 +127,7 @@ fn describe_render(facts: &Facts<'_>, Stored { state, .. }: &Stored, memory: &mu
         memory.status.last_applied_revision.clone_from(&state.applied.revision);
     }
     memory.status.components.clone_from(&state.applied.images);
+    memory.status.spiffe.clone_from(&state.applied.spiffe);
     if let Some(node) = &state.applied.inputs.node {
         draft.add(PINNED, format!("The controllers run on the node {}", node.name));
     }

@@ -39,7 +39,10 @@ pub fn assess(facts: &Facts<'_>, stored: &Stored, memory: &mut StatusState, draf
     let unfinished = controllers.or(migrating).or(sync).or(moving.filter(|_| waits && !is_suspended));
     failed.or(unfinished).unwrap_or_else(|| {
         let word = if waits { "ready" } else { "applied" };
-        Readiness::ready(format!("Flux v{} is {word}", stored.state.applied.version))
+        // Many tools show only this message.
+        let unknown = Some(some_of(&facts.inputs.unknown)).filter(|list| !list.is_empty());
+        let unknown = unknown.map(|list| format!(". Not understood, and without effect: {list}")).unwrap_or_default();
+        Readiness::ready(format!("Flux v{} is {word}{unknown}", stored.state.applied.version))
     })
 }
 
