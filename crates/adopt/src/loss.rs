@@ -10,7 +10,7 @@ use flux_operator_render::rules::is_token_rule;
 use flux_operator_render::workload::Image;
 use serde::Serialize;
 
-use crate::settings::{IDENTITY_GATE, is_retired, itemised};
+use crate::settings::{IDENTITY_GATE, itemised};
 
 /// A live setting that a write would remove. Its value is left out, because it may be secret.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -127,9 +127,7 @@ impl Loss {
         let loss = |setting: String, harm| Self { object: before.id().to_string(), setting, harm };
         let lost = changes::between(&itemised(before), &itemised(after))
             .into_iter()
-            .filter(|change| {
-                takes_away(change) && !is_retired(&change.path, after) && (is_adoption || change.after.is_null())
-            })
+            .filter(|change| takes_away(change) && (is_adoption || change.after.is_null()))
             .map(|change| loss(shorten(&change.path), harm(before, &change).filter(|_| is_adoption)));
         let downgrade = downgrade(before, after).filter(|_| is_adoption);
         downgrade.map(|setting| loss(setting, Some(Harm::Downgrade))).into_iter().chain(lost).collect()

@@ -84,6 +84,12 @@ impl Running {
             let (_, plan) = self.try_out(&spec, release).await?;
             add(&mut spec, &plan);
         }
+        // The field `replicas` brings a disruption budget, and a pod with two of those cannot be evicted.
+        let budgets = Resource::new("policy/v1", "PodDisruptionBudget", "poddisruptionbudgets");
+        let foreign = Selector::labels(format!("!{}", flux_operator_api::keys::OWNER_NAME));
+        if !self.cluster.collection(budgets, &self.namespace).list(&foreign).await?.is_empty() {
+            residue::remove_replicas(&mut spec);
+        }
         let (_, plan) = self.try_out(&spec, release).await?;
         add_patches(&mut spec, residue::own_patches(&plan));
         let (rendered, mut plan) = self.try_out(&spec, release).await?;

@@ -5,9 +5,12 @@ use std::collections::BTreeSet;
 use flux_operator_api::keys;
 use flux_operator_apply::{Action, DesiredSet, Inventory, Policy, Step};
 use flux_operator_cluster::{Cluster, Error, Resource};
+use flux_operator_manifest::tree::items;
 use flux_operator_manifest::{Object, ObjectId, digest};
+use flux_operator_render::rules::is_token_rule;
 
 use crate::helm::ReleaseName;
+use crate::settings::{IDENTITY_GATE, has_identity_by_rbac};
 use crate::{Harm, Loss, dropped, switch};
 
 pub(crate) const ADMIN_BINDING: &str = "cluster-reconciler";
@@ -64,6 +67,7 @@ impl Review {
                 review.losses.extend(dropped::losses(cluster, &crd.object()).await?);
             }
         }
+        review.losses.retain(|loss| !is_replaced_gate(loss, objects));
         Ok(review)
     }
 
@@ -77,8 +81,10 @@ impl Review {
     ) -> Result<(), Error> {
         for step in plan.iter().filter(|step| step.action == Action::Update) {
             let Some(comparison) = &step.comparison else { continue };
-            let harmful = Loss::all(comparison, true).into_iter().filter(|loss| loss.harm.is_some());
-            self.at_switch.extend(if step.id.is_custom() { harmful.collect() } else { switch::losses(comparison) });
+            let mut lost = Vec::from_iter(Loss::all(comparison, true).into_iter().filter(|loss| loss.harm.is_some()));
+            let named = Vec::from_iter(lost.iter().map(|loss| loss.setting.clone()));
+            lost.extend(switch::losses(comparison).into_iter().filter(|loss| !named.contains(&loss.setting)));
+            self.at_switch.extend(lost.into_iter().filter(|loss| !is_replaced_gate(loss, objects)));
         }
         for (id, _) in inventory.entries().filter(|(id, _)| switch::holds_settings(id) && !objects.contains(id)) {
             let pruned = cluster.find(id).await?.filter(|object| policy.may_delete(object));
@@ -133,6 +139,13 @@ impl Review {
             )
         })
     }
+}
+
+/// Whether the loss is that of the gate for object identity, in a render that has the rule which replaces it.
+fn is_replaced_gate(loss: &Loss, objects: &DesiredSet) -> bool {
+    let roles = objects.iter().filter(|desired| desired.id.kind == "ClusterRole").map(|desired| desired.object());
+    loss.setting == IDENTITY_GATE
+        && roles.filter(has_identity_by_rbac).any(|role| items(&role["rules"]).iter().any(is_token_rule))
 }
 
 /// Whether the community chart's cluster-admin binding exists. Its name has no suffix, and a locked-down install

@@ -2,6 +2,7 @@
 
 use flux_operator_api::duration;
 use flux_operator_apply::crd;
+use flux_operator_flux::source::git_reference;
 use flux_operator_manifest::tree::{self, items, text};
 use flux_operator_manifest::{Minor, Object};
 use flux_operator_render::rules::is_token_rule;
@@ -78,18 +79,6 @@ fn respell_sync(object: &mut Object) {
     }
 }
 
-/// The full name of what a GitRepository follows, by Flux's order of precedence. A range of
-/// versions has none, and beside a commit a branch means something else.
-pub(crate) fn git_reference(reference: &Value) -> Option<String> {
-    let field = |name: &str| reference[name].as_str().filter(|value| !value.is_empty());
-    match (field("name"), field("semver").or(field("commit")), field("tag")) {
-        (Some(name), ..) => Some(name.into()),
-        (_, Some(_), _) => None,
-        (.., Some(tag)) => Some(format!("refs/tags/{tag}")),
-        _ => Some(format!("refs/heads/{}", field("branch").unwrap_or("master"))),
-    }
-}
-
 /// A container's flags with their values. Each feature gate is a flag of its own.
 pub(crate) fn flags(container: &Value, namespace: &str) -> Vec<(String, String)> {
     let mut flags = Vec::new();
@@ -114,11 +103,6 @@ pub(crate) fn flags(container: &Value, namespace: &str) -> Vec<(String, String)>
 /// Whether the object is from a Flux in which the right to create tokens is what turns object identity on.
 pub(crate) fn has_identity_by_rbac(object: &Object) -> bool {
     crd::release(object).is_some_and(|release| Minor::from(&release) >= IDENTITY_BY_RBAC)
-}
-
-/// Whether a flag, or a path that ends in it, no longer does anything in the Deployment's release.
-pub(crate) fn is_retired(flag: &str, deployment: &Object) -> bool {
-    flag.ends_with(IDENTITY_GATE) && has_identity_by_rbac(deployment)
 }
 
 /// A role's rules, one for each API group. While object identity has a gate, the rule for tokens is left out,
@@ -189,18 +173,5 @@ mod tests {
                 "--feature-gates=ObjectLevelWorkloadIdentity=false",
             ])),
         );
-    }
-
-    #[test]
-    fn references_follow_the_precedence_of_flux() {
-        for (reference, name) in [
-            (json!(null), Some("refs/heads/master")),
-            (json!({"branch": "main", "tag": "v1"}), Some("refs/tags/v1")),
-            (json!({"branch": "main", "semver": "1.x"}), None),
-            (json!({"branch": "main", "commit": "abc"}), None),
-            (json!({"name": "refs/pull/1/head", "semver": "1.x"}), Some("refs/pull/1/head")),
-        ] {
-            assert_eq!(git_reference(&reference).as_deref(), name, "{reference}");
-        }
     }
 }

@@ -11,13 +11,13 @@ use flux_operator_render::workload::manager;
 use serde_json::Value;
 
 use crate::Loss;
-use crate::settings::{self, flags, is_retired};
+use crate::settings::{self, flags};
 
 /// The arguments, variables and rules that a write would remove or change.
 pub(crate) fn losses(Comparison { before, after }: &Comparison) -> Vec<Loss> {
     let [old, new] = [before, after].map(|object| manager(object).unwrap_or(&Value::Null));
     let [old_flags, new_flags] = [old, new].map(|container| flags(container, before.namespace()));
-    let arguments = old_flags.iter().filter(|flag| !new_flags.contains(flag) && !is_retired(&flag.0, after));
+    let arguments = old_flags.iter().filter(|flag| !new_flags.contains(flag));
     let variables = items(&old["env"]).iter().filter(|variable| !items(&new["env"]).contains(variable));
     let rules = settings::rules(before).into_iter().filter(|rule| !rules::allow(items(&after["rules"]), rule));
     let mut lost: Vec<String> = arguments
@@ -65,7 +65,6 @@ mod tests {
             (args(json!(["--id=1", "--id=2"])), args(json!(["--id=2"])), old, &["--id"]),
             (pod(json!([]), json!([{"name": "A", "value": "secret"}])), args(json!([])), old, &[".env.A"]),
             (gate(), args(json!([])), old, &["--feature-gates=ObjectLevelWorkloadIdentity"]),
-            (gate(), args(json!([])), ["v2.9.0", "v2.10.0"], &[]),
             (token(), json!({"rules": []}), old, &[]),
             (token(), json!({"rules": []}), new, &["the rule create on serviceaccounts/token"]),
         ] {

@@ -13,6 +13,18 @@ pub fn fetched_revision(source: &Object) -> Option<&str> {
         .then(|| text(&source["status"]["artifact"]["revision"]))
 }
 
+/// The full name of what a GitRepository follows, by Flux's order of precedence. A range of
+/// versions has none, and beside a commit a branch means something else.
+pub fn git_reference(reference: &serde_json::Value) -> Option<String> {
+    let field = |name: &str| reference[name].as_str().filter(|value| !value.is_empty());
+    match (field("name"), field("semver").or(field("commit")), field("tag")) {
+        (Some(name), ..) => Some(name.into()),
+        (_, Some(_), _) => None,
+        (.., Some(tag)) => Some(format!("refs/tags/{tag}")),
+        _ => Some(format!("refs/heads/{}", field("branch").unwrap_or("master"))),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -33,6 +45,19 @@ mod tests {
                 json!({"metadata": {"generation": 2}, "status": {"observedGeneration": in_status, "conditions": conditions}}),
             );
             assert_eq!(fetched_revision(&source).is_some(), expected, "{}", *source);
+        }
+    }
+
+    #[test]
+    fn references_follow_the_precedence_of_flux() {
+        for (reference, name) in [
+            (json!(null), Some("refs/heads/master")),
+            (json!({"branch": "main", "tag": "v1"}), Some("refs/tags/v1")),
+            (json!({"branch": "main", "semver": "1.x"}), None),
+            (json!({"branch": "main", "commit": "abc"}), None),
+            (json!({"name": "refs/pull/1/head", "semver": "1.x"}), Some("refs/pull/1/head")),
+        ] {
+            assert_eq!(git_reference(&reference).as_deref(), name, "{reference}");
         }
     }
 }

@@ -22,7 +22,7 @@ use crate::failure::Failure;
 use crate::instance::downgrade::{Baseline, running_minor};
 use crate::instance::policy::Wanted;
 use crate::instance::root::hold;
-use crate::instance::root::pair::{RootPair, is_move};
+use crate::instance::root::pair::{self, RootPair};
 use crate::instance::root::tree::Tree;
 use crate::instance::state::{Render, Stored};
 use crate::instance::{environment, propose};
@@ -161,7 +161,8 @@ impl Preview {
             None => (None, Object::default()),
         };
         let mut environment = read_environment(cluster, &request, stored.as_ref()).await?;
-        environment.running = running_minor(cluster, namespace, stored.as_ref().map(|stored| &stored.state)).await?;
+        environment.running =
+            running_minor(cluster, &object, stored.as_ref().map(|stored| &stored.state), &(&live).into()).await?;
         let rendered = build_instance(request.instance, &environment, request.distribution, request.origin)?;
         let (render, objects) = Render::new(rendered, Default::default(), hold::patch_keys(spec, &environment));
         let (inventory, mut planner) =
@@ -325,12 +326,7 @@ async fn root_move(cluster: &Cluster, plan: &[Step], inventory: &Inventory) -> R
     let steps = || plan.iter().filter(|step| is_flux_object(&step.id));
     let causes_of = |step: &Step| match step.action {
         Action::Create => vec![format!("a new {}", step.id)],
-        _ => step
-            .changes
-            .iter()
-            .filter(|change| is_move(change))
-            .map(|change| format!("{} of {}", &change.path[1..], step.id))
-            .collect(),
+        _ => pair::moves(step).map(|change| format!("{} of {}", &change.path[1..], step.id)).collect(),
     };
     let causes: Vec<String> = steps().flat_map(causes_of).collect();
     if causes.is_empty() {

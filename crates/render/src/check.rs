@@ -9,6 +9,7 @@ use schemars::schema_for;
 use serde_json::Value;
 
 use crate::schema::{self, quantity};
+use crate::workload::flag_value;
 
 /// What the API server would refuse or drop, each as the object, the field and the problem.
 pub fn problems(objects: &[Object]) -> Vec<String> {
@@ -19,7 +20,7 @@ pub fn problems(objects: &[Object]) -> Vec<String> {
             false => built_in.entry(object.kind()).or_insert_with(|| schema_of(object.kind())).as_ref(),
         };
         let own = schema.map(|schema| schema::problems(object, schema)).unwrap_or_default();
-        let own = own.into_iter().chain(requests_above_limits(object));
+        let own = own.into_iter().chain(requests_above_limits(object)).chain(several_leaders(object));
         found
             .extend(own.map(|(path, problem)| format!("{}: {}: {problem}", object.id(), path.trim_start_matches('.'))));
     }
@@ -59,4 +60,10 @@ fn requests_above_limits(workload: &Object) -> Vec<(String, String)> {
         }
     }
     found
+}
+
+fn several_leaders(deployment: &Object) -> Option<(String, String)> {
+    let is_unelected = flag_value(deployment, "--enable-leader-election") == Some("false");
+    (is_unelected && deployment["spec"]["replicas"].as_u64() > Some(1))
+        .then(|| ("spec.replicas".into(), "with leader election off, every pod would act on every object".into()))
 }

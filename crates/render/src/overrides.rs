@@ -56,21 +56,30 @@ fn of_sync(context: Context<'_>) -> Vec<Setting> {
     let Some(sync) = &context.spec.sync else { return Vec::new() };
     let (given, source) = (json!(sync), word(sync.kind));
     let (url, reference) = if sync.kind == SourceKind::Bucket { ("endpoint", "bucketName") } else { ("url", "ref") };
-    let renamed =
-        [("url", url), ("ref", reference), ("semver", "ref"), ("pullSecret", "secretRef"), ("provider", "provider")];
+    let renamed = [
+        ("url", url),
+        ("ref", reference),
+        ("semver", "ref"),
+        ("pullSecret", "secretRef"),
+        ("provider", "provider"),
+        ("interval", "interval"),
+    ];
     let of_source = SOURCE_FIELDS.map(|field| (field, field)).into_iter().chain(renamed);
     let of_kustomization = KUSTOMIZATION_FIELDS.into_iter().chain(["path"]);
     let all = of_source
         .map(|(field, key)| (source.as_str(), field, key))
         .chain(of_kustomization.map(|field| ("Kustomization", field, field)));
-    all.filter(|(_, field, _)| given.get(field).is_some_and(|value| value != ""))
-        .map(|(kind, field, key)| Setting {
-            field: format!("spec.sync.{field}"),
-            kind: kind.into(),
-            name: sync.name(context.namespace).into(),
-            place: at(&["spec"], key),
-        })
-        .collect()
+    // The API server fills in the default interval, so that value says nothing of what the user wrote.
+    all.filter(|(_, field, _)| {
+        given.get(field).is_some_and(|value| value != "" && (*field != "interval" || value != "1m"))
+    })
+    .map(|(kind, field, key)| Setting {
+        field: format!("spec.sync.{field}"),
+        kind: kind.into(),
+        name: sync.name(context.namespace).into(),
+        place: at(&["spec"], key),
+    })
+    .collect()
 }
 
 /// Each field with the kind of object that it is for, and its place there.
@@ -172,9 +181,14 @@ impl Tracker {
                 fields.push(setting.field.clone());
             }
         }
-        let warn = |field| Warning {
-            kind: WarningKind::PatchOverridesField,
-            message: format!("{patch}: it overrides {field}; keep the setting in one of the two"),
+        let warn = |field: String| {
+            let hint = if field == "spec.sync.ref" {
+                ". A range goes in spec.sync.semver, and a digest or a commit in ref"
+            } else {
+                ""
+            };
+            let message = format!("{patch}: it overrides {field}; keep the setting in one of the two{hint}");
+            Warning { kind: WarningKind::PatchOverridesField, message }
         };
         fields.into_iter().map(warn).collect()
     }

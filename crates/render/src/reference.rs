@@ -38,10 +38,10 @@ fn of_oci(text: &str) -> Result<Value, String> {
 
 fn of_git(text: &str) -> Result<Value, String> {
     let is_commit = |text: &str| is_hex(text, 40) || is_hex(text, 64);
-    let is_name = !text.contains(|c: char| c.is_whitespace() || "~^:?*[\\".contains(c));
+    let is_name = !text.contains(|c: char| c.is_whitespace() || "~^:?*[\\".contains(c)) && !text.ends_with('/');
     // Flux prints a revision as <name>@sha1:<commit>.
-    let commit = text.rsplit_once("sha1:").filter(|(name, _)| name.is_empty() || name.ends_with('@'));
-    Ok(match commit.map_or(text, |(_, commit)| commit) {
+    let last = text.rsplit('@').next().unwrap_or_default();
+    Ok(match last.strip_prefix("sha1:").unwrap_or(last) {
         commit if is_commit(commit) => json!({"commit": commit}),
         _ if is_range(text) => json!({"semver": text}),
         _ if !is_name => {
@@ -50,6 +50,7 @@ fn of_git(text: &str) -> Result<Value, String> {
             ));
         }
         _ if text == "HEAD" || text.starts_with("refs/") => json!({"name": text}),
+        _ if text.starts_with("heads/") || text.starts_with("tags/") => json!({"name": format!("refs/{text}")}),
         // A branch such as v1.2 is usual, and one such as v1.2.0 is not.
         _ if text.split('.').count() >= 3 && parse_version(text).is_some() => json!({"tag": text}),
         _ => json!({"branch": text}),
@@ -110,6 +111,9 @@ mod tests {
             ("~1.2", Some(json!({"semver": "~1.2"}))),
             (&commit, Some(json!({"commit": commit}))),
             (&format!("main@sha1:{commit}"), Some(json!({"commit": commit}))),
+            (&format!("v1.2.0@{commit}"), Some(json!({"commit": commit}))),
+            ("tags/v1", Some(json!({"name": "refs/tags/v1"}))),
+            ("refs/heads/", None),
             ("refs/tags/v1.*", None),
             ("my branch", None),
         ] {

@@ -4,6 +4,7 @@ use flux_operator_api::v1::{Component, SourceKind, Sync, word};
 use flux_operator_api::{FieldError, duration};
 use flux_operator_flux::group;
 use flux_operator_manifest::{Object, tree};
+use regex::Regex;
 use serde_json::{Value, json};
 
 use crate::{Context, Warning, WarningKind, schema, versions};
@@ -107,10 +108,59 @@ pub(crate) fn warning(source: &Object) -> Option<Warning> {
             "ref: Flux needs a full reference, such as refs/heads/main"
         }
         "OCIRepository" if !url.starts_with("oci://") => "url: Flux needs oci://registry/repository",
-        "OCIRepository" if reference["semver"].is_null() && tree::text(&reference["tag"]).ends_with(".x") => {
-            "ref: this is taken as a tag; for a range of versions, use spec.sync.semver"
-        }
+        "GitRepository" | "OCIRepository" => doubt_about(reference)?,
         _ => return None,
     };
     Some(Warning { kind: WarningKind::SuspectSync, message: format!("spec.sync.{problem}") })
+}
+
+/// A reference that is valid, and is unlikely to be what was meant.
+fn doubt_about(reference: &Value) -> Option<&'static str> {
+    let field = |name: &str| tree::text(&reference[name]);
+    let is_short_hash =
+        (7..40).contains(&field("branch").len()) && field("branch").bytes().all(|byte| byte.is_ascii_hexdigit());
+    let is_version = |part: &str| {
+        part.trim_start_matches(['<', '>', '=', '!', '~', '^', 'v'])
+            .chars()
+            .next()
+            .is_none_or(|c| c.is_ascii_digit() || "xX*-".contains(c))
+    };
+    Some(match field("semver") {
+        "" if field("tag").ends_with(".x") || (field("branch").ends_with(".x") && is_version(field("branch"))) => {
+            "ref: this is not taken as a range of versions; for one, use spec.sync.semver, and for a branch refs/heads/…"
+        }
+        "" if is_short_hash => "ref: this is taken as a branch; for a commit, write its whole hash",
+        "" if *reference == json!({"tag": ""}) || *reference == json!({"name": ""}) => {
+            "ref: it is empty, so Flux follows its default"
+        }
+        range if !range.split([' ', ',', '|']).all(is_version) => {
+            "semver: this is no range such as 1.x or '>=1.2.0 <2'"
+        }
+        _ if !field("semverFilter").is_empty() && Regex::new(field("semverFilter")).is_err() => {
+            "semverFilter: this is not a regular expression"
+        }
+        _ => return None,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_doubtful_reference_names_the_field_to_look_at() {
+        for (reference, field) in [
+            (json!({"branch": "main"}), None),
+            (json!({"branch": "release-1.x"}), None),
+            (json!({"tag": "latest", "semver": ">= 1.2.0-0, <2 || 3.x - v4", "semverFilter": ".*-rc.*"}), None),
+            (json!({"tag": "1.x"}), Some("ref")),
+            (json!({"branch": "1.2.x"}), Some("ref")),
+            (json!({"branch": "a1b2c3d"}), Some("ref")),
+            (json!({"tag": ""}), Some("ref")),
+            (json!({"semver": "banana"}), Some("semver")),
+            (json!({"semver": "1.x", "semverFilter": "(["}), Some("semverFilter")),
+        ] {
+            assert_eq!(doubt_about(&reference).and_then(|doubt| doubt.split(':').next()), field, "{reference}");
+        }
+    }
 }

@@ -118,7 +118,7 @@ fn a_switch_that_would_take_a_setting_away_is_held_until_the_loss_is_accepted() 
     assert!(lab.api.try_apply("test", &Lab::manifest(&json!({"quantumSafe": true}))).is_err(), "a typo is refused");
     let rule = json!([{"op": "add", "path": "/rules/-", "value": {"apiGroups": ["quantum.test"], "resources": ["keys"], "verbs": ["get"]}}]);
     let rendered = json!({
-        "controllers": {"helm-controller": {"args": ["--quantum-safe"], "env": [{"name": "QUANTUM_KEY", "value": "hunter2"}]}},
+        "controllers": {"helm-controller": {"args": ["--quantum-safe"], "env": [{"name": "QUANTUM_KEY", "value": "hunter2"}], "serviceAccountAnnotations": {"eks.amazonaws.com/role-arn": "a"}}},
         "kustomize": {"patches": [{"target": {"kind": "ClusterRole"}, "patch": rule.to_string()}]},
     });
     let stored = json!({"quantumSafe": true, "cluster": {"networkPolicy": false, "multitenantObjectIdentity": false}});
@@ -129,6 +129,7 @@ fn a_switch_that_would_take_a_setting_away_is_held_until_the_loss_is_accepted() 
         "helm-controller loses .env.QUANTUM_KEY",
         "loses the rule get on keys of quantum.test",
         "allow-egress loses everything",
+        "role-arn (cloud identity)",
     ];
 
     let mut diff = lab.tool(operator::binary());
@@ -163,7 +164,10 @@ fn a_newer_flux_than_we_know_stays_up_and_what_the_other_operator_tolerates_is_a
     let labelled = json!({"commonMetadata": {"labels": {"app.kubernetes.io/version": "9.0.0"}}});
     let pods = left_by_a_newer_operator(&lab, &merged(version("2.x"), &labelled), &version("2.11.x"));
     let crd = api::crd(mini::HELM_RELEASES);
-    lab.api.patch("flux-operator", &crd, &json!({"metadata": labelled["commonMetadata"]}));
+    let deployments = lab.api.list(api::DEPLOYMENTS).into_iter().map(|deployment| api::deployment(deployment.name()));
+    for path in deployments.chain([crd.clone()]) {
+        lab.api.patch("flux-operator", &path, &json!({"metadata": labelled["commonMetadata"]}));
+    }
     lab.annotate("reconcile", "true");
     let operator = lab.operator();
     assert_eq!(applied_version(&lab.ready()), "v2.11.0");
@@ -181,4 +185,34 @@ fn a_newer_flux_than_we_know_stays_up_and_what_the_other_operator_tolerates_is_a
     let _operator = lab.operator();
     lab.api.wait_for(INSTANCE, |instance| applied_version(instance) == "v2.11.1");
     assert!(image_of(&lab, "helm-controller").ends_with("v1.11.1"));
+}
+
+#[test]
+fn a_version_label_of_the_users_does_not_hide_a_downgrade() {
+    let lab = Lab::with_mini_flux();
+    let labelled = json!({"commonMetadata": {"labels": {"app.kubernetes.io/version": "1.0.0"}}});
+    left_by_a_newer_operator(&lab, &merged(version("2.8.x"), &labelled), &version("2.9.x"));
+    for deployment in lab.api.list(api::DEPLOYMENTS) {
+        lab.api.patch(
+            "flux-operator",
+            &api::deployment(deployment.name()),
+            &json!({"metadata": labelled["commonMetadata"]}),
+        );
+    }
+    let _operator = lab.operator();
+    lab.condition("Ready", "False", "DowngradeRefused");
+}
+
+#[test]
+fn a_switch_onto_2_10_keeps_object_identity_or_is_held() {
+    let lab = Lab::with_mini_flux();
+    mini::write(&lab.storage(), &["2.10.0"]);
+    let identity = json!({"cluster": {"objectIdentityRBAC": true}});
+    left_by_a_newer_operator(&lab, &version("2.x"), &merged(version("2.9.x"), &identity));
+    let _operator = lab.operator();
+    assert_mentions(
+        &lab.condition("Ready", "False", "AdoptionHeld"),
+        &["ObjectLevelWorkloadIdentity (cloud identity)"],
+    );
+    assert_eq!(applied_version(&lab.converge(&merged(version("2.x"), &identity))), "v2.10.0");
 }

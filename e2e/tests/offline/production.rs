@@ -126,6 +126,7 @@ fn what_the_api_server_would_refuse_is_a_warning_and_fails_a_strict_build() {
             tuning(json!({"resources": {"requests": {"memory": "1.5Gi"}}})),
             "requests.memory: it is above the limit of 1Gi",
         ),
+        (tuning(json!({"replicas": 2, "args": ["--enable-leader-election=false"]})), "every pod would act"),
         (patching("Deployment", "/spec/replicas", json!("2")), "spec.replicas: it must be a whole number"),
         (merged(syncing(json!({})), &patching("Kustomization", "/spec/decription", json!({}))), "spec.decription"),
         (json!({"commonMetadata": {"labels": {"app.kubernetes.io/version": "9"}}}), "it is ignored"),
@@ -133,6 +134,11 @@ fn what_the_api_server_would_refuse_is_a_warning_and_fails_a_strict_build() {
         assert_mentions(&warnings(&desk, &spec), &[words]);
         assert_mentions(&desk.build(&spec, "--strict --distribution-dir real").unwrap_err(), &[words, "--strict"]);
     }
+    let mut chart = process::command("helm", desk.0.path());
+    chart.args(["template", "--set=instance.sync.verfy.provider=cosign"]).arg(repository("charts/flux-instance"));
+    let refusal =
+        desk.run("build instance -f - --strict -n default --distribution-dir real", &process::run(&mut chart));
+    assert_mentions(&refusal.unwrap_err(), &["instance.sync.verfy", "--strict"]);
     let fine = tuning(json!({"resources": {"requests": {"cpu": 0.5, "memory": "1000Mi"}}}));
     desk.build(&fine, "--strict --operator-web-ui-enabled --distribution-dir real").unwrap();
 }

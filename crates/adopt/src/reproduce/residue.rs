@@ -76,6 +76,16 @@ pub(super) fn add_typed_for_shards(spec: &mut Value, plan: &[Step]) {
     }
 }
 
+/// Takes `replicas` out of every controller's settings, so that it ends up in a patch.
+pub(super) fn remove_replicas(section: &mut Value) {
+    for (key, inner) in section.as_object_mut().into_iter().flatten() {
+        match inner.as_object_mut().filter(|_| key == "controllers") {
+            Some(controllers) => controllers.values_mut().for_each(|tuning| drop(tree::remove(tuning, "", "replicas"))),
+            None => remove_replicas(inner),
+        }
+    }
+}
+
 fn set_all(spec: &mut Value, path: &[&str], fields: &Value) {
     for (field, value) in fields.as_object().into_iter().flatten().filter(|(_, value)| !is_empty(value)) {
         tree::set(spec, path, field, value.clone());

@@ -1,12 +1,11 @@
 //! The `spec.sync` that reproduces a root source and Kustomization.
 
 use flux_operator_api::v1::Sync;
+use flux_operator_flux::source::git_reference;
 use flux_operator_manifest::Object;
 use flux_operator_manifest::tree::{self, text};
 use flux_operator_render::{KUSTOMIZATION_FIELDS, SOURCE_FIELDS};
 use serde_json::{Value, json};
-
-use crate::settings::git_reference;
 
 pub(super) fn section(source: &Object, root: &Object) -> Value {
     let spec = &source["spec"];

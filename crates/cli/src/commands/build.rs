@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 use clap::{Args, Subcommand};
-use flux_operator_api::NAME;
 use flux_operator_api::v1::{FluxInstance, Settings};
+use flux_operator_api::{NAME, keys};
 use flux_operator_controller::{build_instance, referenced, to_field_error};
 use flux_operator_distribution::oci::Artifact;
 use flux_operator_distribution::{Distribution, VersionRange};
@@ -77,7 +77,10 @@ impl Source {
             &origin,
         )?;
         rendered.warnings.iter().for_each(|warning| terminal::warning(&warning.message));
-        let problems = check::problems(&rendered.objects);
+        let mut problems = check::problems(&rendered.objects);
+        let unknown = object.annotation(keys::UNKNOWN_VALUES).unwrap_or_default().split_whitespace();
+        problems
+            .extend(unknown.map(|value| format!("{value}: the chart does not know this value, so it has no effect")));
         problems.iter().for_each(|problem| terminal::warning(problem));
         let mistakes = problems.len()
             + rendered.warnings.iter().filter(|warning| warning.kind.is_mistake()).count()

@@ -4,7 +4,7 @@
 use flux_operator_api::keys;
 use flux_operator_apply::{DesiredSet, Inventory, crd};
 use flux_operator_cluster::{Cluster, Error, Resource, Selector};
-use flux_operator_manifest::tree::text;
+use flux_operator_manifest::tree::{self, text};
 use flux_operator_manifest::{Minor, Object, parse_version};
 use flux_operator_render::versions::NEWEST_KNOWN;
 use flux_operator_render::workload::Image;
@@ -45,12 +45,10 @@ impl Baseline<'_> {
         version: &Version,
     ) -> Result<(), Failure> {
         let (namespace, state) = (self.instance.namespace(), self.stored.map(|stored| &stored.state));
-        let mut running = cluster.collection(Resource::deployments(), namespace).list(&Selector::default()).await?;
+        let mut running = main_deployments(cluster, self.instance, &Selector::default()).await?;
         // Another installer's controllers are left to the adoption review, whose hold the user can lift.
         let is_accepted = self.instance.annotation(keys::ACCEPT_LOSSES).is_some();
         running.retain(|live| is_ours(live, namespace) || (self.inventory.contains(&live.id()) && !is_accepted));
-        // A shard is not checked, because going back to the main version is how a canary ends.
-        running.retain(|live| live.annotation(keys::SHARD_ROLE).is_none());
         let healthy = state.and_then(StoredState::last_healthy).map(|render| &render.version);
         let inherited_try = self.inherited.newest_tried.as_ref().filter(|_| healthy.is_none());
         let recent = Recent {
@@ -64,19 +62,28 @@ impl Baseline<'_> {
 /// The minor of Flux that the main controllers run. An upgrade that has not become healthy does not count.
 pub async fn running_minor(
     cluster: &Cluster,
-    namespace: &str,
+    instance: &Object,
     state: Option<&StoredState>,
+    inherited: &Recent,
 ) -> Result<Option<Minor>, Error> {
     if let Some(state) = state {
         return Ok(Some(Minor::from(&state.last_healthy().unwrap_or(&state.applied).version)));
     }
-    let running = cluster.collection(Resource::deployments(), namespace).list(&part_of_flux()).await?;
-    let main = running.iter().filter(|live| live.annotation(keys::SHARD_ROLE).is_none());
-    Ok(main
-        .filter_map(crd::release)
-        .map(|release| Minor::from(&release))
-        .filter(|minor| minor.0 == NEWEST_KNOWN.0)
-        .max())
+    let running = main_deployments(cluster, instance, &part_of_flux()).await?;
+    let releases = running.iter().filter_map(crd::release).chain(inherited.last_healthy.clone());
+    Ok(releases.map(|release| Minor::from(&release)).filter(|minor| minor.0 == NEWEST_KNOWN.0).max())
+}
+
+/// Shards are left out, because going back to the main version is how a canary ends. So is a version label that
+/// another operator has copied from `commonMetadata`, because it tells no release.
+async fn main_deployments(cluster: &Cluster, instance: &Object, selector: &Selector) -> Result<Vec<Object>, Error> {
+    let mut running = cluster.collection(Resource::deployments(), instance.namespace()).list(selector).await?;
+    running.retain(|live| live.annotation(keys::SHARD_ROLE).is_none());
+    let common = instance["spec"]["commonMetadata"]["labels"][keys::VERSION].as_str();
+    for live in running.iter_mut().filter(|live| live.label(keys::VERSION) == common) {
+        tree::remove(live, "/metadata/labels", keys::VERSION);
+    }
+    Ok(running)
 }
 
 fn check(wanted: &DesiredSet, version: &Version, running: &[Object], recent: &Recent) -> Result<(), Failure> {

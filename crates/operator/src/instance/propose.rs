@@ -35,7 +35,8 @@ pub(super) async fn propose_and_commit(
     let (instance, mut environment, origin) = (spec.instance.clone(), spec.environment.clone(), origin.to_owned());
     let last_attempted = local.status.status.last_attempted_revision.clone();
     let result = async {
-        environment.running = running_minor(&context.cluster, instance.namespace(), local.state()).await?;
+        environment.running =
+            running_minor(&context.cluster, &pass.object, local.state(), &local.change.inherited).await?;
         // A render can take seconds, and the one async thread also renews the Lease.
         let rendering = tokio::task::spawn_blocking(move || {
             let rendered = build_instance(&instance, &environment, &pulled.distribution, &origin)?;

@@ -235,3 +235,23 @@ fn real_controllers_that_sync_the_old_manifests_do_not_fight() {
     lab.reconcile();
     assert_eq!((versions_of(lab.managed()), lab.events("DriftCorrected")), (before, vec![]));
 }
+
+#[test]
+fn replicas_become_a_field_unless_the_user_has_a_disruption_budget() {
+    let lab = Lab::with_real_flux();
+    let mut objects = export(&lab, &["--components=source-controller,kustomize-controller"]);
+    let deployment = find(&mut objects, "Deployment", "kustomize-controller");
+    deployment["spec"]["replicas"] = json!(2);
+    deployment["spec"]["template"]["metadata"]["labels"]["team"] = json!("a");
+    objects.iter().for_each(|object| drop(lab.api.try_apply("flux", object).unwrap()));
+    let spec = || adopt_flux(&lab, "").0["spec"].clone();
+    let typed = spec();
+    assert_eq!(typed["controllers"]["kustomize-controller"], json!({"replicas": 2, "podLabels": {"team": "a"}}));
+    assert!(!typed["kustomize"].to_string().contains("replicas"), "{typed}");
+    lab.kubectl("create poddisruptionbudget mine --selector=app=kustomize-controller --min-available=1");
+    let patched = spec();
+    assert!(
+        !patched["controllers"].to_string().contains("replicas")
+            && patched["kustomize"].to_string().contains("replicas")
+    );
+}

@@ -16,7 +16,7 @@ use serde_json::json;
 
 use super::labels;
 use super::moves::{Decision, Entry, Move};
-use super::pair::is_move;
+use super::pair;
 use super::tree::Tree;
 use crate::failure::Failure;
 use crate::instance::delivery::{GUARD_MANAGER, is_delivered_by_flux};
@@ -150,7 +150,7 @@ impl RootGuard {
             if existing.is_some() || pass.access > RootAccess::ReadOnly {
                 writable.insert(id);
                 creates |= existing.is_none();
-                moves.extend(existing.into_iter().flat_map(|step| step.changes).filter(is_move));
+                moves.extend(existing.iter().flat_map(pair::moves).cloned());
             }
         }
         let (moving, is_move) = (&pass.stored.state.root.moving, creates || !moves.is_empty());

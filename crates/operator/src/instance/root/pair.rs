@@ -4,6 +4,7 @@ use flux_operator_api::{NAME, keys};
 use flux_operator_apply::changes::{self, Change};
 use flux_operator_apply::{DesiredSet, Inventory, Step};
 use flux_operator_cluster::View;
+use flux_operator_flux::source::git_reference;
 use flux_operator_flux::{is_flux_object, kustomization};
 use flux_operator_manifest::Object;
 use serde::{Deserialize, Serialize};
@@ -126,8 +127,20 @@ impl RootPair {
     }
 }
 
-/// Whether a change to a root object can make Flux prune.
-pub fn is_move(change: &Change) -> bool {
+/// The changes to a root object that can make Flux prune.
+pub fn moves(step: &Step) -> impl Iterator<Item = &Change> {
+    let is_respelt = step.comparison.as_ref().is_some_and(|both| follows_the_same(&both.before, &both.after));
+    step.changes.iter().filter(move |change| is_move(change) && !(is_respelt && spec_field(change) == Some("ref")))
+}
+
+/// `flux bootstrap` writes `branch: main` where we write `name: refs/heads/main`.
+fn follows_the_same(before: &Object, after: &Object) -> bool {
+    let [old, new] =
+        [before, after].map(|source| (git_reference(&source["spec"]["ref"]), &source["spec"]["ref"]["commit"]));
+    before.kind() == "GitRepository" && old.0.is_some() && old == new
+}
+
+fn is_move(change: &Change) -> bool {
     match spec_field(change) {
         Some("prune") => change.after == true,
         field => field.is_some_and(|field| !TIMING.contains(&field) && !NOT_CONTENT.contains(&field)),
@@ -174,6 +187,19 @@ pub mod tests {
             (".metadata.labels.a", json!("b"), false),
         ] {
             assert_eq!(is_move(&Change { path: path.into(), before: Value::Null, after }), expected, "{path}");
+        }
+    }
+
+    #[test]
+    fn another_spelling_of_a_git_reference_follows_the_same() {
+        let source = |reference| pair(json!({"ref": reference}), json!({})).source.unwrap();
+        for (before, expected) in [
+            (json!({"branch": "main"}), true),
+            (json!({"tag": "main"}), false),
+            (json!({"branch": "main", "semver": "1.x"}), false),
+            (json!({"name": "refs/heads/main", "commit": "a"}), false),
+        ] {
+            assert_eq!(follows_the_same(&source(before), &source(json!({"name": "refs/heads/main"}))), expected);
         }
     }
 
