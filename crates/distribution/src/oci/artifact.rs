@@ -1,4 +1,7 @@
 //! The address of an artifact in a registry.
+//!
+//! oci-client's parser compiles a pattern, which takes longer than a render and keeps megabytes of memory. So the
+//! usual form of an address is taken apart here, and only the others are left to that parser.
 
 use flux_operator_manifest::url::masked;
 use oci_client::Reference;
@@ -13,9 +16,42 @@ impl std::str::FromStr for Artifact {
     type Err = Error;
 
     fn from_str(url: &str) -> Result<Self, Error> {
-        let reference = url.strip_prefix("oci://").and_then(|reference| reference.parse().ok());
+        let reference = url.strip_prefix("oci://").and_then(|text| usual(text).or_else(|| text.parse().ok()));
         reference.map(Self).ok_or_else(|| Error::Reference(masked(url)))
     }
+}
+
+/// Reads `host[:port]/repository[:tag][@sha256:…]`, on any registry but Docker Hub, which has shorthands.
+fn usual(text: &str) -> Option<Reference> {
+    let (name, digest) = text.split_once('@').map_or((text, None), |(name, digest)| (name, Some(digest)));
+    let (registry, rest) = name.split_once('/')?;
+    let (repository, tag) = rest.split_once(':').map_or((rest, None), |(repository, tag)| (repository, Some(tag)));
+    let (host, port) = registry.split_once(':').unwrap_or((registry, "0"));
+    let is_made_of =
+        |text: &str, is_allowed: fn(&u8) -> bool| !text.is_empty() && text.as_bytes().iter().all(is_allowed);
+    let is_word = |word: &str| is_made_of(word, |byte| byte.is_ascii_lowercase() || byte.is_ascii_digit());
+    let is_tag = |tag: &str| {
+        tag.len() <= 128
+            && !tag.starts_with(['.', '-'])
+            && is_made_of(tag, |byte| byte.is_ascii_alphanumeric() || b"_.-".contains(byte))
+    };
+    let is_digest = |digest: &str| {
+        digest.strip_prefix("sha256:").is_some_and(|hex| hex.len() == 64 && is_made_of(hex, u8::is_ascii_hexdigit))
+    };
+    let is_usual = registry.contains(['.', ':'])
+        && !host.ends_with("docker.io")
+        && host.split(['.', '-']).all(is_word)
+        && is_made_of(port, u8::is_ascii_digit)
+        && repository.len() <= 255
+        && repository.split(['/', '.', '_', '-']).all(is_word)
+        && tag.is_none_or(is_tag)
+        && digest.is_none_or(is_digest);
+    let (registry, repository) = (registry.into(), repository.into());
+    is_usual.then(|| match (tag, digest) {
+        (Some(tag), Some(digest)) => Reference::with_tag_and_digest(registry, repository, tag.into(), digest.into()),
+        (None, Some(digest)) => Reference::with_digest(registry, repository, digest.into()),
+        (tag, None) => Reference::with_tag(registry, repository, tag.unwrap_or("latest").into()),
+    })
 }
 
 impl std::fmt::Display for Artifact {
@@ -33,5 +69,29 @@ impl Artifact {
     /// The same repository under another tag.
     pub fn with_tag(&self, tag: &str) -> Self {
         Self(Reference::with_tag(self.0.registry().into(), self.0.repository().into(), tag.into()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_address_that_is_read_here_is_read_as_oci_client_reads_it() {
+        let digest = format!("@sha256:{}", "a".repeat(64));
+        let pieces = ["a", "B", "5", ".", "-", "_", ":", "/", "@", " ", "é", "r.test/", "docker.io/", &digest];
+        let (mut texts, mut read) = (vec![String::new()], 0);
+        for _ in 0..4 {
+            texts = texts.iter().flat_map(|text| pieces.map(|piece| format!("{text}{piece}"))).collect();
+            for text in
+                texts.iter().flat_map(|text| [text.clone(), format!("r.test{text}/a"), format!("r.test/a{text}")])
+            {
+                if let Some(reference) = usual(&text) {
+                    assert_eq!(text.parse().ok(), Some(reference), "{text}");
+                    read += 1;
+                }
+            }
+        }
+        assert!(read > 1000 && usual("registry.test:5000/team-a/flux-manifests:v2.8.8").is_some(), "{read}");
     }
 }
