@@ -33,6 +33,7 @@ pub async fn run<Work: Future<Output = Infallible>>(
     registry: Registry,
     work: impl FnOnce(Leader) -> Work,
 ) -> Result<(), Error> {
+    check_lease_timing(flags)?;
     run_on(name, namespace, flags, connection.open(flags.kube_api_timeout).await?, registry, work).await
 }
 
@@ -46,14 +47,7 @@ pub async fn run_on<Work: Future<Output = Infallible>>(
     work: impl FnOnce(Leader) -> Work,
 ) -> Result<(), Error> {
     logging::init(flags);
-    let timing = [
-        flags.leader_election_retry_period,
-        flags.leader_election_renew_deadline,
-        flags.leader_election_lease_duration,
-    ];
-    if !timing.is_sorted_by(|shorter, longer| shorter < longer) {
-        return Err(Error::LeaseTiming);
-    }
+    check_lease_timing(flags)?;
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let leading = Gauge::<i64>::default();
     let prefix = name.replace('-', "_");
@@ -101,4 +95,13 @@ pub async fn run_on<Work: Future<Output = Infallible>>(
         let _ = tokio::time::timeout(RELEASE_TIMEOUT, lease.release()).await;
     }
     Ok(())
+}
+
+fn check_lease_timing(flags: &Flags) -> Result<(), Error> {
+    let timing = [
+        flags.leader_election_retry_period,
+        flags.leader_election_renew_deadline,
+        flags.leader_election_lease_duration,
+    ];
+    timing.is_sorted_by(|shorter, longer| shorter < longer).then_some(()).ok_or(Error::LeaseTiming)
 }

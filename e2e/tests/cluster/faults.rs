@@ -197,11 +197,12 @@ fn a_failing_api_server_changes_no_outcome() {
         });
         life.restart_operator();
         for stage in STAGES {
+            // The count comes first, because a short stage can be over before the audit log has been read.
+            let writes = |life: &Life| life.lab.control_plane.writes("operator").len();
+            let before = writes(&life);
             life.begin(stage);
             if restart_during.contains(&stage) {
-                let writes = || life.lab.control_plane.writes("operator").len();
-                let before = writes();
-                until("the stage to be under way", || writes() > before + 3);
+                until("the stage to be under way", || writes(&life) > before + 3);
                 life.lab.control_plane.restart_api_server();
             }
             until(&format!("{stage:?}"), || life.has_ended(stage));
