@@ -47,7 +47,21 @@ fn instances() -> Vec<(&'static str, String, &'static str)> {
     });
     let copies: Value =
         (0..60).map(|round| json!({"op": "copy", "from": "/spec", "path": format!("/spec/c{round}")})).collect();
+    let long = json!({"op": "add", "path": "/a", "value": "b".repeat(100_000)});
+    let copying = |count| {
+        let copies = (0..count).map(|round| json!({"op": "copy", "from": "/a", "path": format!("/c{round}")}));
+        json!([long.clone()].into_iter().chain(copies).collect::<Value>()).to_string()
+    };
+    let shards = |count| json!({"shards": Vec::from_iter((0..count).map(|index| format!("s{index}")))});
+    let everywhere = json!([{"target": {"kind": "Deployment"}, "patch": copying(20)}]);
     vec![
+        ("copied text", patches(copying(3000), 1), "3 MiB to one object"),
+        ("text copied by many patches", patches(copying(20), 2), "3 MiB to one object"),
+        (
+            "text in many objects",
+            spec(json!({"sharding": shards(100), "kustomize": {"patches": everywhere}})),
+            "32 MiB",
+        ),
         ("file", format!("a: {}", "b".repeat(9 << 20)), "8 MiB"),
         ("nodes", format!("a: [{}]", "{b: c},".repeat(1_000_000)), "250000"),
         ("nesting", nested.clone(), "64 levels"),
@@ -58,11 +72,7 @@ fn instances() -> Vec<(&'static str, String, &'static str)> {
         ("patch aliases", patches(aliases, 1), "250000"),
         ("patch copies", patches(copies.to_string(), 1), "25000"),
         ("patches", patches("[]".into(), 501), "the limit is 500"),
-        (
-            "shards",
-            spec(json!({"sharding": {"shards": Vec::from_iter((0..101).map(|index| format!("s{index}")))}})),
-            "the limit is 100",
-        ),
+        ("shards", spec(json!({"sharding": shards(101)})), "the limit is 100"),
     ]
 }
 
@@ -81,4 +91,24 @@ fn artifacts(home: &Path, registry: &Registry) -> [(&'static str, &'static str);
         push("unpacked", 129, &vec![0; 1 << 20], "128 MiB"),
         push("files", 20_001, b"", "20000 files"),
     ]
+}
+
+/// How long `build instance` takes with this many merge patches, each of which gives every controller a variable.
+pub fn time_of_patches(count: usize, distribution: &Path) -> Duration {
+    let home = tempfile::tempdir().unwrap();
+    let patch = |index| {
+        let container = json!({"name": "manager", "env": [{"name": format!("V{index}"), "value": "a"}]});
+        let spec = json!({"template": {"spec": {"containers": [container]}}});
+        let patch = json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "a"}, "spec": spec});
+        json!({"target": {"kind": "Deployment"}, "patch": patch.to_string()})
+    };
+    let patches = Vec::from_iter((0..count).map(patch));
+    let instance = Lab::manifest(&json!({"distribution": {"version": "2.x"}, "kustomize": {"patches": patches}}));
+    let mut build = operator::cli(home.path());
+    build.args(["build", "instance", "-f", "-", "--distribution-dir"]).arg(distribution);
+    let started = Instant::now();
+    let (code, printed, error) = streams(&mut build, &instance.to_string());
+    let took = started.elapsed();
+    assert!(code == Some(0) && printed.contains(&format!("name: V{}\n", count - 1)), "{error}");
+    took
 }

@@ -4,16 +4,18 @@
 use flux_operator_manifest::yaml::{MAX_DEPTH, MAX_NODES};
 use serde_json::Value;
 
+use crate::size::{Growth, Size};
+
 const MAX_ADDED: usize = MAX_NODES / 10;
 
 static NULL: Value = Value::Null;
 
 /// Applies the operations in order. The error names the one that failed.
-pub(crate) fn apply(document: &mut Value, operations: &[Value]) -> Result<(), String> {
+pub(crate) fn apply(document: &mut Value, operations: &[Value], growth: &mut Growth<'_>) -> Result<(), String> {
     // `copy` can double a document in each step.
     let mut nodes_left = MAX_ADDED;
     for (index, operation) in operations.iter().enumerate() {
-        apply_one(document, operation, &mut nodes_left).map_err(|problem| {
+        apply_one(document, operation, &mut nodes_left, growth).map_err(|problem| {
             let field = |key| operation[key].as_str().unwrap_or("?");
             format!("operation {index} ({} {}): {problem}", field("op"), field("path"))
         })?;
@@ -21,18 +23,23 @@ pub(crate) fn apply(document: &mut Value, operations: &[Value]) -> Result<(), St
     Ok(())
 }
 
-fn apply_one(document: &mut Value, operation: &Value, nodes_left: &mut usize) -> Result<(), String> {
+fn apply_one(
+    document: &mut Value,
+    operation: &Value,
+    nodes_left: &mut usize,
+    growth: &mut Growth<'_>,
+) -> Result<(), String> {
     let field = |key| operation[key].as_str().ok_or_else(|| format!("`{key}` must be a string"));
     let (op, path, value) = (field("op")?, field("path")?, &operation["value"]);
     let mut admit = |value: Value| {
-        let (nodes, depth) = measure(&value);
-        if depth + path.matches('/').count() > MAX_DEPTH {
+        let size = Size::of(&value);
+        if size.depth + path.matches('/').count() > MAX_DEPTH {
             return Err(format!("the result is nested deeper than the limit of {MAX_DEPTH} levels"));
         }
         *nodes_left = nodes_left
-            .checked_sub(nodes)
+            .checked_sub(size.values)
             .ok_or_else(|| format!("the patch adds more than the limit of {MAX_ADDED} values"))?;
-        Ok(value)
+        growth.add(size).map(|()| value)
     };
     match op {
         "replace" if path.is_empty() => *document = admit(value.clone())?,
@@ -56,19 +63,6 @@ fn apply_one(document: &mut Value, operation: &Value, nodes_left: &mut usize) ->
 
 fn expect(found: &Value, expected: &Value) -> Result<(), String> {
     if found == expected { Ok(()) } else { Err("the test failed: the object holds another value".into()) }
-}
-
-/// The number of values in a tree, and its depth.
-fn measure(value: &Value) -> (usize, usize) {
-    let add = |(nodes, depth): (usize, usize), child| {
-        let (child_nodes, child_depth) = measure(child);
-        (nodes + child_nodes, depth.max(child_depth + 1))
-    };
-    match value {
-        Value::Array(list) => list.iter().fold((1, 0), add),
-        Value::Object(map) => map.values().fold((1, 0), add),
-        _ => (1, 0),
-    }
 }
 
 /// The place that a pointer names: a key in a map, or an index in a list.
@@ -152,6 +146,10 @@ fn position(index: &str, places: usize) -> Result<usize, String> {
 mod tests {
     use super::*;
     use serde_json::json;
+
+    fn apply(document: &mut Value, operations: &[Value]) -> Result<(), String> {
+        super::apply(document, operations, &mut Growth { of_object: &mut 0, in_all: &mut 0 })
+    }
 
     #[test]
     fn copying_cannot_exhaust_memory_or_the_stack() {

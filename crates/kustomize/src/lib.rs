@@ -12,6 +12,7 @@ mod merge_keys;
 mod patch;
 mod resource;
 mod scalars;
+mod size;
 mod target;
 
 pub use difference::strategic_difference;

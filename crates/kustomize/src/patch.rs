@@ -9,6 +9,7 @@ use crate::merge::merge;
 use crate::merge_keys::Shape;
 use crate::resource::Address;
 use crate::scalars::{drop_spelling, keep_spelling, parse_trimmed, scalar_text};
+use crate::size::{Growth, Size};
 use crate::{Resource, Target, json6902};
 
 /// What a valid patch did.
@@ -23,11 +24,12 @@ pub enum Outcome {
 /// Applies one patch. After an error, `resources` is left half patched.
 pub fn apply_patch(resources: &mut Vec<Resource>, patch: &str, target: Option<Target<'_>>) -> Result<Outcome, Error> {
     let patch = Patch::parse(patch, target.is_some())?;
+    let mut in_all = resources.iter().map(|resource| resource.added).sum();
     let Some(target) = target else {
         let Patch::Merge(documents) = patch else { return Err(Error::NoTarget) };
         for document in &documents {
             let index = find_named(resources, document)?;
-            if !merge_into(&mut resources[index].object, document)? {
+            if !merge_into(&mut resources[index], document, &mut in_all)? {
                 resources.remove(index);
             }
         }
@@ -41,7 +43,7 @@ pub fn apply_patch(resources: &mut Vec<Resource>, patch: &str, target: Option<Ta
         return Ok(Outcome::MatchedNothing(matcher.why_nothing_matches(resources)));
     }
     for mut resource in std::mem::take(resources) {
-        if !matcher.matches(&resource) || patch.apply(&mut resource)? {
+        if !matcher.matches(&resource) || patch.apply(&mut resource, &mut in_all)? {
             resources.push(resource);
         }
     }
@@ -93,15 +95,13 @@ impl Patch {
     }
 
     /// Applies the patch to one object, and returns false if that deletes the object.
-    fn apply(&self, resource: &mut Resource) -> Result<bool, Error> {
+    fn apply(&self, resource: &mut Resource, in_all: &mut usize) -> Result<bool, Error> {
         match self {
             Self::Json(operations) => {
                 resource.remember_address();
-                apply_json(&mut resource.object, operations).map(|()| true)
+                apply_json(resource, operations, in_all).map(|()| true)
             }
-            Self::Merge(documents) => {
-                documents.first().map_or(Ok(true), |patch| merge_into(&mut resource.object, patch))
-            }
+            Self::Merge(documents) => documents.first().map_or(Ok(true), |patch| merge_into(resource, patch, in_all)),
         }
     }
 }
@@ -145,8 +145,13 @@ fn find_named(resources: &[Resource], patch: &Object) -> Result<usize, Error> {
 }
 
 /// A merge never changes what an object is called. False where it deletes the object.
-fn merge_into(object: &mut Object, patch: &Object) -> Result<bool, Error> {
+fn merge_into(
+    Resource { object, added, .. }: &mut Resource,
+    patch: &Object,
+    in_all: &mut usize,
+) -> Result<bool, Error> {
     let (id, api_version, shape) = (object.id(), object.api_version().to_owned(), Shape::of(object));
+    Growth { of_object: added, in_all }.add(Size::of(patch)).map_err(|problem| Error::Failed(id.clone(), problem))?;
     let merged = merge(Some(object.take()), Some(patch), shape, None);
     let Some(merged) = merged.map_err(|conflict| Error::Failed(id.clone(), conflict.to_string()))? else {
         return Ok(false);
@@ -164,11 +169,16 @@ fn merge_into(object: &mut Object, patch: &Object) -> Result<bool, Error> {
     Ok(true)
 }
 
-fn apply_json(object: &mut Object, operations: &[Value]) -> Result<(), Error> {
+fn apply_json(
+    Resource { object, added, .. }: &mut Resource,
+    operations: &[Value],
+    in_all: &mut usize,
+) -> Result<(), Error> {
     let id = object.id();
     // Kustomize keeps its own annotations during a build, so users' patches assume that the map exists.
     tree::map_at(object, &["metadata", "annotations"]);
-    json6902::apply(object, operations).map_err(|problem| Error::Failed(id.clone(), problem))?;
+    json6902::apply(object, operations, &mut Growth { of_object: added, in_all })
+        .map_err(|problem| Error::Failed(id.clone(), problem))?;
     object.validate().map_err(|problem| Error::Failed(id, format!("after the patch {problem}")))?;
     tidy_annotations(object);
     Ok(())

@@ -17,6 +17,8 @@ pub struct Resource {
     earlier: Vec<Address>,
     /// The name before the first JSON patch, which other objects still refer to.
     unpatched_name: Option<String>,
+    /// The bytes that patches have added.
+    pub(crate) added: usize,
 }
 
 /// Where kustomize considers an object to be.
@@ -51,7 +53,7 @@ pub fn is_cluster_scoped(object: &Object) -> bool {
 
 impl From<Object> for Resource {
     fn from(object: Object) -> Self {
-        Self { object, earlier: Vec::new(), unpatched_name: None }
+        Self { object, earlier: Vec::new(), unpatched_name: None, added: 0 }
     }
 }
 

@@ -59,6 +59,11 @@ pub(crate) fn scalar_text(value: &Value) -> String {
     }
 }
 
+/// Whether the text is not empty, and is not a marked number or boolean.
+pub(crate) fn is_plain_word(text: &str) -> bool {
+    !text.is_empty() && !text.starts_with(MARK)
+}
+
 fn each_string(value: &mut Value, visit: &mut impl FnMut(&mut Value)) {
     match value {
         Value::String(_) => visit(value),

@@ -142,6 +142,11 @@ fn options(dialect: Dialect) -> Options {
             max_depth: MAX_DEPTH,
             max_nodes: MAX_NODES,
             max_documents: MAX_DOCUMENTS,
+            // The limits on what aliases expand to are enough, and these would refuse ordinary files.
+            enforce_alias_anchor_ratio: false,
+            max_aliases: MAX_NODES,
+            max_anchors: MAX_NODES,
+            max_merge_keys: MAX_NODES,
             max_total_scalar_bytes: 2 * MAX_BYTES,
         },
     };
@@ -212,6 +217,14 @@ mod tests {
             let value = json!({"key": text, "list": [text], "map": {text.as_str(): 1}});
             let printed = print(&value).unwrap();
             assert_eq!(parse(&printed, Dialect::Kubectl).unwrap(), [value], "{printed}");
+        }
+    }
+
+    #[test]
+    fn one_anchor_may_be_used_as_often_as_the_limit_on_values_allows() {
+        for (item, count) in [("*a", 101), ("*a", 60_000), ("{<<: *a}", 11_000)] {
+            let text = format!("a: &a {{b: c}}\nlist:\n{}", format!("- {item}\n").repeat(count));
+            assert_eq!(parse(&text, Dialect::Kubectl).unwrap()[0]["list"], json!(vec![json!({"b": "c"}); count]));
         }
     }
 

@@ -1,10 +1,12 @@
 //! Lists that merge item by item. The patch's items come first, which is why a sidecar lands at
 //! index 0. In a list with two keys, the items that were there before come last instead.
 
+use std::collections::{HashMap, HashSet};
+
 use serde_json::Value;
 
 use super::directive::{Conflict, DIRECTIVE, Directive};
-use crate::scalars::scalar_text;
+use crate::scalars::{is_plain_word, scalar_text};
 
 /// An item's value for each key; empty where it has none.
 type Identity = Vec<String>;
@@ -30,8 +32,13 @@ pub(super) fn merge(
             }
         }
     };
-    let merged =
-        if keys.is_empty() { merge_scalars(&base, &patch) } else { merge_items(base, &patch, keys, merge_item)? };
+    let merged = match keys {
+        [] => merge_scalars(&base, &patch),
+        _ => match counterparts(&base, &patch, keys) {
+            Some(counterparts) => merge_pairs(base, &patch, counterparts, keys, merge_item)?,
+            None => merge_items(base, &patch, keys, merge_item)?,
+        },
+    };
     Ok(Some(merged.into()))
 }
 
@@ -53,6 +60,49 @@ fn merge_scalars(base: &[Value], patch: &[Value]) -> Vec<Value> {
         }
     }
     merged
+}
+
+/// The position in `base` of each item of the patch, if it has one. It is `None` unless the items are ordinary: each
+/// has every key, no two in one list share the first key, and none has a directive.
+fn counterparts(base: &[Value], patch: &[Value], keys: &[&str]) -> Option<Vec<Option<usize>>> {
+    fn first_key<'a>(item: &'a Value, keys: &[&str]) -> Option<&'a Value> {
+        let is_set = |key: &&str| item[key].is_number() || item[key].as_str().is_some_and(is_plain_word);
+        // A port written as a string is the same key as the number.
+        let has_usual_type = item[keys[0]].is_number() == matches!(keys[0], "port" | "containerPort");
+        (keys.iter().all(is_set) && has_usual_type && item.get(DIRECTIVE).is_none()).then(|| &item[keys[0]])
+    }
+    let mut positions = HashMap::with_capacity(base.len());
+    for (position, item) in base.iter().enumerate() {
+        positions.insert(first_key(item, keys)?, position).is_none().then_some(())?;
+    }
+    let mut seen = HashSet::new();
+    let find = |item| {
+        let position = positions.get(first_key(item, keys).filter(|key| seen.insert(*key))?).copied();
+        position.is_none_or(|position| keys.iter().all(|key| base[position][key] == item[key])).then_some(position)
+    };
+    patch.iter().map(find).collect()
+}
+
+/// Does what [`merge_items`] does, for ordinary items and in linear time.
+fn merge_pairs(
+    base: Vec<Value>,
+    patch: &[Value],
+    counterparts: Vec<Option<usize>>,
+    keys: &[&str],
+    merge_item: MergeItem<'_>,
+) -> Result<Vec<Value>, Conflict> {
+    let mut base: Vec<_> = base.into_iter().map(|item| (Some(item), None)).collect();
+    let mut merged = Vec::with_capacity(base.len() + patch.len());
+    for (change, position) in patch.iter().zip(counterparts) {
+        match position {
+            Some(position) if keys.len() > 1 => base[position].1 = Some(change),
+            _ => merged.extend(merge_item(position.and_then(|position| base[position].0.take()), Some(change))?),
+        }
+    }
+    for (old, change) in base.into_iter().filter(|(old, _)| old.is_some()) {
+        merged.extend(merge_item(old, change)?);
+    }
+    Ok(merged)
 }
 
 fn merge_items(
@@ -168,4 +218,34 @@ fn put(list: &mut Vec<Value>, keys: &[&str], identity: &[String], item: Value) {
 
 fn is_blank(item: &Value) -> bool {
     item.is_null() || item.as_object().is_some_and(serde_json::Map::is_empty)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::merge_keys::Shape;
+
+    #[test]
+    fn ordinary_items_merge_as_any_others_do() {
+        let (mut random, mut compared) = (fastrand::Rng::with_seed(1), 0);
+        let merge_item = |old, new: Option<&Value>| crate::merge::merge(old, new, Shape::Opaque, None);
+        for keys in [&["name"][..], &["port", "protocol"]].repeat(2000) {
+            let mut list = || {
+                let length = random.usize(..5);
+                let item = |_| {
+                    let (number, protocol) = (random.u8(..9), ["TCP", "TCP", "TCP", "UDP"][random.usize(..4)]);
+                    json!({"name": format!("n{number}"), "port": number, "protocol": protocol, "value": random.u8(..)})
+                };
+                Vec::from_iter((0..length).map(item))
+            };
+            let (base, patch) = (list(), list());
+            let Some(counterparts) = counterparts(&base, &patch, keys) else { continue };
+            let quick = merge_pairs(base.clone(), &patch, counterparts, keys, &merge_item).unwrap();
+            assert_eq!(quick, merge_items(base.clone(), &patch, keys, &merge_item).unwrap(), "{base:?} {patch:?}");
+            compared += 1;
+        }
+        assert!(compared > 1000);
+    }
 }

@@ -12,13 +12,14 @@ use self::figures::{Row, Samples};
 
 type Measure = fn() -> Vec<Row>;
 
-const MEASURES: [(&str, Measure); 8] = [
+const MEASURES: [(&str, Measure); 9] = [
     ("idle", operating::idle),
     ("scale", scale::many_objects),
     ("build", starting::build),
     ("ready", starting::ready),
     ("drift", operating::drift),
     ("shards", starting::shards),
+    ("patches", starting::patches),
     ("limits", refusals),
     ("image", image),
 ];

@@ -90,3 +90,12 @@ pub fn shards() -> Vec<Row> {
         Row::new("50 shards: peak memory", many.1).beside("5 shards", &few.1, Some(10.0)),
     ]
 }
+
+pub fn patches() -> Vec<Row> {
+    let home = tempfile::tempdir().unwrap();
+    let distribution = home.path().join("storage");
+    real_flux(home.path(), &distribution);
+    let [few, many] =
+        [50, 500].map(|count| Samples::times((0..5).map(|_| limits::time_of_patches(count, &distribution))));
+    vec![Row::new("`build instance` with 500 merge patches", many).beside("50 patches", &few, Some(10.0))]
+}
