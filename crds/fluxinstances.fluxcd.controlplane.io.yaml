@@ -574,6 +574,11 @@ spec:
                             type: object
                           description: Settings for single controllers, applied over those of spec.controllers.
                           type: object
+                        namespaces:
+                          description: The namespaces whose Flux objects go to this shard, whatever label each namespace has.
+                          items:
+                            type: string
+                          type: array
                         size:
                           description: In place of spec.cluster.size.
                           enum:

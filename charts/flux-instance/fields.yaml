@@ -123,6 +123,7 @@ sharding:
           serviceAccountAnnotations:
             (any): true
           tolerations: true
+      namespaces: true
       size: true
       version: true
   shards: true

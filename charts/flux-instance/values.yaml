@@ -9,7 +9,6 @@ instance:
   distribution:
     version: 2.x
     registry: ghcr.io/fluxcd
-    artifact: oci://ghcr.io/controlplaneio-fluxcd/flux-operator-manifests:latest
   components:
     - source-controller
     - kustomize-controller

@@ -4,6 +4,8 @@ fullnameOverride: ""
 commonLabels: {}
 commonAnnotations: {}
 installCRDs: true
+uninstallHook:
+  enabled: true
 
 image:
   repository: ghcr.io/flux-operator-rs/flux-operator

@@ -39,3 +39,16 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.kind }} {{ $labels.exported_namespace }}/{{ $labels.name }} is not ready."
+      # Each reconciliation passes through Unknown, and a Helm action may stay there for its whole timeout.
+      - alert: FluxObjectStuck
+        expr: max by (kind, exported_namespace, name) (flux_resource_info{ready="Unknown", suspended="False"})
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.kind }} {{ $labels.exported_namespace }}/{{ $labels.name }} has been neither ready nor failed for 30 minutes."
+      - alert: FluxInstanceSuspended
+        expr: max by (exported_namespace) (flux_instance_info{suspended="True"})
+        for: 2h
+        labels: {severity: warning}
+        annotations:
+          summary: The FluxInstance in {{ $labels.exported_namespace }} has been suspended for two hours, so Flux is neither repaired nor upgraded.

@@ -5,6 +5,7 @@
 //! | `missing` in its image | in ImagePullBackOff |
 //! | the annotation `test/crash` | in CrashLoopBackOff |
 //! | the node selector `test/absent` | unschedulable |
+//! | the container `detach`, of the chart's hook | run as a process, with its own account's token |
 //! | anything else | ready at once |
 
 use std::io::{BufRead, BufReader};
@@ -15,7 +16,7 @@ use reqwest::Method;
 
 use crate::api::{Api, path_of};
 use crate::controllers::Controllers;
-use crate::{Object, Value, json, text};
+use crate::{Object, Value, items, json, text};
 
 /// Stops when dropped.
 pub struct Kubelet(Arc<AtomicBool>);
@@ -50,6 +51,10 @@ fn follow(api: &Api, controllers: Option<&Controllers>) -> Option<()> {
         if pod.kind() != "Pod" || event["type"] == "DELETED" {
             continue;
         }
+        if pod["spec"]["containers"][0]["name"] == "detach" {
+            start_hook(api, pod);
+            continue;
+        }
         let (phase, is_ready, state) = fate(&pod);
         if let Some(controllers) = controllers.filter(|_| is_ready) {
             controllers.follow(api, &pod);
@@ -63,6 +68,27 @@ fn follow(api: &Api, controllers: Option<&Controllers>) -> Option<()> {
         }
     }
     Some(())
+}
+
+fn start_hook(api: &Api, pod: Object) {
+    let (api, path) = (api.clone(), format!("{}/status", path_of(&pod)));
+    let running = status(&pod, "Running", true, json!({"running": {}}));
+    if pod["status"]["phase"] != "Pending" || api.try_patch("kubelet", &path, &running).is_err() {
+        return;
+    }
+    std::thread::spawn(move || {
+        let account = text(&pod["spec"]["serviceAccountName"]);
+        let tokens = format!("/api/v1/namespaces/{}/serviceaccounts/{account}/token", pod.namespace());
+        let token = api.send(Method::POST, &tokens, "application/json", &json!({"spec": {}})).unwrap();
+        let home = tempfile::tempdir().unwrap();
+        let mut hook = crate::operator::cli(home.path());
+        hook.args(items(&pod["spec"]["containers"][0]["args"]).iter().map(text));
+        hook.args(["--kube-server", &api.server, "--kube-insecure-skip-tls-verify", "--kube-token"]);
+        let ended = crate::process::output(hook.arg(text(&token["status"]["token"])), "");
+        let code = ended.inspect_err(|error| eprintln!("the hook failed: {error}")).map_or(1, |_| 0);
+        let phase = if code == 0 { "Succeeded" } else { "Failed" };
+        let _ = api.try_patch("kubelet", &path, &status(&pod, phase, false, json!({"terminated": {"exitCode": code}})));
+    });
 }
 
 fn fate(pod: &Object) -> (&'static str, bool, Value) {

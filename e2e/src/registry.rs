@@ -26,6 +26,8 @@ pub enum Gate {
     AnonymousBearer,
     Down,
     Stalling,
+    /// Sends each layer in five pieces, with this pause before each.
+    Trickling(std::time::Duration),
     /// Changes a byte of each answer whose path has this in it.
     Tampering(&'static str),
     /// Never stops sending the answers whose path has this in it.
@@ -122,6 +124,14 @@ fn answer(
         Gate::Down => Ok(()),
         Gate::Stalling => reply.hang(),
         Gate::Basic if !has_password => reply.send(401, &[("www-authenticate", r#"Basic realm="test""#)], ""),
+        Gate::Trickling(pause) if is_hit("/blobs/") => {
+            let layer = request.forward(upstream).and_then(|answer| answer.bytes()).map_err(std::io::Error::other)?;
+            reply.start(200, &[("content-length", &layer.len().to_string())])?;
+            layer.chunks(layer.len().div_ceil(5)).try_for_each(|piece| {
+                std::thread::sleep(pause);
+                reply.0.write_all(piece)
+            })
+        }
         Gate::Flooding(part) if is_hit(part) => {
             reply.start(200, &[])?;
             loop {

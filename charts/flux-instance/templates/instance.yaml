@@ -7,6 +7,13 @@
 {{- with include "flux-instance.unknownInSpec" (dict "chart" . "spec" $spec) }}
 {{- $_ := set $annotations "fluxcd.controlplane.io/unknownValues" (trim .) }}
 {{- end }}
+{{- /* An instance that follows ControlPlane's artifact may have it from a default, so it goes only when a value says so. */}}
+{{- if and $spec.distribution (not (hasKey $spec.distribution "artifact")) (.Capabilities.APIVersions.Has "fluxcd.controlplane.io/v1") }}
+{{- $followed := lookup "fluxcd.controlplane.io/v1" "FluxInstance" .Release.Namespace "flux" | dig "spec" "distribution" "artifact" "" }}
+{{- if eq $followed "oci://ghcr.io/controlplaneio-fluxcd/flux-operator-manifests:latest" }}
+{{- $_ := set $spec.distribution "artifact" $followed }}
+{{- end }}
+{{- end }}
 {{- include "flux-instance.prune" $spec }}
 {{- if and (.Values.instance.distribution).verify (not ($spec.distribution).verify) }}
 {{- fail "instance.distribution.verify: all its values are empty, so nothing would be verified; fill it in, or leave it out" }}

@@ -42,3 +42,25 @@ namespace: {{ .Release.Namespace | quote }}
 {{- define "flux-operator.servesMetrics" -}}
 {{ if or (not .Values.hostNetwork) .Values.exposeMetrics .Values.serviceMonitor.create }}true{{ end }}
 {{- end }}
+
+{{/* The fields of a pod that say where and as whom it runs. */}}
+{{- define "flux-operator.placement" -}}
+{{- $tolerations := .Values.tolerations | default list }}
+{{- if .Values.hostNetwork }}
+{{- range list "node.kubernetes.io/not-ready" "node.kubernetes.io/network-unavailable" "node.cilium.io/agent-not-ready" "node.cloudprovider.kubernetes.io/uninitialized" "node-role.kubernetes.io/control-plane" }}
+{{- $tolerations = append $tolerations (dict "key" . "operator" "Exists") }}
+{{- end }}
+{{- end }}
+{{- $optional := dict "imagePullSecrets" .Values.image.pullSecrets "securityContext" .Values.podSecurityContext "hostNetwork" .Values.hostNetwork }}
+{{- $placement := dict "affinity" .Values.affinity "tolerations" (uniq $tolerations) "nodeSelector" .Values.nodeSelector "priorityClassName" .Values.priorityClassName }}
+{{- $fields := list }}
+{{- range $field, $value := merge $optional $placement }}
+{{- with $value }}{{ $fields = append $fields (toYaml (dict $field .)) }}{{ end }}
+{{- end }}
+{{- join "\n" $fields }}
+{{- end }}
+
+{{- define "flux-operator.image" -}}
+image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion | toString) | quote }}
+imagePullPolicy: {{ .Values.image.imagePullPolicy | default "IfNotPresent" }}
+{{- end }}

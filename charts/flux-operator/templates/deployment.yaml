@@ -4,12 +4,6 @@
 {{- $servesMetrics := include "flux-operator.servesMetrics" . }}
 {{- $workloadAPI := (.Values.spiffe).workloadAPI | default dict }}
 {{- $brokerAPI := (.Values.spiffe).brokerAPI | default dict }}
-{{- $tolerations := .Values.tolerations | default list }}
-{{- if .Values.hostNetwork }}
-{{- range list "node.kubernetes.io/not-ready" "node.kubernetes.io/network-unavailable" "node.cilium.io/agent-not-ready" "node.cloudprovider.kubernetes.io/uninitialized" "node-role.kubernetes.io/control-plane" }}
-{{- $tolerations = append $tolerations (dict "key" . "operator" "Exists") }}
-{{- end }}
-{{- end }}
 apiVersion: apps/v1
 kind: Deployment
 metadata: {{- include "flux-operator.namespacedMetadata" . | nindent 2 }}
@@ -32,13 +26,7 @@ spec:
       {{- end }}
     spec:
       serviceAccountName: {{ include "flux-operator.account" . | quote }}
-      {{- $optional := dict "imagePullSecrets" .Values.image.pullSecrets "securityContext" .Values.podSecurityContext "hostNetwork" .Values.hostNetwork }}
-      {{- $placement := dict "affinity" .Values.affinity "tolerations" (uniq $tolerations) "nodeSelector" .Values.nodeSelector "priorityClassName" .Values.priorityClassName }}
-      {{- range $field, $value := merge $optional $placement }}
-      {{- with $value }}
-      {{- toYaml (dict $field .) | nindent 6 }}
-      {{- end }}
-      {{- end }}
+      {{- include "flux-operator.placement" . | nindent 6 }}
       {{- if gt (int .Values.replicas) 1 }}
       topologySpreadConstraints:
         - topologyKey: kubernetes.io/hostname
@@ -49,8 +37,7 @@ spec:
       {{- end }}
       containers:
         - name: manager
-          image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion | toString) | quote }}
-          imagePullPolicy: {{ .Values.image.imagePullPolicy | default "IfNotPresent" }}
+          {{- include "flux-operator.image" . | nindent 10 }}
           args:
             - {{ printf "--log-level=%s" .Values.logLevel | quote }}
             {{- if .Values.hostNetwork }}

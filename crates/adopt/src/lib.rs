@@ -1,10 +1,13 @@
 //! Taking over what already runs: what that would lose, the FluxInstance that loses nothing, and
-//! the same for Helm releases and plain manifests.
+//! the same for Helm releases and plain manifests. [`portable`] is the way back out.
 
 pub mod check;
+mod copies;
 mod dropped;
 pub mod helm;
 mod loss;
+mod patch;
+pub mod portable;
 mod reproduce;
 mod review;
 mod settings;

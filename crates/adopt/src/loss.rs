@@ -127,7 +127,7 @@ impl Loss {
         let loss = |setting: String, harm| Self { object: before.id().to_string(), setting, harm };
         let lost = changes::between(&itemised(before), &itemised(after))
             .into_iter()
-            .filter(|change| takes_away(change) && (is_adoption || change.after.is_null()))
+            .filter(|change| takes_away(change) && (is_adoption || change.after.is_null() || loosens(before, change)))
             .map(|change| loss(shorten(&change.path), harm(before, &change).filter(|_| is_adoption)));
         let downgrade = downgrade(before, after).filter(|_| is_adoption);
         downgrade.map(|setting| loss(setting, Some(Harm::Downgrade))).into_iter().chain(lost).collect()
@@ -139,6 +139,11 @@ fn takes_away(Change { path, before, after }: &Change) -> bool {
         Some(list) => list.iter().any(|item| !items(after).contains(item)),
         None => !before.is_null() && before.as_object().is_none_or(|map| !map.is_empty()) && path != ".apiVersion",
     }
+}
+
+/// Whether a controller's flag that restricts it gets another value.
+fn loosens(object: &Object, change: &Change) -> bool {
+    !object.id().is_custom() && harm(object, change) == Some(Harm::Lockdown)
 }
 
 fn shorten(path: &str) -> String {

@@ -12,6 +12,7 @@ use flux_operator_api::v1::FluxInstance;
 use flux_operator_api::v1::UnknownFields;
 use flux_operator_apply::{Desired, DesiredSet, Planner, Step, crd};
 use flux_operator_cluster::{Cluster, FIELD_MANAGER, Resource, Selector};
+use flux_operator_flux::kustomization;
 use flux_operator_manifest::{Object, Release, tree};
 use flux_operator_render::Rendered;
 use flux_operator_render::v1::render;
@@ -19,6 +20,7 @@ use flux_operator_render::workload::{Image, component_of};
 use semver::Version;
 use serde_json::{Value, json};
 
+use crate::helm::ReleaseName;
 use crate::{Error, Loss};
 
 /// The Flux of one namespace.
@@ -91,7 +93,11 @@ impl Running {
             residue::remove_replicas(&mut spec);
         }
         let (_, plan) = self.try_out(&spec, release).await?;
-        add_patches(&mut spec, residue::own_patches(&plan));
+        let is_from_chart = self
+            .deployments
+            .iter()
+            .any(|deployment| deployment.label("helm.sh/chart").is_some() || ReleaseName::of(deployment).is_some());
+        add_patches(&mut spec, residue::own_patches(&plan, is_from_chart));
         let (rendered, mut plan) = self.try_out(&spec, release).await?;
         if !is_minimal {
             add_patches(&mut spec, residue::holding_patches(&plan, &rendered));
@@ -125,6 +131,9 @@ impl Running {
             warnings
                 .push(format!("some images are not those of Flux {}; check them before you upgrade", release.version));
         }
+        warnings.extend(self.deployments.iter().find_map(kustomization::owner_of).map(|owner| {
+            format!("{owner} applies Flux's own manifests, and would put back a controller that you drop from spec.components; after the adoption, delete those manifests from its repository")
+        }));
         for deployment in self.deployments.iter().map(Object::id).filter(|id| plan.iter().all(|step| step.id != *id)) {
             warnings
                 .push(format!("{deployment} has no place in a FluxInstance; it is left alone, and is not upgraded"));

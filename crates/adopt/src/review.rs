@@ -1,14 +1,17 @@
 //! What a plan means for those who installed the objects before us, and for those who use its CRDs.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use flux_operator_api::keys;
+use flux_operator_api::v1::Component;
 use flux_operator_apply::{Action, DesiredSet, Inventory, Policy, Step};
-use flux_operator_cluster::{Cluster, Error, Resource};
+use flux_operator_cluster::{Cluster, Error, Resource, Selector};
+use flux_operator_manifest::text::some_of;
 use flux_operator_manifest::tree::items;
 use flux_operator_manifest::{Object, ObjectId, digest};
 use flux_operator_render::rules::is_token_rule;
 
+use crate::copies::shared_controller;
 use crate::helm::ReleaseName;
 use crate::settings::{IDENTITY_GATE, has_identity_by_rbac};
 use crate::{Harm, Loss, dropped, switch};
@@ -26,6 +29,8 @@ pub struct Review {
     owning_helm_releases: BTreeSet<ObjectId>,
     /// Those of `losses` that hold a switch from another operator, whatever their harm.
     at_switch: Vec<Loss>,
+    /// The Deployments of others that run a controller on objects which the plan would give to ours too.
+    second_copies: BTreeMap<ObjectId, BTreeSet<Component>>,
 }
 
 impl Review {
@@ -97,10 +102,39 @@ impl Review {
         Ok(())
     }
 
+    /// Looks for other copies of the controllers: in Flux's namespace, and elsewhere by Flux's label. An overlap that
+    /// exists already is left alone, because holding every edit would not end it.
+    pub async fn add_second_copies(
+        &mut self,
+        cluster: &Cluster,
+        plan: &[Step],
+        objects: &DesiredSet,
+        inventory: &Inventory,
+    ) -> Result<(), Error> {
+        let written = plan.iter().filter(|step| step.id.is_deployment() && step.action != Action::Unchanged);
+        let written = Vec::from_iter(written.filter_map(|step| Some((step, objects.find(&step.id)?.object()))));
+        let Some((first, _)) = written.first() else { return Ok(()) };
+        let mut inspect = |other: Object| {
+            let id = other.id();
+            for (step, wanted) in written.iter().filter(|_| !objects.contains(&id) && !inventory.contains(&id)) {
+                let already = step.comparison.as_ref().and_then(|both| shared_controller(&both.before, &other));
+                if let (Some(component), None) = (shared_controller(wanted, &other), already) {
+                    self.second_copies.entry(id.clone()).or_default().insert(component);
+                }
+            }
+        };
+        let labelled = Selector::labels(format!("{}=flux", keys::PART_OF));
+        for (namespace, selector) in [(first.id.namespace.as_str(), Selector::default()), ("", labelled)] {
+            cluster.collection(Resource::deployments(), namespace).each(&selector, &mut inspect).await?;
+        }
+        Ok(())
+    }
+
     /// Whether the only cause for a hold is that users' objects would lose fields.
     pub fn is_about_objects(&self) -> bool {
         self.owning_helm_releases.is_empty()
             && self.at_switch.is_empty()
+            && self.second_copies.is_empty()
             && self.losses.iter().all(|loss| matches!(loss.harm, None | Some(Harm::FieldDropped)))
     }
 
@@ -109,6 +143,14 @@ impl Review {
         if let Some(ObjectId { namespace, name, .. }) = self.owning_helm_releases.first() {
             return Some(format!(
                 "The HelmRelease {namespace}/{name} would take Flux back. Suspend it, also in Git, before you delete it: flux -n {namespace} suspend helmrelease {name}"
+            ));
+        }
+        if let Some((id, components)) = self.second_copies.first_key_value() {
+            return Some(format!(
+                "Nothing was changed, because {id} runs {} already, and two copies would act on the same objects. Stop it, and keep whatever installed it from starting it again: kubectl -n {} scale deployment {} --replicas=0. Then reconcile the instance",
+                some_of(components),
+                id.namespace,
+                id.name,
             ));
         }
         let harmful: Vec<String> = self

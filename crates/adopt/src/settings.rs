@@ -79,9 +79,9 @@ fn respell_sync(object: &mut Object) {
     }
 }
 
-/// A container's flags with their values. Each feature gate is a flag of its own.
+/// A container's flags with their values. Each feature gate is a flag of its own, with its last value.
 pub(crate) fn flags(container: &Value, namespace: &str) -> Vec<(String, String)> {
-    let mut flags = Vec::new();
+    let mut flags: Vec<(String, String)> = Vec::new();
     let mut arguments = items(&container["args"]).iter().map(text).peekable();
     while let Some(argument) = arguments.next() {
         let (flag, value) = argument
@@ -89,7 +89,10 @@ pub(crate) fn flags(container: &Value, namespace: &str) -> Vec<(String, String)>
             .unwrap_or_else(|| (argument, arguments.next_if(|next| !next.starts_with('-')).unwrap_or("true")));
         if flag == "--feature-gates" {
             let gates = value.split(',').filter_map(|gate| gate.split_once('='));
-            flags.extend(gates.map(|(gate, state)| (format!("{GATES}{gate}"), state.to_owned())));
+            for (gate, state) in gates.map(|(gate, state)| (format!("{GATES}{gate}"), state.to_owned())) {
+                flags.retain(|(earlier, _)| *earlier != gate);
+                flags.push((gate, state));
+            }
         } else if flag == "--events-addr" {
             flags.push((flag.into(), value.replace("$(RUNTIME_NAMESPACE)", namespace).trim_end_matches('/').into()));
         } else {

@@ -36,6 +36,8 @@ pub const DELETION_POLICY: &str = "fluxcd.controlplane.io/deletionPolicy";
 pub const ACCEPT_LOSSES: &str = "fluxcd.controlplane.io/acceptLosses";
 /// Lets a held change of the root sync go ahead. Its value names that one change.
 pub const ACCEPT_ROOT_CHANGE: &str = "fluxcd.controlplane.io/acceptRootChange";
+/// Lets Flux go back to an earlier minor. Its value names that one downgrade.
+pub const ACCEPT_DOWNGRADE: &str = "fluxcd.controlplane.io/acceptDowngrade";
 /// The annotation in which the instance chart lists the values that are no field of the spec.
 pub const UNKNOWN_VALUES: &str = "fluxcd.controlplane.io/unknownValues";
 /// A new value of this annotation asks for a reconciliation.

@@ -15,7 +15,8 @@ use crate::drift::{self, fingerprint};
 use crate::order::{Stage, stage};
 use crate::plan::{has_stale_managed_fields, strategy_patch};
 use crate::{
-    Action, CONCURRENCY, Cause, Desired, DesiredSet, Error, Live, Planner, Step, changes, crd, establish, fields,
+    Action, CONCURRENCY, Cause, Desired, DesiredSet, Error, Live, Planner, Step, admission, changes, crd, establish,
+    fields,
 };
 
 /// Remembers what it has applied, so that an object that is as it was left costs no request.
@@ -35,6 +36,7 @@ struct Settled {
     resource: Resource,
     hash: String,
     fingerprint: String,
+    altered: Vec<changes::Change>,
 }
 
 /// A write that changed something.
@@ -202,11 +204,16 @@ impl Applier {
         self.settled.iter().map(|(id, settled)| (settled.resource.clone(), id.namespace.clone())).collect()
     }
 
+    /// The fields that admission has stored with another value than the applied one.
+    pub fn altered(&self) -> impl Iterator<Item = (&ObjectId, &changes::Change)> {
+        self.settled.iter().flat_map(|(id, settled)| settled.altered.iter().map(move |change| (id, change)))
+    }
+
     /// The objects that someone keeps changing back, who that is, and when to look again.
     pub fn contests(&self, now: Instant) -> impl Iterator<Item = (&ObjectId, &[String], Instant)> {
-        self.backoffs.iter().filter(move |(_, backoff)| now < backoff.ends()).filter_map(move |(id, backoff)| {
-            let resumes = backoff.resumes()?;
-            Some((id, backoff.managers.as_slice(), if now < resumes { resumes } else { backoff.ends() }))
+        self.backoffs.iter().filter_map(move |(id, backoff)| {
+            let (resumes, ends) = (backoff.resumes()?, backoff.ends().filter(|end| now < *end)?);
+            Some((id, backoff.managers.as_slice(), if now < resumes { resumes } else { ends }))
         })
     }
 
@@ -299,7 +306,9 @@ impl Applier {
 
     fn settle(&mut self, desired: &Desired, resource: Resource, live: Object) {
         let fingerprint = fingerprint(&live, self.planner.cluster.manager());
-        self.settled.insert(desired.id.clone(), Settled { resource, hash: desired.hash.clone(), fingerprint });
+        let is_spared = self.planner.spares_custom_objects && desired.id.is_custom();
+        let altered = if is_spared { Vec::new() } else { admission::altered(desired, &live) };
+        self.settled.insert(desired.id.clone(), Settled { resource, hash: desired.hash.clone(), fingerprint, altered });
         self.view().record(live);
     }
 

@@ -1,41 +1,49 @@
-//! Slowing down the repair of an object that another writer keeps changing back.
+//! Slowing down the repair of an object that other writers keep changing back.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
+
+use flux_operator_cluster::Contention;
 
 use crate::takeover::is_hand_edit;
 
-/// Drift that returns within this time of its repair counts as repeated.
-const QUIET: Duration = Duration::from_secs(30);
-const LONGEST_PAUSE: Duration = Duration::from_mins(5);
-const REPAIRS_AGAINST_A_CONTROLLER: u32 = 4;
 /// The limit for kubectl and for unknown writers. It is high because people retry, and a removal names no manager.
-const REPAIRS_AGAINST_A_PERSON: u32 = 100;
+const REPAIRS_AGAINST_ANYONE: u32 = 100;
+/// A writer may take a new name each time, so only a few are remembered.
+const MOST_MANAGERS: usize = 8;
 
-/// The repairs of one object that followed closely on each other.
+/// The repairs of one object that followed closely on each other, whoever caused them.
 #[derive(Clone, Debug)]
 pub(crate) struct DriftBackoff {
-    repairs: u32,
-    last: Instant,
+    against_controllers: Contention,
+    against_anyone: Contention,
     pub managers: Vec<String>,
 }
 
 impl DriftBackoff {
     pub fn after_repair(previous: Option<Self>, managers: Vec<String>, now: Instant) -> Self {
-        let running = previous.filter(|backoff| now < backoff.ends() && backoff.managers == managers);
-        Self { repairs: running.map_or(1, |backoff| backoff.repairs + 1), last: now, managers }
+        let mut backoff = previous.filter(|backoff| Some(now) < backoff.ends()).unwrap_or(Self {
+            against_controllers: Contention::default(),
+            against_anyone: Contention::allowing(REPAIRS_AGAINST_ANYONE),
+            managers: Vec::new(),
+        });
+        backoff.against_anyone.record(now);
+        if !managers.iter().all(|manager| is_hand_edit(manager)) {
+            backoff.against_controllers.record(now);
+        }
+        backoff.managers.retain(|known| !managers.contains(known));
+        backoff.managers.truncate(MOST_MANAGERS);
+        backoff.managers.extend(managers);
+        backoff.managers.sort();
+        backoff
     }
 
-    /// When the next repair is allowed, once the limit of repeated repairs is reached. Each pause is twice the one
-    /// before.
+    /// When the next repair is allowed, once a limit of repeated repairs is reached.
     pub fn resumes(&self) -> Option<Instant> {
-        let is_person = self.managers.iter().all(|manager| is_hand_edit(manager));
-        let limit = if is_person { REPAIRS_AGAINST_A_PERSON } else { REPAIRS_AGAINST_A_CONTROLLER };
-        let excess = self.repairs.checked_sub(limit)?;
-        Some(self.last + Duration::from_secs(1 << excess.min(10)).min(LONGEST_PAUSE))
+        self.against_controllers.resumes().max(self.against_anyone.resumes())
     }
 
-    pub fn ends(&self) -> Instant {
-        self.resumes().unwrap_or(self.last) + QUIET
+    pub fn ends(&self) -> Option<Instant> {
+        self.against_controllers.ends().max(self.against_anyone.ends())
     }
 }
 
@@ -44,15 +52,17 @@ mod tests {
     use super::*;
 
     #[test]
-    fn pauses_double_and_a_quiet_spell_ends_them() {
-        let (mut now, mut backoff, mut pauses) = (Instant::now(), None, Vec::new());
-        for _ in 0..14 {
-            let next = DriftBackoff::after_repair(backoff, vec!["autoscaler".into()], now);
-            pauses.push(next.resumes().map_or(0, |resumes| (resumes - now).as_secs()));
-            now = next.resumes().unwrap_or(now);
-            backoff = Some(next);
+    fn writers_that_take_turns_are_counted_together() {
+        for (turns, expected) in
+            [(&["a"][..], 4), (&["a", "b"], 4), (&["a", "kubectl-edit"], 7), (&["kubectl-edit", "kubectl-set"], 100)]
+        {
+            let (now, mut backoff) = (Instant::now(), None);
+            let first_pause = turns.iter().cycle().take(200).position(|manager| {
+                let next = DriftBackoff::after_repair(backoff.take(), vec![(*manager).into()], now);
+                backoff.insert(next).resumes().is_some()
+            });
+            assert_eq!(first_pause, Some(expected - 1), "{turns:?}");
+            assert_eq!(backoff.unwrap().managers, turns);
         }
-        assert_eq!(pauses, [0, 0, 0, 1, 2, 4, 8, 16, 32, 64, 128, 256, 300, 300]);
-        assert_eq!(DriftBackoff::after_repair(backoff, vec!["autoscaler".into()], now + QUIET).resumes(), None);
     }
 }

@@ -4,6 +4,7 @@
 //! It serves any owner. The identity and the field manager are those of the client that a
 //! [`Planner`] is given, and the rules that suit only an installation of Flux are in its [`Policy`].
 
+pub mod admission;
 mod applier;
 mod backoff;
 pub mod changes;
@@ -33,6 +34,7 @@ pub use migrate::{Migrator, Progress};
 pub use plan::{Action, Comparison, Planner, Step};
 pub use policy::Policy;
 pub use prune::{PruneCandidate, Retention};
+pub use takeover::hand_over;
 
 /// How many objects are worked on at once.
 const CONCURRENCY: usize = 8;

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use flux_operator_cluster::{Cluster, Collection, Error as ClusterError, Patch, Resource};
+use flux_operator_flux::is_flux_object;
 use flux_operator_manifest::{Object, ObjectId, tree};
 use futures::{StreamExt, TryStreamExt, stream};
 use serde::Serialize;
@@ -11,7 +12,7 @@ use serde_json::{Value, json};
 use crate::changes::{self, Change};
 use crate::crd::{self, KeepNewer};
 use crate::forecast::{self, Owners};
-use crate::{CONCURRENCY, Cause, Desired, DesiredSet, Error, Policy, fields, takeover};
+use crate::{CONCURRENCY, Cause, Desired, DesiredSet, Error, Policy, admission, fields, takeover};
 
 /// How objects are applied. The planner and the applier share it, so that they agree.
 #[derive(Clone)]
@@ -54,6 +55,8 @@ pub struct Step {
     pub changes: Vec<Change>,
     /// For an object that exists and would be written.
     pub comparison: Option<Box<Comparison>>,
+    /// The values that admission would store in place of the wanted ones.
+    pub altered: Vec<Change>,
     /// For an unchanged object: where it is served, and what it is.
     pub(crate) as_found: Option<(Resource, Object)>,
 }
@@ -74,7 +77,14 @@ impl Step {
     }
 
     fn unchecked(desired: &Desired, action: Action) -> Self {
-        Self { id: desired.id.clone(), action, changes: Vec::new(), comparison: None, as_found: None }
+        Self {
+            id: desired.id.clone(),
+            action,
+            changes: Vec::new(),
+            comparison: None,
+            altered: Vec::new(),
+            as_found: None,
+        }
     }
 
     fn writing(planner: &Planner, desired: &Desired, mut before: Object, mut after: Object) -> Self {
@@ -156,6 +166,9 @@ impl Planner {
             {
                 self.estimate(desired).await.map_err(Cause::from)
             }
+            Err(Cause::Cluster(error)) if self.policy.plans_past_admission && is_flux_object(&desired.id) => {
+                self.plan_past(desired, error).await.map_err(Cause::from)
+            }
             other => other,
         };
         step.map_err(Error::on(&desired.id))
@@ -165,13 +178,29 @@ impl Planner {
         let resource = set.resource_of(&self.cluster, desired).await?;
         let objects = self.cluster.collection(resource.clone(), &desired.id.namespace).dry_run();
         let Some(live) = objects.get(&desired.id.name).await? else {
-            objects.patch(&desired.id.name, Patch::Apply(&desired.json)).await?;
-            return Ok(Step::unchecked(desired, Action::Create));
+            let created = objects.patch(&desired.id.name, Patch::Apply(&desired.json)).await?;
+            return Ok(Step {
+                altered: admission::altered(desired, &created),
+                ..Step::unchecked(desired, Action::Create)
+            });
         };
-        Ok(match self.predict(&objects, desired, &live).await? {
-            Some(result) => Step::writing(self, desired, live, result),
-            None => Step { as_found: Some((resource, live)), ..Step::unchecked(desired, Action::Unchanged) },
+        let predicted = self.predict(&objects, desired, &live).await?;
+        let altered = admission::altered(desired, predicted.as_ref().unwrap_or(&live));
+        Ok(match predicted {
+            Some(result) => Step { altered, ..Step::writing(self, desired, live, result) },
+            None => Step { altered, as_found: Some((resource, live)), ..Step::unchecked(desired, Action::Unchanged) },
         })
+    }
+
+    /// Estimates the step if the refusal is no verdict on what changes. The real write then fails by itself.
+    async fn plan_past(&self, desired: &Desired, error: ClusterError) -> Result<Step, ClusterError> {
+        let says = |words| error.to_string().contains(words);
+        let is_outage = says("failed calling webhook");
+        if !is_outage && !says("denied") {
+            return Err(error);
+        }
+        let step = self.estimate(desired).await?;
+        if is_outage || (step.action != Action::Create && !step.changes_spec()) { Ok(step) } else { Err(error) }
     }
 
     /// Estimates the step for an object that the API server cannot dry-run yet, so that its losses can still be

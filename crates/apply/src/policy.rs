@@ -23,6 +23,8 @@ pub struct Policy {
     pub keeps_namespaces: bool,
     /// Whether a Kustomization's pruning is turned off before it is deleted, so that its workloads stay.
     pub orphans_workloads: bool,
+    /// Whether a plan goes on past a Flux object that admission cannot check, or refuses although its spec stays.
+    pub plans_past_admission: bool,
 }
 
 impl Policy {
@@ -45,6 +47,7 @@ impl Policy {
             guards_crds: true,
             keeps_namespaces: true,
             orphans_workloads: true,
+            plans_past_admission: true,
         }
     }
 

@@ -58,6 +58,13 @@ pub(crate) fn claim(live: &Object, manager: &str, policy: &Policy, override_mana
     Some(fields::in_version(&result, live.api_version()))
 }
 
+/// The managedFields in which what `manager` has applied belongs to `heir`. `None` if it has applied nothing.
+pub fn hand_over(live: &Object, manager: &str, heir: &str) -> Option<Vec<Value>> {
+    let mut all = entries(live).to_vec();
+    tree::set(all.iter_mut().find(|entry| fields::is_apply_by(entry, manager))?, &[], "manager", heir);
+    Some(fields::in_version(&all, live.api_version()))
+}
+
 /// The parts of a manager's entry that it keeps. One that `is_replaced` keeps less than a hand edit does.
 fn spared_paths(live: &Object, is_replaced: bool) -> Vec<&'static [&'static str]> {
     let mut spared = vec![SUSPEND];

@@ -3,6 +3,7 @@
 pub mod adopt;
 pub mod build;
 pub mod delete;
+pub mod detach;
 pub mod diff;
 pub mod distribution;
 pub mod export;

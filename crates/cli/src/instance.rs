@@ -1,11 +1,14 @@
 //! What the verbs that act on an instance share: its name, annotating it, and waiting for it.
 
+use std::time::{Duration, Instant};
+
 use anyhow::{bail, ensure};
 use clap::{ArgAction, Args, Subcommand};
 use flux_operator_api::condition::{READY, STALLED};
 use flux_operator_api::v1::{DeletionPolicy, is_suspended};
 use flux_operator_api::{NAME, keys};
 use flux_operator_cluster::{Deletion, Patch};
+use flux_operator_controller::deletion::detach;
 use flux_operator_manifest::Object;
 use flux_operator_manifest::tree::text;
 use serde_json::{Value, json};
@@ -14,6 +17,9 @@ use crate::target::Session;
 use crate::terminal;
 
 const UNSEEN: &str = "the operator has not looked at the instance yet; is it running in this namespace?";
+pub const NO_OPERATOR: &str = "No operator is running, so the status may be out of date";
+/// How long a deletion waits for the operator to take it up, before this program carries it out.
+const LONGEST_SILENCE: Duration = Duration::from_secs(10);
 
 #[derive(Subcommand)]
 pub enum Noun<T: Args> {
@@ -57,11 +63,20 @@ pub fn consequence(policy: DeletionPolicy) -> &'static str {
 pub async fn delete(session: &Session, instance: &Object, wait: bool) -> anyhow::Result<()> {
     session.instances().delete(instance, Deletion::SameObject).await?;
     if wait {
+        let began = Instant::now();
         let check = async || {
-            let remaining =
-                session.find_instance(instance.name()).await?.filter(|remaining| remaining.uid() == instance.uid());
-            Ok(remaining
-                .map(|remaining| current_ready(&remaining).map_or(UNSEEN, |ready| text(&ready["message"])).to_owned()))
+            let remaining = session.find_instance(instance.name()).await?;
+            let Some(remaining) = remaining.filter(|remaining| remaining.uid() == instance.uid()) else {
+                return Ok(None);
+            };
+            let ready = current_ready(&remaining);
+            // An operator that takes no Lease shows only by what it does.
+            if (ready.is_none() && began.elapsed() > LONGEST_SILENCE) || session.lacks_operator().await {
+                let awaited =
+                    detach(&session.cluster, &remaining).await.unwrap_or_else(|failure| Some(failure.message));
+                return Ok(awaited.or(Some("Waiting for the instance's other finalizers".into())));
+            }
+            Ok(Some(ready.map_or(UNSEEN, |ready| text(&ready["message"])).to_owned()))
         };
         session.wait(check).await?;
     }
@@ -86,6 +101,9 @@ pub async fn wait_until_ready(session: &Session, name: &str) -> anyhow::Result<(
             bail!("{}: {message}", text(&ready["reason"]));
         }
         let is_ready = ready["status"] == "True" && (!is_forced || is_handled(keys::FORCE_AT, "lastHandledForceAt"));
+        if is_ready && session.lacks_operator().await {
+            return Ok(Some(NO_OPERATOR.into()));
+        }
         if is_ready {
             terminal::done(message);
         }

@@ -15,7 +15,7 @@ mod terminal;
 
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::commands::*;
 use crate::instance::{Name, Noun};
@@ -41,7 +41,7 @@ enum Verb {
     /// Show the instance or its shards
     #[command(subcommand)]
     Get(get::Get),
-    /// Print the report
+    /// Print the report or the instance
     #[command(subcommand)]
     Export(export::Export),
     /// Ask for a reconciliation now
@@ -59,6 +59,9 @@ enum Verb {
     /// Delete the instance, and what its deletion policy says
     #[command(subcommand, after_help = "Example:\n  flux-operator delete instance flux --with-suspend")]
     Delete(Noun<delete::Delete>),
+    /// Once the operator is removed: finish the instance's deletion, or let it be deleted without one
+    #[command(subcommand, after_help = "Example:\n  flux-operator detach instance flux")]
+    Detach(Noun<Name>),
     /// Show what the operator would do with a FluxInstance; it writes nothing
     #[command(
         subcommand,
@@ -81,8 +84,19 @@ enum Verb {
     Completion { shell: clap_complete::Shell },
 }
 
+/// The command line, in which each noun without a text of its own has that of its verb.
+fn command() -> clap::Command {
+    Cli::command().mut_subcommands(|verb| {
+        let (about, examples) = (verb.get_about().cloned(), verb.get_after_help().cloned());
+        verb.mut_subcommands(|noun| match (noun.get_after_help(), &about, &examples) {
+            (None, Some(about), Some(examples)) => noun.about(about.clone()).after_help(examples.clone()),
+            _ => noun,
+        })
+    })
+}
+
 fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let cli = Cli::from_arg_matches(&command().get_matches()).unwrap_or_else(|error| error.exit());
     // `diff` and `adopt check` exit with 1 to report a finding, so their errors exit with 2.
     let failure = if matches!(cli.verb, Some(Verb::Diff(_) | Verb::Adopt(adopt::Verb::Check { .. }))) { 2 } else { 1 };
     flux_operator_runtime::block_on(run(cli)).unwrap_or_else(|error| {
@@ -104,10 +118,11 @@ async fn run(cli: Cli) -> anyhow::Result<ExitCode> {
         Some(Verb::Resume(Noun::Instance(verb))) => verb.run(&target).await,
         Some(Verb::Wait(Noun::Instance(name))) => wait::run(name, &target).await,
         Some(Verb::Delete(Noun::Instance(verb))) => verb.run(&target).await,
+        Some(Verb::Detach(Noun::Instance(name))) => detach::run(name, &target).await,
         Some(Verb::Version(verb)) => verb.run(&target).await,
         Some(Verb::Completion { shell }) => {
             let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Cli::command(), "flux-operator", &mut script);
+            clap_complete::generate(shell, &mut command(), "flux-operator", &mut script);
             Ok(terminal::print(&String::from_utf8_lossy(&script))?)
         }
         Some(Verb::Diff(Noun::Instance(verb))) => return verb.run(&target).await,

@@ -77,6 +77,11 @@ impl Session {
         })
     }
 
+    /// Whether it is certain that no operator runs in the namespace.
+    pub async fn lacks_operator(&self) -> bool {
+        flux_operator_controller::presence::is_absent(&self.cluster, &self.namespace).await
+    }
+
     /// Repeats `check` until it returns `None`. Any other answer says what is still awaited, and is shown.
     pub async fn wait(&self, check: impl AsyncFn() -> anyhow::Result<Option<String>>) -> anyhow::Result<()> {
         let (deadline, mut shown) = (Instant::now() + self.timeout, String::new());

@@ -15,6 +15,7 @@ use oci_client::client::{Config, ImageLayer};
 use oci_client::errors::OciDistributionError;
 use oci_client::manifest::{OciDescriptor, OciImageManifest};
 use semver::Version;
+use tokio::time::{Instant, timeout_at};
 
 pub use access::{Access, Proxy};
 pub use artifact::Artifact;
@@ -27,6 +28,8 @@ use crate::{Distribution, Error};
 
 /// Thirty releases of Flux pack to under 2 MiB.
 const MAX_LAYER: u64 = 32 << 20;
+/// A download goes on for as long as this much arrives within each time limit.
+const LEAST_PROGRESS: u64 = 1024;
 const MAX_TAG_PAGES: usize = 50;
 const CONFIG_TYPE: &str = "application/vnd.cncf.flux.config.v1+json";
 const LAYER_TYPE: &str = "application/vnd.cncf.flux.content.v1.tar+gzip";
@@ -43,10 +46,20 @@ pub struct Pulled {
 impl Artifact {
     /// Downloads the artifact, unless its digest is still `known`. A signature is checked first.
     pub async fn pull(&self, access: &Access, known: Option<&str>) -> Result<Option<Pulled>, Error> {
+        self.pull_with(access, known, || {}).await
+    }
+
+    /// As [`Self::pull`], and calls `on_download` if it comes to a download.
+    pub async fn pull_with(
+        &self,
+        access: &Access,
+        known: Option<&str>,
+        on_download: impl FnOnce(),
+    ) -> Result<Option<Pulled>, Error> {
         if known.is_some() && self.0.digest() == known {
             return Ok(None);
         }
-        within(access.timeout, async {
+        let find = async {
             let mut session = Session::open(&self.0, access).await?;
             let name = self.0.digest().or(self.0.tag()).unwrap_or("latest");
             if known.is_some() && session.claimed_digest(name).await?.as_deref() == known {
@@ -59,15 +72,21 @@ impl Artifact {
             if let Some(signer) = &access.signer {
                 signatures::verify(&mut session, signer, &digest).await?;
             }
-            let distribution =
-                Distribution::from_archive(self.download(&mut session, &first_layer(&manifest)?).await?)?;
-            Ok(Some(Pulled { digest, distribution }))
-        })
-        .await
+            Ok(Some((session, first_layer(&manifest)?, digest)))
+        };
+        let Some((mut session, layer, digest)) = within(access.timeout, find).await? else { return Ok(None) };
+        on_download();
+        let distribution = Distribution::from_archive(self.download(&mut session, &layer, access.timeout).await?)?;
+        Ok(Some(Pulled { digest, distribution }))
     }
 
     /// Spools a layer to a file that has no name, and so never outlives the process.
-    async fn download(&self, session: &mut Session<'_>, layer: &OciDescriptor) -> Result<std::fs::File, Error> {
+    async fn download(
+        &self,
+        session: &mut Session<'_>,
+        layer: &OciDescriptor,
+        timeout: Duration,
+    ) -> Result<std::fs::File, Error> {
         use std::io::Write;
         if layer.urls.as_ref().is_some_and(|urls| !urls.is_empty()) {
             return Err(Error::Content("its layer lists other URLs to fetch, which is not allowed".into()));
@@ -77,13 +96,22 @@ impl Artifact {
         };
         let mut room = u64::try_from(layer.size).ok().filter(|size| *size <= MAX_LAYER).ok_or_else(too_large)?;
         let mut file = tempfile::tempfile().map_err(Error::at(std::env::temp_dir()))?;
-        session.check_blob(&layer.digest).await?;
+        let open = async {
+            session.check_blob(&layer.digest).await?;
+            session.client().await?.pull_blob_stream(&self.0, layer).await.map_err(registry_error)
+        };
         // The stream ends in an error if the bytes do not have the layer's digest.
-        let mut stream = session.client().await?.pull_blob_stream(&self.0, layer).await.map_err(registry_error)?;
-        while let Some(chunk) = stream.next().await {
+        let mut stream = within(timeout, open).await?;
+        let stalled =
+            |_| Error::Registry(format!("the registry sent less than {LEAST_PROGRESS} bytes within {timeout:?}"));
+        let (mut deadline, mut room_then) = (Instant::now() + timeout, room);
+        while let Some(chunk) = timeout_at(deadline, stream.next()).await.map_err(stalled)? {
             let chunk = chunk.map_err(registry_error)?;
             room = room.checked_sub(chunk.len() as u64).ok_or_else(too_large)?;
             file.write_all(&chunk).map_err(Error::at(std::env::temp_dir()))?;
+            if room_then - room >= LEAST_PROGRESS {
+                (deadline, room_then) = (Instant::now() + timeout, room);
+            }
         }
         Ok(file)
     }

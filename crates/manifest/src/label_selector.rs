@@ -28,20 +28,36 @@ impl LabelSelector {
         requirements.map(|requirement| parse_requirement(requirement.trim())).collect::<Result<_, _>>().map(Self)
     }
 
+    /// Whether any labels at all could meet the requirements. A comparison of numbers is taken to be possible.
+    pub fn can_match(&self) -> bool {
+        let is_possible = |key: &String| {
+            let tests = || self.0.iter().filter(|(own, _)| own == key).map(|(_, test)| test);
+            let listed = tests().flat_map(|test| if let Test::In(set) = test { &set[..] } else { &[] });
+            // No selector can name the last of these values.
+            let mut values = listed.map(|value| Some(value.as_str())).chain([None, Some("?")]);
+            values.any(|value| tests().all(|test| matches!(test, Test::Above(_) | Test::Below(_)) || test.holds(value)))
+        };
+        self.0.iter().all(|(key, _)| is_possible(key))
+    }
+
     /// Whether every requirement holds. `label` gives the value of a key.
     pub fn matches(&self, label: impl Fn(&str) -> Option<String>) -> bool {
-        self.0.iter().all(|(key, test)| {
-            let value = label(key);
-            let number = || value.as_ref().and_then(|value| value.parse::<i64>().ok());
-            match test {
-                Test::Exists => value.is_some(),
-                Test::Absent => value.is_none(),
-                Test::In(set) => value.is_some_and(|value| set.contains(&value)),
-                Test::NotIn(set) => value.is_none_or(|value| !set.contains(&value)),
-                Test::Above(bound) => number().is_some_and(|number| number > *bound),
-                Test::Below(bound) => number().is_some_and(|number| number < *bound),
-            }
-        })
+        self.0.iter().all(|(key, test)| test.holds(label(key).as_deref()))
+    }
+}
+
+impl Test {
+    fn holds(&self, value: Option<&str>) -> bool {
+        let number = || value.and_then(|value| value.parse::<i64>().ok());
+        let is_in = |set: &[String]| set.iter().any(|own| Some(own.as_str()) == value);
+        match self {
+            Self::Exists => value.is_some(),
+            Self::Absent => value.is_none(),
+            Self::In(set) => is_in(set),
+            Self::NotIn(set) => !is_in(set),
+            Self::Above(bound) => number().is_some_and(|number| number > *bound),
+            Self::Below(bound) => number().is_some_and(|number| number < *bound),
+        }
     }
 }
 

@@ -1,4 +1,4 @@
-//! The task that copies a namespace's shard label to its Flux objects. It never blocks the reconcile.
+//! The task that labels the Flux objects of a namespace for its shard. It never blocks the reconcile.
 
 mod index;
 
@@ -19,7 +19,7 @@ use serde_json::json;
 use tokio::sync::{Notify, watch};
 
 use self::index::{AssignmentIndex, Move};
-use crate::messages::{self, AssignmentConfig, AssignmentProgress, Findings};
+use crate::messages::{self, AssignmentConfig, AssignmentProgress, Findings, Reassignment};
 use crate::shards::{Layout, labels};
 
 /// Every move makes a controller reconcile, so a namespace's objects go in batches with pauses.
@@ -40,6 +40,7 @@ pub struct Assigner {
     pub config: ConfigReceiver,
     pub findings: watch::Sender<Findings>,
     pub report_is_stale: Arc<Notify>,
+    pub announce: Box<dyn Fn(Reassignment)>,
 }
 
 pub async fn assign(assigner: &Assigner) -> Infallible {
@@ -73,6 +74,8 @@ async fn follow(assigner: &Assigner, mut config: AssignmentConfig, configs: &mut
         for (rank, event) in std::iter::from_fn(|| events.next().now_or_never().flatten()).take(20 * BATCH) {
             index.observe(&config, rank, event);
         }
+        index.take_reassignments(&config).into_iter().for_each(&assigner.announce);
+        index.resume_restoring(&config, Instant::now());
         // Failed moves are retried only when no others are due, or they could starve those.
         if retry.take_if(|at| *at <= Instant::now() && !index.has_moves()).is_some() {
             index.reconsider(&config);
@@ -87,7 +90,7 @@ async fn follow(assigner: &Assigner, mut config: AssignmentConfig, configs: &mut
             failure = outcomes.into_iter().find_map(Result::err).or(failure);
             next_batch = Instant::now() + PAUSE;
         }
-        let is_busy = index.has_work() || retry.is_some();
+        let is_busy = index.has_work() || retry.is_some() || index.restores_at().is_some();
         if !is_busy {
             backoff.reset();
         }
@@ -104,7 +107,7 @@ async fn follow(assigner: &Assigner, mut config: AssignmentConfig, configs: &mut
         if !index.has_work() && index.take_has_moved() {
             assigner.report_is_stale.notify_one();
         }
-        let wake_at = index.has_moves().then_some(next_batch).or(retry);
+        let wake_at = index.has_moves().then_some(next_batch).or(retry.into_iter().chain(index.restores_at()).min());
         tokio::select! {
             Some((rank, event)) = events.next() => index.observe(&config, rank, event),
             Ok(()) = configs.changed() => {

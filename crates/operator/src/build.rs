@@ -19,7 +19,13 @@ pub fn build_instance(
     let versions = distribution.versions().map_err(|error| to_field_error(&error, origin))?;
     let newest = environment.running.map_or(NEWEST_KNOWN, |running| running.max(NEWEST_KNOWN));
     let choose = |range: &str| range.parse::<VersionRange>()?.select(&versions, newest);
-    let main = choose(&instance.spec.distribution.version).map_err(|error| to_field_error(&error, origin))?;
+    let main = choose(&instance.spec.distribution.version).map_err(|error| match error {
+        Error::NoMatch { .. } if instance.spec.distribution.artifact.is_none() => FieldError::new(
+            "spec.distribution.version",
+            format!("{error}. For other releases, set spec.distribution.artifact"),
+        ),
+        error => to_field_error(&error, origin),
+    })?;
     let mut chosen = BTreeMap::new();
     for (shard, own) in instance
         .spec

@@ -17,6 +17,8 @@ pub struct Failure {
     pub retry: Retry,
     /// The object that caused the failure. When it is replaced or deleted, a failed change is retried at once.
     pub blocker: Option<Box<ObjectId>>,
+    /// Whether only the spec's version was refused, and the rest of it is applied.
+    pub(crate) is_rest_applied: bool,
 }
 
 /// These names are the `reason` of conditions and events, and a label of metrics.
@@ -83,7 +85,12 @@ impl Reason {
 impl Failure {
     /// A failure that no one object is the cause of.
     pub fn new(reason: Reason, retry: Retry, message: impl ToString) -> Self {
-        Self { reason, message: message.to_string(), retry, blocker: None }
+        Self { reason, message: message.to_string(), retry, blocker: None, is_rest_applied: false }
+    }
+
+    /// Whether it is the root sync's, and so says nothing about the controllers.
+    pub(crate) fn is_about_root(&self) -> bool {
+        self.blocker.as_deref().is_some_and(flux_operator_flux::is_flux_object)
     }
 
     pub(crate) fn rolled_back(message: &str) -> Self {

@@ -2,6 +2,7 @@
 //!
 //! `change`, `rollout` and `status` decide, and do no I/O. The others read or write.
 
+mod alerts;
 mod apply;
 mod artifact;
 mod change;
@@ -10,11 +11,13 @@ mod context;
 mod delivery;
 pub mod downgrade;
 pub mod environment;
-mod finalize;
+pub mod finalize;
 #[cfg(test)]
 mod fixtures;
+mod handover;
 mod health;
 mod inputs;
+mod keeper;
 mod local;
 mod observe;
 mod observed;
@@ -22,7 +25,7 @@ mod placement;
 pub mod policy;
 pub mod propose;
 mod reconcile;
-mod results;
+pub mod results;
 mod rollout;
 pub mod root;
 pub mod state;

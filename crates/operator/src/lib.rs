@@ -4,12 +4,14 @@
 mod assigner;
 mod build;
 mod compat;
+pub mod deletion;
 mod failure;
 mod instance;
 mod messages;
 mod metrics;
 mod options;
 mod ownership;
+pub mod presence;
 pub mod preview;
 pub mod referenced;
 mod report;

@@ -1,6 +1,6 @@
 //! What the reconcile, the report and the shard assigner tell each other. None of them imports another.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use flux_operator_api::condition::ConditionDraft;
@@ -15,6 +15,7 @@ use crate::shards::{Layout, ShardReport};
 pub struct Findings {
     pub resource_sets: Option<ConditionDraft>,
     pub foreign_controllers: Vec<ObjectId>,
+    pub is_openshift: bool,
     pub shards: Arc<ShardReport>,
     pub assignment: AssignmentProgress,
 }
@@ -32,7 +33,10 @@ pub fn update<T: Clone + PartialEq>(channel: &watch::Sender<T>, change: impl FnO
 #[derive(Clone, Debug, PartialEq)]
 pub struct AssignmentConfig {
     pub layout: Layout,
-    pub assigns: bool,
+    /// Whether the label on a namespace chooses its shard.
+    pub follows_labels: bool,
+    /// The shard of each namespace that the spec lists. It wins over the label.
+    pub listed: BTreeMap<String, String>,
     /// The shards that can take objects now.
     pub ready: BTreeSet<String>,
     pub kinds: Vec<Resource>,
@@ -43,7 +47,7 @@ pub struct AssignmentConfig {
 impl AssignmentConfig {
     /// The shard label, if namespaces are assigned.
     pub fn key(&self) -> Option<&str> {
-        self.layout.key.as_deref().filter(|_| self.assigns)
+        self.layout.key.as_deref().filter(|_| self.follows_labels || !self.listed.is_empty())
     }
 }
 
@@ -56,4 +60,12 @@ pub enum AssignmentProgress {
     /// Objects wait for this shard to become ready.
     Waiting(String),
     Failed(String),
+}
+
+/// A namespace that has been given another shard.
+#[derive(Debug, PartialEq)]
+pub struct Reassignment {
+    pub namespace: String,
+    pub from: String,
+    pub to: String,
 }

@@ -3,6 +3,7 @@
 use flux_operator_api::{NAME, keys};
 use flux_operator_apply::Policy;
 use flux_operator_cluster::{Cluster, Error, Resource, Selector};
+use flux_operator_flux::{group, kustomization};
 use flux_operator_manifest::{Object, ObjectId};
 use flux_operator_render::workload::likely_component;
 
@@ -32,5 +33,18 @@ pub async fn foreign_controllers(cluster: &Cluster, namespace: &str) -> Result<V
         found.extend((is_flux && !is_ours(&deployment, namespace)).then(|| deployment.id()));
     };
     cluster.collection(Resource::deployments(), namespace).each(&Selector::default(), inspect).await?;
+    Ok(found)
+}
+
+/// The Kustomizations whose inventory has one of these objects, and whose repository therefore has a copy of it.
+pub async fn kustomizations_listing(cluster: &Cluster, ids: &[ObjectId]) -> Result<Vec<ObjectId>, Error> {
+    let (wanted, mut found) = (Vec::from_iter(ids.iter().map(ObjectId::to_inventory)), Vec::new());
+    let inspect = |one: Object| {
+        found
+            .extend(kustomization::inventory(&one).any(|(id, _)| wanted.iter().any(|own| own == id)).then(|| one.id()));
+    };
+    if !ids.is_empty() {
+        cluster.each_of_kind(group::KUSTOMIZE, "Kustomization", &Selector::default(), inspect).await?;
+    }
     Ok(found)
 }

@@ -6,14 +6,16 @@ use flux_operator_adopt::Loss;
 use flux_operator_api::v1::FluxInstance;
 use flux_operator_api::{GROUP, NAME, keys};
 use flux_operator_apply::changes::Change;
-use flux_operator_apply::{Action, Applier, DesiredSet, Inventory, Planner, PruneCandidate, Step, crd};
+use flux_operator_apply::{Action, Applier, DesiredSet, Inventory, Planner, PruneCandidate, Step, admission, crd};
 use flux_operator_cluster::{Cache, Cluster, Error, FIELD_MANAGER, Resource, Selector};
 use flux_operator_distribution::Distribution;
 use flux_operator_flux::{is_flux_object, kustomization};
 use flux_operator_health as health;
+use flux_operator_manifest::tree::items;
 use flux_operator_manifest::{Minor, Object, ObjectId};
 use flux_operator_render::Environment;
 use flux_operator_render::versions::DELETION_POLICY;
+use flux_operator_render::workload::Image;
 use serde::Serialize;
 
 use crate::build::build_instance;
@@ -160,6 +162,11 @@ impl Preview {
             Some(live) => (Stored::load(cluster, &live).await?, live),
             None => (None, Object::default()),
         };
+        if let Some(token) =
+            live.annotation(keys::ACCEPT_DOWNGRADE).filter(|_| object.annotation(keys::ACCEPT_DOWNGRADE).is_none())
+        {
+            object.set_annotation(keys::ACCEPT_DOWNGRADE, token);
+        }
         let mut environment = read_environment(cluster, &request, stored.as_ref()).await?;
         environment.running =
             running_minor(cluster, &object, stored.as_ref().map(|stored| &stored.state), &(&live).into()).await?;
@@ -195,11 +202,16 @@ impl Preview {
         let wanted =
             Wanted { objects: &objects, layout: &Layout::of(&objects), is_preview: true, keeps_old_root: false };
         preview.add_removals(&planner, namespace, wanted, &inventory).await?;
+        preview.warnings.extend(plan.iter().flat_map(|step| {
+            step.altered.iter().map(|change| format!("after admission, {}", admission::describe(&step.id, change)))
+        }));
+        preview.lost.extend(plan.iter().filter_map(|step| lost_image(step, &live)));
         preview.add_migrations(&planner, &objects, spec.migrate_resources).await?;
         for Step { id, action, mut changes, .. } in plan {
             changes.iter_mut().for_each(|change| masking::mask(&id, change));
             match action {
-                Action::Unchanged => preview.unchanged += 1,
+                // A write that only changes who owns a field changes nothing that a user sees.
+                Action::Unchanged | Action::Update if changes.is_empty() => preview.unchanged += 1,
                 _ => preview.objects.push(Write { object: id.to_string(), action, changes }),
             }
         }
@@ -218,6 +230,7 @@ impl Preview {
         wanted: Wanted<'_>,
         inventory: &Inventory,
     ) -> Result<(), Error> {
+        let mut pruned = Vec::new();
         for (id, version) in inventory.in_deletion_order().into_iter().filter(|(id, _)| !wanted.objects.contains(id)) {
             let Some(PruneCandidate { object, .. }) = PruneCandidate::read(&planner.cluster, &id, &version).await?
             else {
@@ -228,9 +241,16 @@ impl Preview {
             } else if let Some(kept) = wanted.why_keep(planner, &object).await? {
                 self.keep(&id, kept.to_string());
             } else {
-                self.pruned.push(id.to_string());
+                pruned.push(id);
             }
         }
+        self.pruned = pruned.iter().map(ObjectId::to_string).collect();
+        let applying = ownership::kustomizations_listing(&planner.cluster, &pruned).await?;
+        self.warnings.extend(applying.iter().map(|id| {
+            format!(
+                "{id} has pruned objects in its repository, and will put them back; delete Flux's manifests there first"
+            )
+        }));
         let foreign = ownership::foreign_controllers(&planner.cluster, namespace).await?;
         for id in foreign.iter().filter(|id| !wanted.objects.contains(id) && !inventory.contains(id)) {
             self.keep(id, "the spec does not list it, so it is left alone".into());
@@ -274,6 +294,20 @@ impl Preview {
     fn keep(&mut self, id: &ObjectId, reason: String) {
         self.kept.push(Kept { object: id.to_string(), reason });
     }
+}
+
+/// An image tag of the user's own that a controller would lose. The status lists the tags of the applied release.
+fn lost_image(step: &Step, instance: &Object) -> Option<Loss> {
+    let both = step.comparison.as_ref().filter(|_| step.id.is_deployment() && step.action == Action::Update)?;
+    let (before, after, stock) =
+        (Image::of(&both.before), Image::of(&both.after), items(&instance["status"]["components"]));
+    let is_lost = before.tag != after.tag && !stock.is_empty() && stock.iter().all(|image| image["tag"] != before.tag);
+    is_lost.then(|| Loss { object: step.id.to_string(), setting: format!("its image tag {}", before.tag), harm: None })
+}
+
+/// What the operator would render an instance with, besides its spec and its distribution.
+pub async fn environment_of(cluster: &Cluster, request: &Request<'_>) -> Result<Environment, Failure> {
+    read_environment(cluster, request, Stored::load(cluster, request.object).await?.as_ref()).await
 }
 
 async fn read_environment(

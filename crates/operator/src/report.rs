@@ -2,6 +2,7 @@
 
 mod counter;
 mod resource_sets;
+mod summaries;
 mod survey;
 
 use std::convert::Infallible;
@@ -12,18 +13,22 @@ use flux_operator_api::condition::{self, ConditionDraft, ConditionStatus, READY}
 use flux_operator_api::report::{FluxReport, FluxReportStatus};
 use flux_operator_api::v1::is_suspended;
 use flux_operator_api::{GROUP, NAME, duration, keys};
-use flux_operator_cluster::{Cache, Cluster, Error, Patch, Projection, Resource, Scope, Selector};
+use flux_operator_cluster::{Cache, Cluster, Error, Patch, Projection, Resource, Scope, Selector, View};
 use flux_operator_manifest::Object;
 use flux_operator_runtime::release_memory;
+use serde::Deserialize;
 use serde_json::json;
 use tokio::sync::{Notify, watch};
 
+use self::summaries::Summaries;
+use self::survey::Installation;
 use crate::messages::{self, Findings};
 use crate::metrics::Metrics;
-use crate::ownership::foreign_controllers;
+use crate::ownership::{foreign_controllers, part_of_flux};
 
-/// A refresh lists every Flux object, so requests for one are spread out.
 const SHORTEST_PAUSE: Duration = Duration::from_secs(2);
+/// How long a change of an object waits for others, so that a busy cluster causes few refreshes.
+const GATHERING: Duration = Duration::from_secs(3);
 const PAUSE_AFTER_ERROR: Duration = Duration::from_secs(15);
 
 /// The report's client and settings, and its ends of the channels.
@@ -48,10 +53,25 @@ pub async fn keep_fresh(reporter: &Reporter) -> Infallible {
     let requests = |report: Option<Arc<Object>>| {
         report.map(|report| (report["metadata"]["annotations"].clone(), report.generation()))
     };
+    let (mut summaries, mut installation) = (Summaries::new(reporter.cluster.clone(), &reporter.namespace), None);
+    let _views = [
+        notify_of(reporter, Resource::crds(), "", part_of_flux(), reporter.is_stale.clone()),
+        notify_of(
+            reporter,
+            Resource::deployments(),
+            &reporter.namespace,
+            Selector::default(),
+            summaries.changed.clone(),
+        ),
+    ];
+    let mut last_full = Instant::now();
     loop {
         let started = Instant::now();
+        last_full = if installation.is_none() { started } else { last_full };
         let mut pause = reporter.interval;
-        match refresh(reporter).await {
+        let result = refresh(reporter, &mut summaries, &mut installation).await;
+        installation.take_if(|_| !matches!(result, Ok((_, true))));
+        match result {
             Ok((report, is_whole)) => {
                 let wanted = report.annotation(keys::RECONCILE_EVERY).and_then(|every| duration::parse(every).ok());
                 pause = wanted.filter(|every| !every.is_zero()).unwrap_or(pause);
@@ -71,19 +91,43 @@ pub async fn keep_fresh(reporter: &Reporter) -> Infallible {
             }
         };
         tokio::time::sleep(SHORTEST_PAUSE.max(started.elapsed())).await;
+        let gathered = async {
+            summaries.changed.notified().await;
+            tokio::time::sleep(GATHERING).await;
+        };
         tokio::select! {
-            () = edited => {}
-            () = reporter.is_stale.notified() => {}
-            () = tokio::time::sleep(pause.saturating_sub(SHORTEST_PAUSE)) => {}
+            () = edited => installation = None,
+            () = reporter.is_stale.notified() => installation = None,
+            () = tokio::time::sleep_until((last_full + pause).into()) => installation = None,
+            () = gathered => {}
         }
     }
 }
 
+/// Watches the metadata of some objects, only to notify `changed`.
+fn notify_of(reporter: &Reporter, kind: Resource, namespace: &str, selector: Selector, changed: Arc<Notify>) -> View {
+    let slim = Projection::new("identity", |mut object| {
+        flux_operator_manifest::tree::remove(&mut object, "/metadata", "annotations");
+        (object, String::new())
+    });
+    let mut view = reporter.cache.view(slim, move |object| object.iter().for_each(|_| changed.notify_one()));
+    view.watch([Scope::new(kind, namespace, Selector { metadata_only: true, ..selector })].into());
+    view
+}
+
 /// The report as it is stored now, and whether every part of it could be read.
-async fn refresh(reporter: &Reporter) -> Result<(Object, bool), Error> {
+async fn refresh(
+    reporter: &Reporter,
+    summaries: &mut Summaries,
+    installation: &mut Option<Installation>,
+) -> Result<(Object, bool), Error> {
     let (started, cluster, namespace) = (Instant::now(), &reporter.cluster, &reporter.namespace);
-    if let Ok(warning) = resource_sets::warning(cluster).await {
+    let is_full = installation.is_none();
+    if is_full && let Ok(warning) = resource_sets::warning(cluster).await {
         messages::update(&reporter.findings, |findings| findings.resource_sets = warning);
+    }
+    if is_full && let Ok(served) = cluster.any_version("security.openshift.io", "SecurityContextConstraints").await {
+        messages::update(&reporter.findings, |findings| findings.is_openshift = served.is_some());
     }
     if let Ok(foreign) = foreign_controllers(cluster, namespace).await {
         messages::update(&reporter.findings, |findings| findings.foreign_controllers = foreign);
@@ -95,14 +139,14 @@ async fn refresh(reporter: &Reporter) -> Result<(Object, bool), Error> {
     }
     // Only a request that came before the survey is answered by it.
     let annotations = stored.as_ref().map(|report| report["metadata"]["annotations"].clone()).unwrap_or_default();
-    let survey = survey::take(cluster, namespace).await;
+    let survey = survey::take(cluster, namespace, summaries, installation).await;
     if survey.problems.is_empty() {
         reporter.metrics.set_resources(survey.series);
         reporter.metrics.set_stranded(&survey.shards);
         messages::update(&reporter.findings, |findings| findings.shards = survey.shards.into());
     }
     // The spec is replaced whole. A merge would keep the parts that are gone, and another operator may own them.
-    let report = match stored {
+    let mut report = match stored {
         Some(stored) if stored["spec"] == json!(survey.spec) => stored,
         Some(_) => reports.patch(NAME, Patch::Json(json!([{"op": "add", "path": "/spec", "value": survey.spec}]))).await?,
         None => reports.create(&json!({"apiVersion": format!("{GROUP}/v1"), "kind": "FluxReport", "metadata": {"name": NAME}, "spec": survey.spec})).await?,
@@ -116,16 +160,22 @@ async fn refresh(reporter: &Reporter) -> Result<(Object, bool), Error> {
         ),
         problems => ConditionDraft::new(READY, ConditionStatus::False, "ReportIncomplete", problems.join("; ")),
     };
+    let before = FluxReportStatus::deserialize(&report["status"]).unwrap_or_default();
     let status = FluxReportStatus {
-        conditions: condition::stamp(&[ready], &[], report.generation(), jiff::Timestamp::now()),
+        conditions: condition::stamp(&[ready], &before.conditions, report.generation(), jiff::Timestamp::now()),
         last_handled_reconcile_at: annotations[keys::REQUESTED_AT].as_str().unwrap_or_default().into(),
     };
-    let mut written =
-        reports.patch_status(NAME, Patch::Json(json!([{"op": "add", "path": "/status", "value": status}]))).await?;
-    if written["metadata"]["annotations"] != annotations {
+    let is_current =
+        report.condition(READY).is_some_and(|ready| ready["observedGeneration"].as_i64() == report.generation())
+            && before.last_handled_reconcile_at == status.last_handled_reconcile_at;
+    if is_full || !is_current || !survey.problems.is_empty() {
+        report =
+            reports.patch_status(NAME, Patch::Json(json!([{"op": "add", "path": "/status", "value": status}]))).await?;
+    }
+    if report["metadata"]["annotations"] != annotations {
         // An annotation came meanwhile, and has not been acted on.
         reporter.is_stale.notify_one();
     }
-    flux_operator_manifest::tree::remove(&mut written, "", "spec");
-    Ok((written, survey.problems.is_empty()))
+    flux_operator_manifest::tree::remove(&mut report, "", "spec");
+    Ok((report, survey.problems.is_empty()))
 }

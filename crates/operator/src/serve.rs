@@ -55,7 +55,12 @@ async fn lead(options: Options, metrics: Metrics, cache: Cache, leader: Leader) 
         findings: findings.clone(),
         is_stale: report_is_stale.clone(),
     };
+    let ((announcer, reassignments), woken) = (std::sync::mpsc::channel(), wake.clone());
     let assigner = Assigner {
+        announce: Box::new(move |change| {
+            let _ = announcer.send(change);
+            woken();
+        }),
         cluster: cluster.clone(),
         namespace,
         config: assignment.subscribe(),
@@ -70,6 +75,7 @@ async fn lead(options: Options, metrics: Metrics, cache: Cache, leader: Leader) 
         wake: wake.clone(),
         findings: findings.subscribe(),
         assignment,
+        reassignments: reassignments.into(),
         report_is_stale,
     };
     let wake_on_findings = async {

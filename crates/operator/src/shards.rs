@@ -4,6 +4,7 @@ mod counter;
 pub(crate) mod labels;
 mod layout;
 
+pub(crate) use counter::ShardFacts;
 pub use counter::{ShardCounter, ShardCounts, ShardReport};
 /// The released names of [`ShardCounter`], [`ShardCounts`] and [`ShardReport`].
 pub use counter::{ShardCounter as Census, ShardCounts as Tally, ShardReport as Population};

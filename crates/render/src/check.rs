@@ -1,5 +1,6 @@
 //! Checking a render with no cluster, against Kubernetes' types and the render's own CRDs.
 
+use flux_operator_manifest::quantity;
 use std::collections::BTreeMap;
 
 use flux_operator_manifest::Object;
@@ -8,7 +9,7 @@ use k8s_openapi::api::{apps, core, networking, policy, rbac};
 use schemars::schema_for;
 use serde_json::Value;
 
-use crate::schema::{self, quantity};
+use crate::schema;
 use crate::workload::flag_value;
 
 /// What the API server would refuse or drop, each as the object, the field and the problem.

@@ -2,13 +2,15 @@
 
 use flux_operator_api::v1::{Component, FluxInstanceSpec, Tuning};
 use flux_operator_manifest::Object;
-use flux_operator_manifest::tree::{self, items_mut, text};
+use flux_operator_manifest::tree::{self, items, items_mut, text};
 use serde_json::{Value, json};
 
 use crate::shards::Shard;
 use crate::workload::{
-    POD, POD_ANNOTATIONS, POD_LABELS, flag_of, manager_mut, push_arguments, set_argument, set_variable,
+    POD, POD_ANNOTATIONS, POD_LABELS, flag_of, likely_component, manager, manager_mut, push_arguments, set_argument,
+    set_variable,
 };
+use crate::{Warning, WarningKind};
 
 pub(crate) const GATES: &str = "--feature-gates=";
 
@@ -43,6 +45,24 @@ pub(crate) fn spread_replicas(deployment: &mut Object) -> Option<Object> {
         "metadata": {"name": deployment.name()},
         "spec": {"maxUnavailable": 1, "selector": selector, "unhealthyPodEvictionPolicy": "AlwaysAllow"},
     })))
+}
+
+/// Warns of a controller that cannot run the pods that it is given. A patch gets past the checks of the field.
+pub(crate) fn replicas_warning(deployment: &Object) -> Option<Warning> {
+    let replicas =
+        deployment["spec"]["replicas"].as_u64().filter(|count| *count > 1 && deployment.id().is_deployment())?;
+    let arguments = items(&manager(deployment)?["args"]).iter().map(text);
+    let election = arguments.rev().find(|argument| flag_of(argument) == "--enable-leader-election");
+    let problem = match likely_component(deployment)? {
+        component if component.serves_artifacts() => "only its leader serves artifacts, so no other pod becomes ready",
+        _ if deployment["spec"]["template"]["spec"]["hostNetwork"] == true => "they would need the same ports",
+        _ if election.is_none_or(|argument| argument.ends_with("=false")) => {
+            "its leader election is off, so they would all act on the same objects"
+        }
+        _ => return None,
+    };
+    let message = format!("spec: {} has {replicas} replicas, and {problem}; give it one", deployment.name());
+    Some(Warning { kind: WarningKind::TooManyReplicas, message })
 }
 
 pub(crate) fn apply(tuning: &Tuning, component: Component, object: &mut Object) {

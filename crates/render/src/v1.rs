@@ -10,7 +10,7 @@ pub use crate::network::{events_address, proxy_exceptions};
 use crate::{Environment, Rendered, ShardReleases};
 use crate::{
     controller, host_network, images, metadata, network, overrides, patches, reference, roles, shards, spiffe, sync,
-    versions,
+    tuning, versions,
 };
 
 /// Renders an instance. Choosing the release that `spec.distribution.version` asks for is the
@@ -75,6 +75,7 @@ pub fn render_with_shards(
         patches::apply(context, resources, overrides::typed(context, &shards), &mut warnings)?;
     objects.iter_mut().try_for_each(|object| reference::interpret(context, object))?;
     warnings.extend(objects.iter().filter_map(sync::warning).chain(metadata::warnings(context)));
+    warnings.extend(objects.iter().filter_map(tuning::replicas_warning));
     for object in &mut objects {
         let (origin, images) = match canary_of(object) {
             Some(index) => (canaries[index].context, &canary_images[index]),

@@ -33,6 +33,8 @@ pub enum WarningKind {
     PatchOverridesField,
     /// Mutual TLS shuts out the operator's events and the Helmfile controller's downloads.
     NoSpiffeIdentity,
+    /// A controller has more pods than it can run.
+    TooManyReplicas,
 }
 
 impl WarningKind {
@@ -48,6 +50,7 @@ impl WarningKind {
             Self::LabelIgnored => ("LabelsApplied", "ReservedLabel"),
             Self::PatchOverridesField => ("FieldsInEffect", "OverriddenByPatch"),
             Self::NoSpiffeIdentity => ("OperatorAdmitted", "MutualTLS"),
+            Self::TooManyReplicas => ("ReplicasWorkable", "TooMany"),
         }
     }
 

@@ -1,9 +1,11 @@
 //! Taking over what runs: the preview, `adopt`, and the hold.
 
 mod applications;
+mod copies;
 mod hold;
 mod installers;
 mod preview;
+mod surviving;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -119,7 +121,7 @@ pub fn apply_as_previewed(lab: &Lab, instance: &Value) -> Value {
     plan
 }
 
-fn wait_for_pods(lab: &Lab) {
+pub fn wait_for_pods(lab: &Lab) {
     until("the controllers", || {
         let is_done = |deployment: &Object| {
             let status = &deployment["status"];

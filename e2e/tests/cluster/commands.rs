@@ -1,17 +1,10 @@
 //! The verbs that talk to a cluster.
 
 use flux_operator_e2e::api::INSTANCE;
-use flux_operator_e2e::process::streams;
 
 use super::*;
 
 /// Everything that it prints. The arguments are split at spaces.
-fn cli(lab: &Lab, arguments: &str, input: &str) -> Result<String, String> {
-    let (code, stdout, stderr) = streams(lab.tool(operator::binary()).args(arguments.split(' ')), input);
-    assert!(!stderr.contains('\x1b') && !stderr.contains('◎'), "there is no terminal: {stderr}");
-    if code == Some(0) { Ok(if stdout.is_empty() { stderr } else { stdout }) } else { Err(stderr) }
-}
-
 #[test]
 fn an_instance_is_steered_from_the_command_line() {
     let lab = Lab::with_mini_flux();

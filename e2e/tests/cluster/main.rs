@@ -9,17 +9,20 @@ mod commands;
 mod drift;
 mod engine;
 mod faults;
+mod fights;
 mod harness;
 mod health;
 mod helmfile;
 mod install;
 mod leadership;
+mod leaving;
 mod patches;
 mod peer;
 mod platforms;
 mod production;
 mod pruning;
 mod real_controllers;
+mod recovery;
 mod released;
 mod releases;
 mod reporting;
@@ -29,6 +32,7 @@ mod shards;
 mod soak;
 mod switching;
 mod uninstall;
+mod unworkable;
 mod upgrades;
 
 use flux_operator_e2e::*;
@@ -93,4 +97,11 @@ fn versions_of(objects: std::collections::BTreeMap<String, Object>) -> Vec<(Stri
             (name, object.generation().map_or(object["metadata"]["labels"].to_string(), |n| n.to_string()))
         })
         .collect()
+}
+
+/// Runs the command line. Gives standard output, or standard error if that is empty or the command fails.
+fn cli(lab: &Lab, arguments: &str, input: &str) -> Result<String, String> {
+    let (code, stdout, stderr) = process::streams(lab.tool(operator::binary()).args(arguments.split(' ')), input);
+    assert!(!stderr.contains('\x1b') && !stderr.contains('◎'), "there is no terminal: {stderr}");
+    if code == Some(0) { Ok(if stdout.is_empty() { stderr } else { stdout }) } else { Err(stderr) }
 }

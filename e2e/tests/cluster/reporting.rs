@@ -223,3 +223,32 @@ fn a_stalled_notification_controller_holds_up_nothing() {
         "the first event was given up before the upgrade was done"
     );
 }
+
+#[test]
+fn the_report_follows_a_change_within_ten_seconds_and_lists_nothing_for_it() {
+    let lab = Lab::with_mini_flux();
+    let operator = lab.operator();
+    lab.converge(&json!({}));
+    let since = |report: &Object| report.condition("Ready").unwrap()["lastTransitionTime"].clone();
+    let first = since(&lab.refresh_report("first"));
+    let requests = || lab.control_plane.requests("operator");
+    let settle = || {
+        eventually("a quiet spell", || {
+            let before = requests().len();
+            std::thread::sleep(std::time::Duration::from_secs(7));
+            Some(requests().len()).filter(|after| *after == before)
+        })
+    };
+    let before = settle();
+    let source = api::path_of(&lab.api.apply(&mini::flux_object("GitRepository", "default", "app")));
+    let failing = json!([{"type": "Ready", "status": "False", "reason": "Gone"}]);
+    lab.api.patch("source-controller", &format!("{source}/status"), &json!({"status": {"conditions": failing}}));
+    eventually_within(std::time::Duration::from_secs(10), "the report", || {
+        let is_counted = stats(&lab.api.must_get(api::REPORT), "GitRepository")["failing"] == 1;
+        (is_counted && operator.metrics().contains(r#"reason="Gone""#)).then_some(())
+    });
+    settle();
+    let lists = |request: &&String| request.starts_with("list") && !request.contains("/deployments");
+    assert_eq!(Vec::from_iter(requests()[before..].iter().filter(lists)), [""; 0]);
+    assert_eq!(since(&lab.refresh_report("second")), first);
+}

@@ -206,5 +206,24 @@ fn every_sample_renders() {
 
 #[test]
 fn past_each_limit_the_refusal_is_clear_and_needs_little_memory() {
-    assert_eq!(limits::refuse_all().len(), 14);
+    assert_eq!(limits::refuse_all().len(), 17);
+}
+
+#[test]
+fn ten_times_the_merge_patches_cost_nothing_like_a_hundred_times_the_time() {
+    let home = tempfile::tempdir().unwrap();
+    mini::write(home.path(), &["2.8.0"]);
+    let [few, many] = [50, 500].map(|count| limits::time_of_patches(count, home.path()));
+    assert!(many < 60 * few, "{few:?} and {many:?}");
+}
+
+#[test]
+fn a_noun_has_the_help_of_its_verb() {
+    let home = tempfile::tempdir().unwrap();
+    for verb in ["diff", "reconcile", "suspend", "resume", "wait", "delete", "detach"] {
+        let help = |noun: &[&str]| process::run(operator::cli(home.path()).arg(verb).args(noun).arg("--help"));
+        let of_noun = help(&["instance"]);
+        assert_eq!(of_noun.lines().next(), help(&[]).lines().next());
+        assert_mentions(&of_noun, &[&format!("flux-operator {verb} instance")]);
+    }
 }

@@ -14,9 +14,9 @@ use flux_operator_render::workload::{Image, flag_value, manager};
 use semver::Version;
 use serde_json::{Value, json};
 
-use super::residue::patch_for;
 use super::{Running, add_patches, sync};
 use crate::Error;
+use crate::patch::patch_for;
 use crate::review::{ADMIN_BINDING, has_chart_admin_binding};
 use crate::settings::{IDENTITY_GATE, flags};
 
@@ -29,7 +29,7 @@ impl Running {
         let first = components.first().and_then(|component| self.main(*component));
         let first = first.ok_or_else(|| {
             Error::Unfit(
-                "no controller has its usual name, such as source-controller, so none can be taken over".into(),
+                "no controller has its usual name, such as source-controller, so none can be taken over. If one pod runs them all, write the instance by hand; it is held until that pod's Deployment is scaled to zero".into(),
             )
         })?;
         let registry = Image::of(first).repository.rsplit_once('/').map_or("ghcr.io/fluxcd", |(registry, _)| registry);

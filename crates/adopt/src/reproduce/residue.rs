@@ -1,27 +1,30 @@
 //! From what a plan would change to the fields and patches that keep it as it is.
 
-use flux_operator_api::keys;
 use flux_operator_api::v1::{Component, Sharding};
 use flux_operator_apply::{Comparison, Step};
 use flux_operator_kustomize::strategic_difference;
+use flux_operator_manifest::Object;
 use flux_operator_manifest::tree::{self, items, text};
-use flux_operator_manifest::{Object, yaml};
 use flux_operator_render::Rendered;
 use flux_operator_render::workload::{Image, flag_of, likely_component, manager, manager_mut};
 use serde_json::{Map, Value, json};
 
+use crate::patch::{patch_for, pointer, print, target};
 use crate::settings::{essence, flags, rules};
 
 /// The parts that a running pod may lack although nobody removed them. The operator adds them at the next restart.
-const HARMLESS_ADDITIONS: [&str; 7] = [
+const HARMLESS_ADDITIONS: [&str; 6] = [
     "/metadata/labels",
     "/metadata/annotations",
     "/spec/template/metadata/labels",
     "/spec/template/metadata/annotations",
     "/spec/template/spec/nodeSelector",
-    "/spec/template/spec/priorityClassName",
     "/spec/template/spec/topologySpreadConstraints",
 ];
+
+/// The stock flags that a controller reads differently when they are left out, and how it reads them then.
+const WHEN_ABSENT: [(&str, &str); 3] =
+    [("--enable-leader-election", "false"), ("--events-addr", ""), ("--storage-adv-addr", "")];
 
 /// Each object as it runs, and as the spec would make it.
 fn pairs(plan: &[Step]) -> impl Iterator<Item = (Object, Object)> {
@@ -43,10 +46,19 @@ fn extra_items(live: &Value, ours: &Value) -> Vec<Value> {
     items(live).iter().filter(|item| !items(ours).contains(item)).cloned().collect()
 }
 
+/// The arguments that make `ours` behave as `live` does.
 fn extra_arguments(live: &Object, ours: &Object) -> Vec<String> {
     let of = |deployment| manager(deployment).map(|container| flags(container, live.namespace())).unwrap_or_default();
-    let (live, ours) = (of(live), of(ours));
-    live.iter().filter(|flag| !ours.contains(flag)).map(|(flag, value)| format!("{flag}={value}")).collect()
+    let (mut live, ours) = (of(live), of(ours));
+    let last = |flags: &[(String, String)], flag: &str| flags.iter().rfind(|(own, _)| own == flag).cloned();
+    let removed = WHEN_ABSENT.iter().filter(|(flag, _)| last(&live, flag).is_none() && last(&ours, flag).is_some());
+    live.extend(Vec::from_iter(removed.map(|(flag, value)| ((*flag).into(), (*value).into()))));
+    // The last of a repeated flag wins. One that the render lacks may take a list, and keeps all its values.
+    let is_extra = |(index, pair): &(usize, &(String, String))| match last(&ours, &pair.0) {
+        Some(own) => own != **pair && last(&live[index + 1..], &pair.0).is_none(),
+        None => true,
+    };
+    live.iter().enumerate().filter(is_extra).map(|(_, (flag, value))| format!("{flag}={value}")).collect()
 }
 
 /// Fills in `spec.controllers`.
@@ -151,7 +163,7 @@ fn tuning(live: &Object, ours: &Object, is_sharded: bool) -> Value {
 
 /// Returns patches for the user's settings that have no field in the spec. Each names what it changes, so it still
 /// applies after an upgrade.
-pub(super) fn own_patches(plan: &[Step]) -> Vec<Value> {
+pub(super) fn own_patches(plan: &[Step], is_from_chart: bool) -> Vec<Value> {
     let mut patches = Vec::new();
     for (mut live, mut ours) in pairs(plan) {
         let (our_rules, append) =
@@ -166,14 +178,15 @@ pub(super) fn own_patches(plan: &[Step]) -> Vec<Value> {
         if !operations.is_empty() {
             patches.push(json!({"target": target(&live), "patch": print(&operations.into())}));
         }
-        set_aside(&mut live, &mut ours);
+        set_aside(&mut live, &mut ours, is_from_chart);
         patches.extend(strategic_difference(&ours, &live).map(|difference| patch_for(&live, difference)));
     }
     patches
 }
 
-/// Makes both objects equal in the parts that the strategic-merge patch must leave out.
-fn set_aside(live: &mut Object, ours: &mut Object) {
+/// Makes both objects equal in the parts that the strategic-merge patch must leave out. A chart has manifests of its
+/// own, so a variable or a priority that its pod lacks may never have been there. Otherwise the user has removed it.
+fn set_aside(live: &mut Object, ours: &mut Object, is_from_chart: bool) {
     let is_stock_image = Image::of(live).repository == Image::of(ours).repository;
     let live_variables: Vec<Value> = manager(live)
         .map_or(&[][..], |container| items(&container["env"]))
@@ -185,10 +198,13 @@ fn set_aside(live: &mut Object, ours: &mut Object) {
         tree::remove(object, "", "rules");
         if let Some(container) = manager_mut(object) {
             tree::map_at(container, &[]).retain(|key, _| key != "args" && (key != "image" || !is_stock_image));
-            tree::list_at(container, &[], "env").retain(|variable| live_variables.contains(&variable["name"]));
+            tree::list_at(container, &[], "env")
+                .retain(|variable| !is_from_chart || live_variables.contains(&variable["name"]));
         }
     }
-    for pointer in HARMLESS_ADDITIONS {
+    for pointer in
+        HARMLESS_ADDITIONS.into_iter().chain(is_from_chart.then_some("/spec/template/spec/priorityClassName"))
+    {
         let (parent, field) = pointer.rsplit_once('/').unwrap_or_default();
         match (live.pointer(pointer), ours.pointer_mut(pointer)) {
             (None, _) => drop(tree::remove(ours, parent, field)),
@@ -222,8 +238,7 @@ fn restore(live: &Value, ours: &Value, written: &Value, path: &str, operations: 
         (Value::Null, ..) => operations.push(json!({"op": "remove", "path": path})),
         (Value::Object(present), Value::Object(made), Value::Object(_)) => {
             for key in present.keys().chain(made.keys().filter(|key| !present.contains_key(*key))) {
-                let path = format!("{path}/{}", key.replace('~', "~0").replace('/', "~1"));
-                restore(&live[key], &ours[key], &written[key], &path, operations);
+                restore(&live[key], &ours[key], &written[key], &pointer(path, key), operations);
             }
         }
         _ if path.ends_with("/containers") && names(live) == names(ours) && names(live) == names(written) => {
@@ -233,24 +248,4 @@ fn restore(live: &Value, ours: &Value, written: &Value, path: &str, operations: 
         }
         _ => operations.push(json!({"op": "add", "path": path, "value": live})),
     }
-}
-
-/// A strategic-merge patch of this one object.
-pub(super) fn patch_for(object: &Object, mut content: Value) -> Value {
-    tree::set(&mut content, &[], "kind", object.kind());
-    tree::set(&mut content, &["metadata"], "name", object.name());
-    json!({"target": target(object), "patch": print(&content)})
-}
-
-fn target(object: &Object) -> Value {
-    let mut target = json!({"kind": object.kind(), "name": object.name().replace('.', "\\.")});
-    // A controller's name matches its shards too.
-    if Component::from_name(object.name()).is_some() && object.kind() != "ServiceAccount" {
-        tree::set(&mut target, &[], "annotationSelector", format!("!{}", keys::SHARD_ROLE));
-    }
-    target
-}
-
-fn print(value: &Value) -> String {
-    yaml::print(value).unwrap_or_else(|_| value.to_string())
 }

@@ -50,6 +50,9 @@ pub struct ShardOverride {
     /// The controllers to run, from among spec.components. Empty means all that can have shards.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub components: Vec<Component>,
+    /// The namespaces whose Flux objects go to this shard, whatever label each namespace has.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub namespaces: Vec<String>,
     /// In place of spec.cluster.size.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub size: Option<Size>,
@@ -76,6 +79,13 @@ impl Sharding {
     /// The label whose value names an object's shard.
     pub fn key(&self) -> &str {
         super::or_default(&self.key, DEFAULT_KEY)
+    }
+
+    /// The shard of each namespace that is listed under `overrides`.
+    pub fn listed_namespaces(&self) -> BTreeMap<String, String> {
+        let listed =
+            self.overrides.iter().flat_map(|(shard, own)| own.namespaces.iter().map(move |name| (name, shard)));
+        listed.map(|(name, shard)| (name.clone(), shard.clone())).collect()
     }
 
     /// Whether each shard's source-controller has a volume.

@@ -27,7 +27,7 @@ impl FluxInstance {
         distribution(&spec.distribution)?;
         cluster(&spec.cluster)?;
         spec.common_metadata.iter().try_for_each(|metadata| common_metadata(metadata, namespace))?;
-        spec.sharding.iter().try_for_each(|section| sharding(section, spec))?;
+        spec.sharding.iter().try_for_each(|section| sharding(section, spec, namespace))?;
         spec.storage.iter().try_for_each(storage)?;
         spec.sync.iter().try_for_each(sync::check)?;
         identity::check(spec)?;
@@ -83,7 +83,7 @@ fn common_metadata(metadata: &CommonMetadata, namespace: &str) -> Checked {
     platform::annotation_keys("spec.commonMetadata.annotations", &metadata.annotations)
 }
 
-fn sharding(sharding: &Sharding, spec: &FluxInstanceSpec) -> Checked {
+fn sharding(sharding: &Sharding, spec: &FluxInstanceSpec, own_namespace: &str) -> Checked {
     label_key("spec.sharding.key", sharding.key())?;
     FieldError::unless(!sharding.shards.is_empty(), "spec.sharding.shards", "name a shard, or leave sharding out")?;
     at_most("spec.sharding.shards", sharding.shards.len(), MAX_SHARDS)?;
@@ -95,6 +95,7 @@ fn sharding(sharding: &Sharding, spec: &FluxInstanceSpec) -> Checked {
         FieldError::unless(shard.len() <= room, &field, format!("{shard:?} is longer than {room} characters"))?;
         FieldError::unless(!sharding.shards[..index].contains(shard), &field, format!("{shard:?} is listed twice"))?;
     }
+    let listed = sharding.listed_namespaces();
     for (shard, own) in &sharding.overrides {
         let field = format!("spec.sharding.overrides.{shard}");
         FieldError::unless(
@@ -102,6 +103,12 @@ fn sharding(sharding: &Sharding, spec: &FluxInstanceSpec) -> Checked {
             &field,
             "is not in spec.sharding.shards; add it there, or remove this too",
         )?;
+        for (index, name) in own.namespaces.iter().enumerate() {
+            let (field, other) = (format!("{field}.namespaces[{index}]"), &listed[name]);
+            dns_label(&field, name)?;
+            FieldError::unless(name != own_namespace, &field, "Flux's own namespace stays with the main controllers")?;
+            FieldError::unless(other == shard, &field, format!("{name} is listed for {other} too; keep it in one"))?;
+        }
         for component in &own.components {
             let field = format!("{field}.components");
             FieldError::unless(
@@ -131,8 +138,7 @@ fn sharding(sharding: &Sharding, spec: &FluxInstanceSpec) -> Checked {
 
 fn storage(storage: &Storage) -> Checked {
     object_name("spec.storage.class", &storage.class)?;
-    let units = ["Ki", "Mi", "Gi", "Ti", "Pi", "Ei", "k", "M", "G", "T", "P", "E"];
-    let number = units.iter().find_map(|unit| storage.size.strip_suffix(unit)).unwrap_or(&storage.size);
-    let is_size = number.parse::<f64>().is_ok_and(|number| number.is_finite() && number > 0.0);
+    let is_size = flux_operator_manifest::quantity(&storage.size.as_str().into())
+        .is_some_and(|bytes| bytes.is_finite() && bytes > 0.0);
     FieldError::unless(is_size, "spec.storage.size", format!("{:?} is not a size such as 10Gi", storage.size))
 }

@@ -9,9 +9,7 @@ use flux_operator_api::NAME;
 use flux_operator_api::v1::{FluxInstance, UnknownFields};
 use flux_operator_apply::Action;
 use flux_operator_apply::changes::Change;
-use flux_operator_cluster::Resource;
 use flux_operator_controller::preview::{Preview, Request};
-use flux_operator_controller::referenced;
 use flux_operator_manifest::text::{some_of, truncate};
 use flux_operator_manifest::tree::items;
 use serde_json::{Value, json};
@@ -20,7 +18,7 @@ use crate::commands::build::Source;
 use crate::output::Format;
 use crate::target::Target;
 use crate::terminal::{self, Colour, paint};
-use crate::{input, ownership};
+use crate::{input, lookup, ownership};
 
 const LONGEST_VALUE: usize = 200;
 const MOST_CRITICAL: usize = 20;
@@ -65,14 +63,7 @@ impl Diff {
                 some_of(left_out)
             ));
         }
-        let for_pull = referenced::objects_needed(&instance.spec).into_iter().map(|(_, kind, name)| (kind, name));
-        for (kind, name) in for_pull.chain(instance.spec.config_maps().into_iter().map(|name| ("ConfigMap", name))) {
-            if !objects.iter().any(|given| given.kind() == kind && given.name() == name) {
-                objects.extend(
-                    session.cluster.collection(Resource::holding_data(kind), instance.namespace()).get(name).await?,
-                );
-            }
-        }
+        lookup::add_referenced(&session, &instance, &mut objects).await?;
         let (distribution, origin) = self.source.open(&instance, &objects).await?;
         let mut request = Request::new(&object, &instance, &distribution, &origin);
         (request.referenced, request.override_managers) = (&objects, self.override_manager);
@@ -113,7 +104,12 @@ fn describe(preview: &Preview) -> Vec<String> {
         });
         let (schema, rest): (Vec<_>, Vec<_>) =
             write.changes.iter().partition(|change| change.path.contains(".schema.openAPIV3Schema"));
-        lines.extend(rest.into_iter().filter(|change| !repeated.contains(change)).flat_map(describe_change));
+        let own = Vec::from_iter(rest.iter().filter(|change| !repeated.contains(change)));
+        lines.extend(own.iter().flat_map(|change| describe_change(change)));
+        if own.is_empty() && !rest.is_empty() {
+            let paths = rest.iter().map(|change| &change.path);
+            lines.push(format!("    ~ as above: {}\n", some_of(paths)));
+        }
         lines.extend(
             (!schema.is_empty()).then(|| format!("    ~ {} fields of its schema; -o json lists them\n", schema.len())),
         );

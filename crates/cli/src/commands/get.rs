@@ -5,10 +5,12 @@ use clap::{ArgAction, Subcommand};
 use flux_operator_api::condition::READY;
 use flux_operator_api::v1::{FluxInstance, is_suspended};
 use flux_operator_cluster::Resource;
+use flux_operator_controller::presence;
 use flux_operator_manifest::Object;
 use flux_operator_manifest::tree::text;
 use serde_json::json;
 
+use crate::instance::NO_OPERATOR;
 use crate::lookup::list;
 use crate::output::Format;
 use crate::target::Target;
@@ -59,22 +61,27 @@ impl Get {
             name.map(|name| name + " ").unwrap_or_default(),
             if namespace.is_empty() { "any namespace" } else { namespace }
         );
+        let mut rows = vec![["NAMESPACE", "NAME", "VERSION", "READY", "MESSAGE"].map(String::from)];
+        for instance in &instances {
+            let is_unattended = presence::is_absent(&session.cluster, instance.namespace()).await;
+            if is_unattended && output.is_some() {
+                terminal::warning(&format!("{}: {NO_OPERATOR}", instance.namespace()));
+            }
+            rows.push(row(instance, is_unattended));
+        }
         match (output, instances.as_slice()) {
             (Some(format), [instance]) if name.is_some() => format.print(instance),
             (Some(format), _) => format.print(&json!({"apiVersion": "v1", "kind": "List", "items": instances})),
-            (None, _) => {
-                let heading = ["NAMESPACE", "NAME", "VERSION", "READY", "MESSAGE"].map(String::from);
-                Ok(terminal::print(&terminal::table(
-                    &[heading].into_iter().chain(instances.iter().map(row)).collect::<Vec<_>>(),
-                ))?)
-            }
+            (None, _) => Ok(terminal::print(&terminal::table(&rows))?),
         }
     }
 }
 
-fn row(instance: &Object) -> [String; 5] {
+fn row(instance: &Object, is_unattended: bool) -> [String; 5] {
     let (ready, message) =
         instance.condition(READY).map_or(("Unknown", ""), |ready| (text(&ready["status"]), text(&ready["message"])));
+    let stale = format!("{NO_OPERATOR}. It last said: {message}");
+    let (ready, message) = if is_unattended { ("Unknown", stale.as_str()) } else { (ready, message) };
     let version = text(&instance["status"]["lastAppliedRevision"]).split('@').next().unwrap_or_default();
     [instance.namespace(), instance.name(), version, if is_suspended(instance) { "Suspended" } else { ready }, message]
         .map(String::from)

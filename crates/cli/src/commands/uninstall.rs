@@ -31,7 +31,7 @@ impl Uninstall {
         let effect = instance.as_ref().map(deletion_policy).transpose()?.map_or("It has no instance.", consequence);
         terminal::confirm(&format!("Remove the operator from {}? {effect}", session.namespace), self.yes)?;
         if let Some(instance) = instance {
-            delete(&session, &instance, true).await.context("the operator stays, so that it can finish")?;
+            delete(&session, &instance, true).await.context("the operator was not removed")?;
         }
         let others =
             session.cluster.collection(Resource::of::<FluxInstance>(), "").page(&Selector::metadata(), 1, None).await;

@@ -22,9 +22,12 @@ pub struct Version {
 impl Version {
     pub async fn run(self, target: &Target) -> anyhow::Result<()> {
         let mut versions = json!({"client": Operator::this().version});
-        let report = if self.client { Ok(Object::default()) } else { report(target).await };
+        let report = if self.client { Ok(<(Object, bool)>::default()) } else { report(target).await };
         for (key, section) in [("server", "operator"), ("distribution", "distribution")] {
-            if let Some(version) = report.as_ref().ok().and_then(|report| report["spec"][section]["version"].as_str()) {
+            if let Ok((report, has_operator)) = &report
+                && let Some(version) =
+                    report["spec"][section]["version"].as_str().filter(|_| *has_operator || key != "server")
+            {
                 tree::set(&mut versions, &[], key, version);
             }
         }

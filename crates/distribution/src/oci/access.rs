@@ -21,7 +21,7 @@ pub struct Access {
     pub proxy: Option<Proxy>,
     /// Who must have signed an artifact for it to be pulled.
     pub signer: Option<Signer>,
-    /// The time limit for one whole pull or push.
+    /// The time limit for a push, and for finding an artifact. A download ends only if it stalls for this long.
     pub timeout: Duration,
     /// The further certificates to trust, in PEM.
     authorities: Vec<Vec<u8>>,

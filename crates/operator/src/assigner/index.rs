@@ -1,13 +1,14 @@
 //! The shard label of each watched object, and which objects are due to move. Nothing here does I/O.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Instant;
 
-use flux_operator_cluster::Event;
+use flux_operator_cluster::{Contention, Event};
 use flux_operator_manifest::Object;
 
 use flux_operator_flux::{KINDS, Kind};
 
-use crate::messages::AssignmentConfig;
+use crate::messages::{AssignmentConfig, Reassignment};
 use crate::shards::{MAIN, labels};
 
 /// Identifies an object. Its order finishes one namespace before the next begins, and puts sources first.
@@ -54,6 +55,13 @@ pub struct AssignmentIndex {
     /// A shard that objects would move to if it were ready.
     awaited: Option<String>,
     has_moved: bool,
+    /// The shard of each assigned namespace when changes were last asked for.
+    announced: Option<BTreeMap<String, String>>,
+    may_be_reassigned: bool,
+    /// The times that a label of ours, which someone had taken off, was put back.
+    restores: Contention,
+    /// Whether such a label waits for the end of a pause.
+    has_stripped: bool,
 }
 
 impl AssignmentIndex {
@@ -68,6 +76,10 @@ impl AssignmentIndex {
             urgent: BTreeSet::new(),
             awaited: None,
             has_moved: false,
+            announced: None,
+            may_be_reassigned: true,
+            restores: Contention::allowing(20),
+            has_stripped: false,
         }
     }
 
@@ -103,8 +115,12 @@ impl AssignmentIndex {
             has_users_label: config.key().is_some_and(|key| labels::users_choice(&object, key).is_some()),
         };
         let is_due = self.destination(config, &place, &entry).is_some();
-        let was_known = self.objects.insert(place.clone(), entry).is_some();
-        if is_due && is_new {
+        let before = self.objects.insert(place.clone(), entry);
+        let was_known = before.is_some();
+        let is_stripped = is_due && before.is_some_and(|before| self.destination(config, &place, &before).is_none());
+        if is_stripped && !self.restores.admit(Instant::now()) {
+            self.has_stripped = true;
+        } else if is_due && is_new && !(was_known && self.has_stripped) {
             // A new object's controller writes to it at once, so its first move often conflicts.
             if was_known && self.due.contains(&place) { &mut self.due } else { &mut self.urgent }.insert(place);
         }
@@ -118,7 +134,7 @@ impl AssignmentIndex {
         if before.as_deref() == shard || !self.listing.is_empty() {
             return;
         }
-        self.has_moved = true;
+        (self.has_moved, self.may_be_reassigned) = (true, true);
         if self.awaited.is_some() {
             return self.reconsider(config);
         }
@@ -136,15 +152,57 @@ impl AssignmentIndex {
     pub fn reconsider(&mut self, config: &AssignmentConfig) {
         let due = self.objects.iter().filter(|(place, entry)| self.destination(config, place, entry).is_some());
         (self.due, self.awaited) = (due.map(|(place, _)| place.clone()).collect(), None);
+        self.may_be_reassigned = true;
+    }
+
+    /// When labels that someone keeps taking off are put back.
+    pub fn restores_at(&self) -> Option<Instant> {
+        self.restores.resumes().filter(|_| self.has_stripped)
+    }
+
+    pub fn resume_restoring(&mut self, config: &AssignmentConfig, now: Instant) {
+        if self.has_stripped && self.restores.admit(now) {
+            self.has_stripped = false;
+            self.reconsider(config);
+        }
+    }
+
+    /// The shard that the spec or the namespace's label asks for.
+    fn shard_of<'a>(&'a self, config: &'a AssignmentConfig, namespace: &str) -> Option<&'a str> {
+        let labelled = self.namespaces.get(namespace).filter(|_| config.follows_labels);
+        config.listed.get(namespace).or(labelled).filter(|_| namespace != self.own_namespace).map(String::as_str)
+    }
+
+    /// The namespaces whose shard has changed since this was last asked, or at first since their objects were labelled.
+    pub fn take_reassignments(&mut self, config: &AssignmentConfig) -> Vec<Reassignment> {
+        if !self.listing.is_empty() || !std::mem::take(&mut self.may_be_reassigned) {
+            return Vec::new();
+        }
+        let assigned = |name: &String| {
+            let shard = self.shard_of(config, name).filter(|shard| config.layout.shards.contains_key(*shard))?;
+            Some((name.clone(), shard.to_owned()))
+        };
+        let now: BTreeMap<_, _> = config.listed.keys().chain(self.namespaces.keys()).filter_map(assigned).collect();
+        let before = self.announced.replace(now.clone()).unwrap_or_else(|| {
+            let mut before = now.clone();
+            let due = self.objects.iter().filter(|(place, entry)| self.destination(config, place, entry).is_some());
+            due.for_each(|(place, _)| drop(before.remove(&place.namespace)));
+            let labelled = self.objects.iter().filter_map(|(place, entry)| Some((place, entry.ours.as_ref()?)));
+            before.extend(labelled.map(|(place, (_, shard))| (place.namespace.clone(), shard.clone())));
+            before
+        });
+        let change = |namespace: &String| {
+            let [from, to] =
+                [&before, &now].map(|shards| shards.get(namespace).map_or(MAIN, String::as_str).to_owned());
+            (from != to).then(|| Reassignment { namespace: namespace.clone(), from, to })
+        };
+        BTreeSet::from_iter(before.keys().chain(now.keys())).into_iter().filter_map(change).collect()
     }
 
     /// Where the object should go, if it is not there.
-    fn destination(&self, config: &AssignmentConfig, place: &Place, entry: &Entry) -> Option<&str> {
-        let label = self
-            .namespaces
-            .get(&place.namespace)
-            .filter(|_| place.namespace != self.own_namespace && !entry.has_users_label);
-        let home = config.layout.home(label.map(String::as_str), KINDS[place.rank].controller);
+    fn destination<'a>(&'a self, config: &'a AssignmentConfig, place: &Place, entry: &Entry) -> Option<&'a str> {
+        let shard = self.shard_of(config, &place.namespace).filter(|_| !entry.has_users_label);
+        let home = config.layout.home(shard, KINDS[place.rank].controller);
         let is_there = match &entry.ours {
             Some((key, shard)) => Some(key.as_str()) == config.key() && shard == home,
             None => home == MAIN,

@@ -26,7 +26,7 @@ use super::{delivery, placement, rollout};
 use crate::failure::{Failure, Reason};
 
 pub async fn apply_and_prune(context: &Context, instance: &Object, local: &mut LocalState) -> Applied {
-    let LocalState { stored, change, engine, retries, environment, .. } = local;
+    let LocalState { stored, change, engine, retries, environment, keeper, .. } = local;
     let marked = retries.of(Step::Mark).attempt(delivery::mark(&context.cluster, instance, &mut engine.marks)).await;
     let mut applied = Applied { result: Ok(()), rest: marked, writes: Vec::new(), deleted: Vec::new() };
     let Some(stored) = stored else { return applied };
@@ -36,7 +36,9 @@ pub async fn apply_and_prune(context: &Context, instance: &Object, local: &mut L
 
     let result = apply(instance, stored, change, engine, retries, &mut applied.writes).await;
     applied.writes.iter().for_each(|write| note_write(context, stored, engine, write));
-    if let Ok(is_root_written) = result {
+    // A root that cannot be written holds up nothing but itself.
+    if result.as_ref().err().is_none_or(Failure::is_about_root) {
+        let is_root_written = result == Ok(true);
         // An old root is not pruned until the new one is written, because the guard reads its inventory.
         let wanted = Wanted {
             objects: &stored.objects,
@@ -60,6 +62,8 @@ pub async fn apply_and_prune(context: &Context, instance: &Object, local: &mut L
         };
         applied.rest = retries.of(Step::Prune).attempt(prune).await.and(applied.rest);
     }
+    let restore = keeper.restore(&context.cluster, instance, &stored.state);
+    applied.rest = applied.rest.and(retries.of(Step::Restore).attempt(restore).await);
     engine.applier.watch([pods(instance, stored)]);
     Applied { result: result.map(drop), ..applied }
 }
@@ -84,9 +88,9 @@ async fn apply(
         }
         let baseline =
             Baseline { instance, stored: Some(stored), inherited: &change.inherited, inventory: &engine.inventory };
-        if let Err(failure) =
-            baseline.refuse_downgrade(&applier.planner.cluster, &stored.objects, &stored.state.applied.version).await
-        {
+        let found =
+            baseline.find_downgrade(&applier.planner.cluster, &stored.objects, &stored.state.applied.version).await;
+        if let Some(failure) = found.map_or_else(Some, |found| found.map(|downgrade| downgrade.refusal(""))) {
             return retries.of(Step::Apply).record(Err(failure));
         }
     }

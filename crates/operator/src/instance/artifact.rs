@@ -2,19 +2,23 @@
 //! holds up no repair.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use flux_operator_api::FieldError;
-use flux_operator_api::v1::{FluxInstance, Verify};
+use flux_operator_api::v1::{self, FluxInstance, Verify};
 use flux_operator_cluster::{Cluster, Resource};
-use flux_operator_distribution::Distribution;
 use flux_operator_distribution::oci::{Access, Artifact, Pulled};
+use flux_operator_distribution::{Distribution, VersionRange};
+use flux_operator_render::versions::NEWEST_KNOWN;
 use flux_operator_runtime::{Backoff, isolate};
+use semver::Version;
 use tokio::sync::oneshot;
 use tokio::task::JoinHandle;
 
 use super::context::Context;
 use crate::failure::{Failure, Reason, Retry};
+use crate::options::Options;
 use crate::referenced;
 
 const FIELD: &str = "spec.distribution.artifact";
@@ -40,6 +44,9 @@ struct Poll {
     result: oneshot::Receiver<Result<Option<Pulled>, String>>,
     /// When a requested reconciliation stops waiting for this poll. It is `None` for a routine poll.
     awaited_until: Option<Instant>,
+    is_downloading: Arc<AtomicBool>,
+    /// Whether a request has come since it began, so that another poll must follow.
+    is_outdated: bool,
 }
 
 impl Drop for Poll {
@@ -84,21 +91,20 @@ impl ArtifactPoller {
         }
         self.every = every;
         if self.url.is_empty() {
-            let pulled = Pulled {
-                digest: String::new(),
-                distribution: Distribution::Folder(context.options.storage_path.clone()),
-            };
-            return Ok(ArtifactState::Available {
-                pulled: pulled.into(),
-                origin: format!("{FIELD} is not set, and the operator's --storage-path is unusable"),
-            });
+            let origin = format!("{FIELD} is not set, and the operator's --storage-path is unusable");
+            return Ok(ArtifactState::Available { pulled: own_copy(&context.options), origin });
         }
         let artifact: Artifact = self.url.parse().map_err(|error| FieldError::new(FIELD, error))?;
-        self.collect(context);
-        let is_due =
-            self.poll.is_none() && (self.last.is_none() || self.next_poll().is_some_and(|due| due <= Instant::now()));
-        if is_requested || is_due {
-            self.start(context, instance, artifact, is_requested);
+        let wait = is_requested.then(|| Instant::now() + LONGEST_WAIT);
+        let outdated = self.collect(context).filter(|ended| ended.is_outdated);
+        let is_due = self.last.is_none() || self.next_poll().is_some_and(|due| due <= Instant::now());
+        match &mut self.poll {
+            // A request does not end a download, or frequent ones could keep a slow one from ever finishing.
+            Some(poll) if !is_requested || poll.is_downloading.load(Ordering::Relaxed) => {
+                (poll.is_outdated, poll.awaited_until) = (poll.is_outdated || is_requested, wait.or(poll.awaited_until))
+            }
+            None if !is_requested && !is_due && outdated.is_none() => {}
+            _ => self.start(context, instance, artifact, wait.or(outdated.and_then(|ended| ended.awaited_until))),
         }
         Ok(match (&self.copy, self.error()) {
             _ if self.is_awaited() => ArtifactState::Pending,
@@ -135,12 +141,23 @@ impl ArtifactPoller {
         Some(last.at + last.error.iter().map(|(_, pause)| *pause).chain(self.every).min()?)
     }
 
-    fn start(&mut self, context: &Context, instance: &FluxInstance, artifact: Artifact, is_requested: bool) {
+    fn start(
+        &mut self,
+        context: &Context,
+        instance: &FluxInstance,
+        artifact: Artifact,
+        awaited_until: Option<Instant>,
+    ) {
+        let is_downloading = Arc::new(AtomicBool::new(false));
+        let flag = is_downloading.clone();
         let (cluster, wake, instance) = (context.cluster.clone(), context.wake.clone(), instance.clone());
         let (known, (sender, result)) = (self.copy.as_ref().map(|copy| copy.digest.clone()), oneshot::channel());
         let pull = async move {
             let access = access(&cluster, &instance, &artifact).await.map_err(|error| error.to_string())?;
-            artifact.pull(&access, known.as_deref()).await.map_err(|error| format!("{FIELD}: {artifact}: {error}"))
+            artifact
+                .pull_with(&access, known.as_deref(), || flag.store(true, Ordering::Relaxed))
+                .await
+                .map_err(|error| format!("{FIELD}: {artifact}: {error}"))
         };
         let task = tokio::spawn(async move {
             let _ = sender.send(
@@ -150,11 +167,12 @@ impl ArtifactPoller {
             );
             wake();
         });
-        self.poll = Some(Poll { task, result, awaited_until: is_requested.then(|| Instant::now() + LONGEST_WAIT) });
+        self.poll = Some(Poll { task, result, awaited_until, is_downloading, is_outdated: false });
     }
 
-    fn collect(&mut self, context: &Context) {
-        let Some(result) = self.poll.as_mut().and_then(|poll| poll.result.try_recv().ok()) else { return };
+    /// Takes in the result of a poll that has ended, and returns that poll.
+    fn collect(&mut self, context: &Context) -> Option<Poll> {
+        let result = self.poll.as_mut()?.result.try_recv().ok()?;
         context.metrics.count_poll(&result);
         let error = match result {
             Ok(pulled) => {
@@ -164,7 +182,33 @@ impl ArtifactPoller {
             }
             Err(error) => Some((error, self.backoff.fail())),
         };
-        (self.poll, self.last) = (None, Some(Polled { at: Instant::now(), error }));
+        self.last = Some(Polled { at: Instant::now(), error });
+        self.poll.take()
+    }
+}
+
+fn own_copy(options: &Options) -> Arc<Pulled> {
+    Pulled { digest: String::new(), distribution: Distribution::Folder(options.storage_path.clone()) }.into()
+}
+
+/// The release in the operator's own distribution that may stand in for an artifact which cannot be had.
+pub fn own_release(
+    options: &Options,
+    spec: &v1::Distribution,
+    running: Option<&Version>,
+) -> Option<(Arc<Pulled>, Version)> {
+    let own = own_copy(options);
+    let version = stand_in(spec, &own.distribution.versions().ok()?, running)?;
+    Some((own, version))
+}
+
+/// A signature or a digest asks for one artifact and no other. An outage must not change the version that runs.
+fn stand_in(spec: &v1::Distribution, own: &[Version], running: Option<&Version>) -> Option<Version> {
+    let is_exact = spec.verify.is_some() || spec.artifact.as_ref().is_some_and(|url| url.contains('@'));
+    let range: VersionRange = spec.version.parse().ok().filter(|_| !is_exact)?;
+    match running.filter(|running| range.matches(running)) {
+        Some(running) => own.contains(running).then(|| running.clone()),
+        None => range.select(own, NEWEST_KNOWN).ok(),
     }
 }
 
@@ -180,4 +224,32 @@ async fn access(cluster: &Cluster, instance: &FluxInstance, artifact: &Artifact)
         objects.push(object.ok_or_else(|| refuse(&"it does not exist in the instance's namespace"))?);
     }
     referenced::pull_access(&instance.spec, artifact, &objects)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn the_own_release_stands_in_only_where_nothing_asks_for_another() {
+        let own = ["2.8.8", "2.9.1"].map(|version| version.parse().unwrap());
+        for (range, further, running, expected) in [
+            ("2.8.8", json!({}), None, Some("2.8.8")),
+            ("2.x", json!({}), None, Some("2.9.1")),
+            ("2.8.7", json!({}), None, None),
+            ("2.x", json!({}), Some("2.8.8"), Some("2.8.8")),
+            ("2.x", json!({}), Some("2.9.4"), None),
+            ("2.9.x", json!({}), Some("2.8.8"), Some("2.9.1")),
+            ("2.8.8", json!({"verify": {"secretRef": {"name": "keys"}}}), None, None),
+            ("2.8.8", json!({"artifact": "oci://r/flux@sha256:0"}), None, None),
+        ] {
+            let mut spec = further;
+            (spec["version"], spec["registry"]) = (range.into(), "r".into());
+            let running = running.map(|version| version.parse().unwrap());
+            let chosen = stand_in(&serde_json::from_value(spec.clone()).unwrap(), &own, running.as_ref());
+            assert_eq!(chosen.map(|version| version.to_string()).as_deref(), expected, "{spec} {running:?}");
+        }
+    }
 }

@@ -11,6 +11,7 @@ use flux_operator_manifest::Object;
 use flux_operator_render::Environment;
 use flux_operator_runtime::Backoff;
 use flux_operator_runtime::controller::RetryState;
+use semver::Version;
 
 use super::artifact::ArtifactState;
 use super::downgrade::Recent;
@@ -52,6 +53,8 @@ pub struct Spec {
     /// The digest of the spec and the environment.
     pub digest: String,
     pub artifact: ArtifactState,
+    /// What may stand in for an artifact that is unavailable.
+    pub own_release: Option<(Arc<Pulled>, Version)>,
 }
 
 /// What is remembered about changes from one pass to the next.
@@ -102,6 +105,8 @@ pub struct Proposal<'a> {
     pub inputs: RenderInputs,
     pub pulled: Arc<Pulled>,
     pub origin: &'a str,
+    /// The version to render in place of the spec's range.
+    pub version: Option<&'a Version>,
     /// Whether this is a first try, and not a retry.
     pub is_new: bool,
 }
@@ -121,16 +126,21 @@ pub fn decide<'a>(inputs: &'a Inputs, memory: &ChangeState, state: Option<&Store
         Ok(None) => return Change::None(Ok(if inputs.was_ready { Progress::Reading } else { Progress::Fetching })),
         Err(failure) => return Change::None(Err(failure.clone())),
     };
-    let (pulled, origin) = match (&spec.artifact, state.and_then(|state| stored_outcome(&spec.digest, memory, state))) {
-        (ArtifactState::Available { pulled, origin }, _) => (pulled.clone(), origin),
-        (ArtifactState::Pending, Some(outcome)) => return Change::None(outcome.map(|()| Progress::Checking)),
-        (ArtifactState::Pending, None) => return Change::None(Ok(Progress::Fetching)),
-        (ArtifactState::Unavailable(_), Some(outcome)) => return Change::None(outcome.map(|()| Progress::Applied)),
-        (ArtifactState::Unavailable(failure), None) => return Change::None(Err(failure.clone())),
-    };
-    let assigns_namespaces = spec.instance.spec.sharding.as_ref().is_some_and(|sharding| sharding.assign_namespaces);
+    let (pulled, origin, version) =
+        match (&spec.artifact, state.and_then(|state| stored_outcome(&spec.digest, memory, state))) {
+            (ArtifactState::Available { pulled, origin }, _) => (pulled.clone(), origin.as_str(), None),
+            (ArtifactState::Pending, Some(outcome)) => return Change::None(outcome.map(|()| Progress::Checking)),
+            (ArtifactState::Pending, None) => return Change::None(Ok(Progress::Fetching)),
+            (ArtifactState::Unavailable(_), Some(outcome)) => return Change::None(outcome.map(|()| Progress::Applied)),
+            (ArtifactState::Unavailable(failure), None) => match &spec.own_release {
+                Some((pulled, version)) => (pulled.clone(), "the operator's own distribution", Some(version)),
+                None => return Change::None(Err(failure.clone())),
+            },
+        };
+    let sharding = spec.instance.spec.sharding.as_ref();
     let render = RenderInputs {
-        assigns_namespaces,
+        assigns_namespaces: sharding.is_some_and(|sharding| sharding.assign_namespaces),
+        namespaces: sharding.map(|sharding| sharding.listed_namespaces()).unwrap_or_default(),
         spec: spec.digest.clone(),
         artifact: pulled.digest.clone(),
         node: spec.environment.node.clone(),
@@ -141,7 +151,9 @@ pub fn decide<'a>(inputs: &'a Inputs, memory: &ChangeState, state: Option<&Store
         || inputs.blocker_version != memory.blocker_version;
     match memory.retry.check(now) {
         Err(failure) if !is_new => Change::None(Err(failure)),
-        _ if is_new || memory.has_failed => Change::Render(Proposal { spec, inputs: render, pulled, origin, is_new }),
+        _ if is_new || memory.has_failed => {
+            Change::Render(Proposal { spec, inputs: render, pulled, origin, version, is_new })
+        }
         _ => Change::None(Ok(Progress::Applied)),
     }
 }
@@ -176,7 +188,8 @@ pub fn compare(render: &Render, state: Option<&StoredState>, instance: &Object) 
         Some((applied, None)) if applied.digest == render.digest => {
             let is_same = applied.inputs == render.inputs
                 && applied.warnings == render.warnings
-                && applied.patch_keys == render.patch_keys;
+                && applied.patch_keys == render.patch_keys
+                && applied.events_address == render.events_address;
             if is_same { Comparison::Same } else { Comparison::SameObjects }
         }
         _ => Comparison::Different,
@@ -186,9 +199,8 @@ pub fn compare(render: &Render, state: Option<&StoredState>, instance: &Object) 
 /// Which writes to the root sync this progress allows.
 pub fn root_access(progress: &Result<Progress, Failure>) -> RootAccess {
     match progress {
-        Ok(Progress::Applied | Progress::Checking) | Err(Failure { reason: Reason::RolledBack, .. }) => {
-            RootAccess::Full
-        }
+        Ok(Progress::Applied | Progress::Checking)
+        | Err(Failure { reason: Reason::RolledBack, .. } | Failure { is_rest_applied: true, .. }) => RootAccess::Full,
         Ok(Progress::Reading | Progress::Fetching) => RootAccess::ReadOnly,
         Err(_) => RootAccess::CreateOnly,
     }

@@ -18,18 +18,22 @@ use super::root::guard::RootAccess;
 use super::state::{Stored, StoredState};
 use crate::failure::Failure;
 
-/// Refuses a downgrade, and dry-runs what would change.
+/// Dry-runs what would change, and says whether that is a downgrade. One that is not accepted is refused.
 pub async fn dry_run(
     applier: &mut Applier,
     baseline: &Baseline<'_>,
     objects: &DesiredSet,
     version: &Version,
     crds: KeepNewer,
-) -> Result<Vec<Planned>, Failure> {
-    baseline.refuse_downgrade(&applier.planner.cluster, objects, version).await?;
+) -> Result<(Vec<Planned>, bool), Failure> {
+    let downgrade = baseline.find_downgrade(&applier.planner.cluster, objects, version).await?;
     applier.keep_newer_crds(crds);
     applier.spare_custom_objects(false);
-    applier.dry_run(objects).await.map_err(Failure::of_dry_run)
+    let plan = applier.dry_run(objects).await;
+    if let Some(downgrade) = &downgrade {
+        downgrade.permit(baseline, objects, plan.as_ref().err())?;
+    }
+    Ok((plan.map_err(Failure::of_dry_run)?, downgrade.is_some()))
 }
 
 /// Writes ahead: first the inventory, and then the state. Nothing has been applied yet.
@@ -108,7 +112,7 @@ async fn go_back(
             inherited: &local.change.inherited,
             inventory: &local.engine.inventory,
         };
-        let plan =
+        let (plan, _) =
             dry_run(&mut local.engine.applier, &baseline, &objects, &state.applied.version, KeepNewer::Patch).await?;
         commit(context, pass, local, state, objects, plan).await?;
         // The spec is rendered again, and is then found to be the rejected one.

@@ -5,10 +5,11 @@
 //! is treated as `Orphan`.
 
 use std::collections::BTreeMap;
+use std::time::Instant;
 
 use flux_operator_api::v1::{DeletionPolicy, FluxInstance, deletion_policy};
 use flux_operator_api::{GROUP, keys};
-use flux_operator_cluster::{Cluster, Error, Patch, Resource, Selector};
+use flux_operator_cluster::{Cluster, Contention, Error, Patch, Resource, Selector};
 use flux_operator_flux::{helm_release_of, kustomization};
 use flux_operator_manifest::Object;
 use flux_operator_manifest::names::is_label_value;
@@ -16,13 +17,22 @@ use flux_operator_manifest::tree::text;
 use serde_json::json;
 
 use crate::failure::Failure;
+use crate::presence;
 
 /// The field manager of the protections that the operator adds to objects outside the render.
 pub const GUARD_MANAGER: &str = "flux-operator-guard";
 const HELM_POLICY: &str = "helm.sh/resource-policy";
 
 /// Annotations and their values.
-pub type Marks = BTreeMap<&'static str, String>;
+type Marks = BTreeMap<&'static str, String>;
+
+/// What has been done to mark the instance.
+#[derive(Default)]
+pub struct Marking {
+    /// The last marks. They are remembered because the cache does not say who owns an annotation.
+    sent: Option<Marks>,
+    pub contention: Contention,
+}
 
 /// Whether a Kustomization or a HelmRelease applies the object.
 pub fn is_delivered_by_flux(object: &Object) -> bool {
@@ -43,13 +53,17 @@ fn wanted_marks(instance: &Object) -> Marks {
     needed.map(|(_, key, value)| (key, instance.annotation(key).unwrap_or(value).to_owned())).collect()
 }
 
-/// Sets the marks, or removes those that are no longer wanted. `sent` remembers the last ones,
-/// because the cache does not say who owns an annotation.
-pub async fn mark(cluster: &Cluster, instance: &Object, sent: &mut Option<Marks>) -> Result<(), Failure> {
+/// Sets the marks, or removes those that are no longer wanted.
+pub async fn mark(
+    cluster: &Cluster,
+    instance: &Object,
+    Marking { sent, contention }: &mut Marking,
+) -> Result<(), Failure> {
     let wanted = wanted_marks(instance);
     let is_present = |key: &&str| instance.annotation(key).is_some();
     let has_others = [kustomization::PRUNE, HELM_POLICY].iter().any(|key| is_present(key) && !wanted.contains_key(key));
-    if wanted.keys().all(is_present) && (!has_others || sent.as_ref() == Some(&wanted)) {
+    let is_marked = wanted.keys().all(is_present) && (!has_others || sent.as_ref() == Some(&wanted));
+    if is_marked || contention.paused_until(Instant::now()).is_some() {
         return Ok(());
     }
     let metadata = json!({"name": instance.name(), "uid": instance.uid(), "annotations": wanted});
@@ -60,6 +74,9 @@ pub async fn mark(cluster: &Cluster, instance: &Object, sent: &mut Option<Marks>
         .patch(instance.name(), Patch::Apply(&body))
         .await;
     written.map_err(Failure::during("cannot protect the instance from Flux's pruning"))?;
+    if sent.as_ref() == Some(&wanted) {
+        contention.record(Instant::now());
+    }
     *sent = Some(wanted);
     Ok(())
 }
@@ -77,11 +94,22 @@ struct Evidence {
 /// The policy for an instance that is being deleted, and why it is `Orphan` if the user did not say so.
 pub async fn policy(cluster: &Cluster, instance: &Object) -> Result<(DeletionPolicy, Option<String>), Failure> {
     let policy = deletion_policy(instance)?;
-    if states_policy(instance) || policy == DeletionPolicy::Orphan {
-        return Ok((policy, None));
-    }
-    let cause = indirect_cause(instance, &gather(cluster, instance).await?);
+    let cause = match policy {
+        DeletionPolicy::Orphan => None,
+        _ if predates_operator(instance, &presence::deployments(cluster, instance.namespace()).await?) => {
+            Some("it was deleted before this operator was installed".into())
+        }
+        _ if states_policy(instance) => None,
+        _ => indirect_cause(instance, &gather(cluster, instance).await?)
+            .map(|cause| format!("{cause} and no spec.deletionPolicy was stated")),
+    };
     Ok((if cause.is_some() { DeletionPolicy::Orphan } else { policy }, cause))
+}
+
+/// Whoever installs the operator again does not expect it to finish a deletion from an earlier time.
+fn predates_operator(instance: &Object, operators: &[Object]) -> bool {
+    let installed = operators.iter().map(|operator| text(&operator["metadata"]["creationTimestamp"])).min();
+    installed.is_some_and(|installed| installed > text(&instance["metadata"]["deletionTimestamp"]))
 }
 
 async fn gather(cluster: &Cluster, instance: &Object) -> Result<Evidence, Error> {

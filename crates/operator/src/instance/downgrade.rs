@@ -1,12 +1,12 @@
-//! Refusing to replace controllers with those of an older minor, which may not understand what the newer ones have
+//! Refusing, until it is accepted, to replace controllers with those of an older minor, which may not understand what the newer ones have
 //! stored. The check reads the running Deployments, because status can be stale or missing.
 
-use flux_operator_api::keys;
-use flux_operator_apply::{DesiredSet, Inventory, crd};
+use flux_operator_api::{NAME, keys};
+use flux_operator_apply::{Cause, DesiredSet, Inventory, crd};
 use flux_operator_cluster::{Cluster, Error, Resource, Selector};
 use flux_operator_manifest::tree::{self, text};
-use flux_operator_manifest::{Minor, Object, parse_version};
-use flux_operator_render::versions::NEWEST_KNOWN;
+use flux_operator_manifest::{Minor, Object, ObjectId, parse_version};
+use flux_operator_render::versions::{HELM_RELEASE_V2, NEWEST_KNOWN};
 use flux_operator_render::workload::Image;
 use semver::Version;
 
@@ -38,13 +38,19 @@ pub struct Baseline<'a> {
 }
 
 impl Baseline<'_> {
-    pub async fn refuse_downgrade(
+    pub async fn find_downgrade(
         &self,
         cluster: &Cluster,
         wanted: &DesiredSet,
         version: &Version,
-    ) -> Result<(), Failure> {
+    ) -> Result<Option<Downgrade>, Failure> {
         let (namespace, state) = (self.instance.namespace(), self.stored.map(|stored| &stored.state));
+        let is_accepted_already = |state: &StoredState| {
+            state.downgrades.is_under_way && Minor::from(version) == Minor::from(&state.applied.version)
+        };
+        if state.is_some_and(is_accepted_already) {
+            return Ok(None);
+        }
         let mut running = main_deployments(cluster, self.instance, &Selector::default()).await?;
         // Another installer's controllers are left to the adoption review, whose hold the user can lift.
         let is_accepted = self.instance.annotation(keys::ACCEPT_LOSSES).is_some();
@@ -55,8 +61,64 @@ impl Baseline<'_> {
             newest_tried: state.map(|state| &state.newest_tried).max(inherited_try).cloned(),
             last_healthy: healthy.or(self.inherited.last_healthy.as_ref()).cloned(),
         };
-        check(wanted, version, &running, &recent)
+        Ok(find(wanted, version, &running, &recent))
     }
+}
+
+/// A render that would replace a controller of a newer minor.
+pub struct Downgrade {
+    deployment: ObjectId,
+    tag: String,
+    from: Option<Version>,
+    to: Version,
+}
+
+impl Downgrade {
+    pub fn refusal(&self, advice: &str) -> Failure {
+        let Self { deployment, tag, from, to } = self;
+        let release = from.as_ref().map(|release| format!(" of Flux {release}")).unwrap_or_default();
+        let message = format!(
+            "spec.distribution.version: Flux {to} would downgrade {}, which runs {tag}{release}; choose that minor or a later one{advice}",
+            deployment.name,
+        );
+        Failure {
+            blocker: Some(deployment.clone().into()),
+            ..Failure::new(Reason::DowngradeRefused, Retry::WithBackoff, message)
+        }
+    }
+
+    /// Fails unless the CRDs allow the downgrade and the instance accepts it. `error` is that of its dry run.
+    pub fn permit(
+        &self,
+        baseline: &Baseline<'_>,
+        wanted: &DesiredSet,
+        error: Option<&flux_operator_apply::Error>,
+    ) -> Result<(), Failure> {
+        let Minor(major, minor) = Minor::from(&self.to);
+        let earlier = baseline.stored.map_or(0, |stored| stored.state.downgrades.count);
+        let token = format!("to-{major}.{minor}-{}", earlier + 1);
+        let advice = match error {
+            Some(error) if matches!(error.cause, Cause::VersionDropped(_)) => {
+                format!(". There is no way back: {error}")
+            }
+            _ if loses_helm_fields(wanted, &self.to) => {
+                ". There is no way back: its helm-controller would lose HelmRelease fields on the newer CRDs".into()
+            }
+            _ if baseline.instance.annotation(keys::ACCEPT_DOWNGRADE) == Some(&token) => return Ok(()),
+            _ => format!(
+                ". If it goes back, the newer CRDs stay, and the older controllers ignore the fields that are new to them. To go back: kubectl -n {} annotate --overwrite fluxinstance {NAME} {}={token}",
+                baseline.instance.namespace(),
+                keys::ACCEPT_DOWNGRADE,
+            ),
+        };
+        Err(self.refusal(&advice))
+    }
+}
+
+/// Whether the render has a helm-controller that cannot run on the CRDs of any later minor.
+pub fn loses_helm_fields(objects: &DesiredSet, version: &Version) -> bool {
+    Minor::from(version) < HELM_RELEASE_V2
+        && objects.iter().any(|desired| desired.id.is_deployment() && desired.id.name == "helm-controller")
 }
 
 /// The minor of Flux that the main controllers run. An upgrade that has not become healthy does not count.
@@ -86,24 +148,17 @@ async fn main_deployments(cluster: &Cluster, instance: &Object, selector: &Selec
     Ok(running)
 }
 
-fn check(wanted: &DesiredSet, version: &Version, running: &[Object], recent: &Recent) -> Result<(), Failure> {
-    for live in running {
-        let id = live.id();
-        let Some(target) = wanted.find(&id) else { continue };
-        if is_newer(live, &target.object()) && !recent.is_unfinished_upgrade(live, version) {
-            let release = crd::release(live).map(|release| format!(" of Flux {release}")).unwrap_or_default();
-            let message = format!(
-                "spec.distribution.version: Flux {version} would downgrade {}, which runs {}{release}; choose that minor or a later one",
-                live.name(),
-                Image::of(live).tag,
-            );
-            return Err(Failure {
-                blocker: Some(id.into()),
-                ..Failure::new(Reason::DowngradeRefused, Retry::WithBackoff, message)
-            });
-        }
-    }
-    Ok(())
+fn find(wanted: &DesiredSet, version: &Version, running: &[Object], recent: &Recent) -> Option<Downgrade> {
+    let live = running.iter().find(|live| {
+        wanted.find(&live.id()).is_some_and(|target| is_newer(live, &target.object()))
+            && !recent.is_unfinished_upgrade(live, version)
+    })?;
+    Some(Downgrade {
+        deployment: live.id(),
+        tag: Image::of(live).tag.into(),
+        from: crd::release(live),
+        to: version.clone(),
+    })
 }
 
 /// Whether `live` is of a newer Flux minor. The image tag shows that, because each minor of Flux brings a new minor
@@ -151,7 +206,7 @@ mod tests {
     fn allows(live: Object, tried: &str, healthy: &str) -> bool {
         let wanted = [Desired::from(&deployment("v2.8.3", "v1.8.1", "flux"))].into_iter().collect();
         let recent = Recent { newest_tried: parse_version(tried), last_healthy: parse_version(healthy) };
-        check(&wanted, &Version::new(2, 8, 3), &[live], &recent).is_ok()
+        find(&wanted, &Version::new(2, 8, 3), &[live], &recent).is_none()
     }
 
     #[test]

@@ -2,20 +2,24 @@
 
 use std::time::Duration;
 
-use flux_operator_api::v1::word;
+use flux_operator_api::v1::{DeletionPolicy, is_suspended};
+use flux_operator_apply::Inventory;
+use flux_operator_cluster::Cluster;
 use flux_operator_manifest::Object;
 use flux_operator_manifest::tree::text;
 use flux_operator_runtime::controller::{Now, Pass};
 
 use super::context::Context;
-use super::delivery;
 use super::local::{LocalState, Step};
+use super::results::{Departure, Removal};
 use super::state::Stored;
 use super::status::{self, Draft};
 use super::uninstall::Uninstall;
+use super::{delivery, handover};
 use crate::failure::Failure;
+use crate::ownership;
 
-pub async fn finalize(context: &Context, pass: &Pass<'_>, local: &mut LocalState) -> Draft {
+pub(super) async fn finalize(context: &Context, pass: &Pass<'_>, local: &mut LocalState) -> Draft {
     let (instance, cluster, engine) = (&*pass.object, &context.cluster, &mut local.engine);
     engine.applier.stop_watching();
     engine.root_guard.stop_watching();
@@ -23,25 +27,31 @@ pub async fn finalize(context: &Context, pass: &Pass<'_>, local: &mut LocalState
     if pass.is_requested {
         local.retries.clear();
     }
-    let uninstall = async {
-        let (policy, cause) = delivery::policy(cluster, instance).await?;
-        let (owner, inventory) = (&engine.applier.planner.policy, &engine.inventory);
-        let uninstall = Uninstall { cluster, owner, namespace: instance.namespace(), inventory, policy };
-        Ok::<_, Failure>((uninstall.advance().await?, policy, cause))
-    };
-    match local.retries.of(Step::Uninstall).attempt(uninstall).await {
-        Ok((Some(awaited), ..)) => Draft {
+    match local.retries.of(Step::Uninstall).attempt(advance(cluster, instance, &engine.inventory)).await {
+        Ok(Removal::Awaiting(awaited)) => Draft {
             deadlines: vec![Now::read().instant + poll_interval(instance, pass.now)],
             ..Draft::progressing(awaited)
         },
-        Ok((None, policy, cause)) => {
-            // An unreadable state only costs a warning, and must not hold up the deletion.
-            let stored = Stored::load(cluster, instance).await.ok().flatten();
-            let was_moving = stored.is_some_and(|stored| !stored.state.root.moving.is_empty());
-            status::uninstalled(instance, &word(policy), cause, was_moving)
-        }
+        Ok(Removal::Done(departure)) => status::uninstalled(instance, &departure),
         Err(failure) => Draft::of_error(instance, failure),
     }
+}
+
+/// Takes a deletion as far as it can go now. The operator and the command line may both do so at once.
+pub async fn advance(cluster: &Cluster, instance: &Object, inventory: &Inventory) -> Result<Removal, Failure> {
+    let ((policy, cause), namespace) = (delivery::policy(cluster, instance).await?, instance.namespace());
+    let uninstall = Uninstall { cluster, owner: &ownership::policy(namespace), namespace, inventory, policy };
+    if let Some(awaited) = uninstall.advance().await? {
+        return Ok(Removal::Awaiting(awaited));
+    }
+    // An unreadable state only costs a warning, and must not hold up the deletion.
+    let root = Stored::load(cluster, instance).await.ok().flatten().map(|stored| stored.state.root).unwrap_or_default();
+    // Only a stated policy lets Git in, because a repository may still hold the manifests of an older Flux.
+    let withheld = match policy == DeletionPolicy::Orphan && cause.is_none() && !is_suspended(instance) {
+        true => handover::release(cluster, namespace, inventory, root.is_as_adopted).await?,
+        false => Vec::new(),
+    };
+    Ok(Removal::Done(Departure { policy, cause, was_moving: !root.moving.is_empty(), withheld }))
 }
 
 /// The longer a deletion has taken, the less often it is looked at.

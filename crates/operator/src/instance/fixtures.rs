@@ -110,7 +110,7 @@ pub fn available(digest: &str) -> ArtifactState {
 
 pub fn inputs(digest: &str, artifact: ArtifactState) -> Inputs {
     let instance = FluxInstance::read(&instance(json!({})), UnknownFields::Refuse).unwrap();
-    let spec = Spec { instance, environment: Default::default(), digest: digest.into(), artifact };
+    let spec = Spec { instance, environment: Default::default(), digest: digest.into(), artifact, own_release: None };
     Inputs {
         trigger: Trigger::None,
         settings: Settings::default(),

@@ -33,6 +33,7 @@ pub fn controllers<'a>(
         Health::Rolling if !has_been_healthy => {
             (id.clone(), Health::Waiting("its new pods are not all available yet".into()))
         }
+        Health::Failing { reason, message } => (id.clone(), Health::Failing { reason, message: with_fix(message) }),
         health => (id.clone(), health),
     });
     worst(kind, healths.collect())
@@ -63,6 +64,27 @@ pub fn sync(wanted: &RootPair, live: &RootPair, previous: Option<&Condition>) ->
             Some(ConditionDraft::new(SYNC_READY, ConditionStatus::False, &failed.reason, failed.message.as_str()))
         }
         None => (!healths.is_empty()).then(|| worst(SYNC_READY, healths)),
+    }
+}
+
+/// The fix for each way in which a platform refuses a pod, by words of its refusal.
+const FIXES: [(&str, &str); 7] = [
+    ("security context constraint", "Set spec.cluster.type to openshift"),
+    ("violates PodSecurity", "Remove what it names from the spec, or lower the namespace's Pod Security level"),
+    (
+        "insufficient quota to match these scopes",
+        "Set priorityClassName under spec.controllers, or give the namespace a quota for that class",
+    ),
+    ("no PriorityClass with name", "Create the class, or change priorityClassName under spec.controllers"),
+    (" quota", "Change resources under spec.controllers, or the namespace's ResourceQuota"),
+    ("usage per Container", "Change resources under spec.controllers, or the namespace's LimitRange"),
+    ("nodes are available", "Check resources, nodeSelector, tolerations and affinity under spec.controllers"),
+];
+
+fn with_fix(message: String) -> String {
+    match FIXES.iter().find(|(words, _)| message.contains(words)) {
+        Some((_, fix)) => format!("{}. {fix}", message.trim_end_matches(['.', ' '])),
+        None => message,
     }
 }
 

@@ -1,18 +1,17 @@
 //! Reading what a pass starts from: the stored state, the spec, its ConfigMaps and its artifact.
 
 use flux_operator_api::keys;
-use flux_operator_api::v1::{Component, FluxInstance, Settings, UnknownFields};
+use flux_operator_api::v1::{FluxInstance, Settings, UnknownFields};
 use flux_operator_cluster::Error;
 use flux_operator_runtime::controller::Pass;
 
-use super::artifact::ArtifactState;
+use super::artifact::{self, ArtifactState};
 use super::change::{self, Inputs, Spec, Trigger};
 use super::context::Context;
 use super::environment;
 use super::local::LocalState;
 use super::state::{Stored, spec_digest};
 use crate::failure::Failure;
-use crate::options::Notifications;
 
 /// Fails only if the stored state cannot be read. It starts polls and watches, and waits for neither.
 pub async fn read(context: &Context, pass: &Pass<'_>, local: &mut LocalState) -> Result<Inputs, Error> {
@@ -57,10 +56,6 @@ fn read_spec(
     settings: &Settings,
     trigger: Trigger,
 ) -> Result<Option<Spec>, Failure> {
-    if let Notifications::Derived = context.options.notifications {
-        local.status.alerts_address =
-            instance.spec.has(Component::Notification).then(|| flux_operator_render::v1::events_address(&instance));
-    }
     let artifact = local.artifact.poll(context, &instance, settings.artifact_interval, trigger == Trigger::Request)?;
     let node = local.stored.as_ref().and_then(|stored| stored.state.applied.inputs.node.as_ref());
     let Some(environment) = environment::watch(&mut local.environment, &instance, node, &context.options)? else {
@@ -70,5 +65,9 @@ fn read_spec(
         local.status.status.last_artifact_revision.clone_from(&pulled.digest);
     }
     let digest = spec_digest(&instance.spec, &environment);
-    Ok(Some(Spec { instance, environment, digest, artifact }))
+    let running = local.state().map(|state| &state.applied.version).or(local.change.inherited.last_healthy.as_ref());
+    let own_release = matches!(artifact, ArtifactState::Unavailable(_))
+        .then(|| artifact::own_release(&context.options, &instance.spec.distribution, running))
+        .flatten();
+    Ok(Some(Spec { instance, environment, digest, artifact, own_release }))
 }

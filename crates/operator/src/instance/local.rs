@@ -10,19 +10,20 @@ use flux_operator_runtime::controller::RetryState;
 use super::artifact::ArtifactPoller;
 use super::change::ChangeState;
 use super::context::Context;
+use super::keeper::StateKeeper;
 use super::policy::Retained;
 use super::root::guard::RootGuard;
 use super::state::{Stored, StoredState};
 use super::status::StatusState;
 use super::{delivery, environment};
 use crate::failure::Failure;
-use crate::options::Notifications;
 use crate::ownership;
 
 pub struct LocalState {
     /// `None` before the first render is accepted.
     pub stored: Option<Stored>,
     pub is_loaded: bool,
+    pub keeper: StateKeeper,
     pub artifact: ArtifactPoller,
     /// Watches the ConfigMaps and the nodes that the spec needs.
     pub environment: View,
@@ -41,8 +42,7 @@ pub struct Engine {
     pub migrator: Migrator,
     /// The `forceAt` whose migration is under way.
     pub forced_at: Option<String>,
-    /// The annotations that were last applied to keep Flux from pruning the instance.
-    pub marks: Option<delivery::Marks>,
+    pub marks: delivery::Marking,
 }
 
 /// The steps that are retried apart, so that one which keeps failing holds up no other.
@@ -53,6 +53,7 @@ pub enum Step {
     Root,
     Prune,
     Store,
+    Restore,
     Migrate,
     RollBack,
     RootFallback,
@@ -76,11 +77,10 @@ impl LocalState {
         let (backoff, wake) = (context.options.flags.backoff(), context.wake.clone());
         let mut planner = Planner::with_policy(context.cluster.clone(), ownership::policy(instance.namespace()));
         planner.override_managers.clone_from(&context.options.override_managers);
-        let alerts_address =
-            if let Notifications::To(address) = &context.options.notifications { Some(address.clone()) } else { None };
         Self {
             stored: None,
             is_loaded: false,
+            keeper: StateKeeper::new(context.view(Projection::default())),
             artifact: ArtifactPoller::new(backoff),
             environment: context.view(environment::projection()),
             change: ChangeState::new(backoff, instance),
@@ -91,10 +91,10 @@ impl LocalState {
                 retained: Retained::new(context.view(Projection::default())),
                 migrator: Migrator::default(),
                 forced_at: None,
-                marks: None,
+                marks: delivery::Marking::default(),
             },
             retries: Retries(std::array::from_fn(|_| RetryState::new(backoff))),
-            status: StatusState::new(instance, alerts_address),
+            status: StatusState::new(instance, None),
         }
     }
 
@@ -112,6 +112,9 @@ impl LocalState {
                 self.artifact.deadline(),
                 self.engine.retained.next_poll(),
                 self.engine.root_guard.next_poll(),
+                self.engine.root_guard.orphaning.resumes(),
+                self.engine.marks.contention.resumes(),
+                self.keeper.contention.resumes(),
             ])
             .flatten()
     }

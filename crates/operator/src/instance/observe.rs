@@ -1,7 +1,7 @@
 //! What the cache and the background tasks know after an apply. Nothing here makes a request.
 
 use flux_operator_api::keys::CRD_AHEAD;
-use flux_operator_apply::{Migrator, crd};
+use flux_operator_apply::{Migrator, admission, crd};
 use flux_operator_cluster::Resource;
 use flux_operator_flux::Kind;
 use flux_operator_health as health;
@@ -52,6 +52,8 @@ pub fn observe(context: &Context, local: &LocalState, now: Now) -> Observed {
             .contests(now.instant)
             .map(|(id, managers, next_look)| Contest { id: id.clone(), managers: managers.into(), next_look })
             .collect(),
+        altered: applier.altered().map(|(id, change)| admission::describe(id, change)).collect(),
+        reassigned: context.take_reassignments(),
         ready_shards: context.assignment.borrow().as_ref().map(|config| config.ready.clone()).unwrap_or_default(),
         findings,
     }

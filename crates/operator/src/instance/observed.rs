@@ -11,7 +11,7 @@ use semver::Version;
 use super::policy::Kept;
 use super::root::moves::Decision;
 use super::root::pair::RootPair;
-use crate::messages::Findings;
+use crate::messages::{Findings, Reassignment};
 
 #[derive(Default)]
 pub struct Observed {
@@ -36,6 +36,10 @@ pub struct Observed {
     /// The objects that the render lacks, and why each stays.
     pub kept: BTreeMap<ObjectId, Kept>,
     pub contests: Vec<Contest>,
+    /// Each field that admission has changed, in words.
+    pub altered: Vec<String>,
+    /// The namespaces that have changed shard since the last pass.
+    pub reassigned: Vec<Reassignment>,
     /// The shards that the assigner was last told are ready.
     pub ready_shards: BTreeSet<String>,
     pub findings: Findings,

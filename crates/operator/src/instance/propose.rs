@@ -2,21 +2,24 @@
 
 use flux_operator_adopt::Review;
 use flux_operator_apply::crd::KeepNewer;
-use flux_operator_apply::{Applier, DesiredSet, Step};
+use flux_operator_apply::{Action, Applier, DesiredSet, Step};
 use flux_operator_cluster::Cluster;
+use flux_operator_distribution::VersionRange;
+use flux_operator_flux::is_flux_object;
 use flux_operator_manifest::Object;
 use flux_operator_runtime::controller::Pass;
 use jiff::Timestamp;
+use semver::Version;
 
 use super::change::{self, Comparison, Proposal};
-use super::commit;
 use super::context::Context;
 use super::downgrade::{Baseline, running_minor};
 use super::local::LocalState;
 use super::results::{Accepted, Progress, Proposed};
 use super::root::hold::{self, Patched};
-use super::root::pair::RootPair;
-use super::state::{Render, StoredState};
+use super::root::pair::{self, RootPair};
+use super::state::{Downgrades, Render, RenderInputs, StoredState};
+use super::{alerts, commit};
 use crate::build::build_instance;
 use crate::failure::{Failure, Reason, Retry};
 
@@ -26,28 +29,38 @@ pub(super) async fn propose_and_commit(
     local: &mut LocalState,
     proposal: Proposal<'_>,
 ) -> Proposed {
-    let Proposal { spec, inputs, pulled, origin, is_new } = proposal;
     local.status.begin(pass.now);
-    if is_new {
+    if proposal.is_new {
         local.change.retry.clear();
     }
-    local.change.tried = Some(inputs.clone());
-    let (instance, mut environment, origin) = (spec.instance.clone(), spec.environment.clone(), origin.to_owned());
+    local.change.tried = Some(proposal.inputs.clone());
     let last_attempted = local.status.status.last_attempted_revision.clone();
-    let result = async {
-        environment.running =
-            running_minor(&context.cluster, &pass.object, local.state(), &local.change.inherited).await?;
-        // A render can take seconds, and the one async thread also renews the Lease.
-        let rendering = tokio::task::spawn_blocking(move || {
-            let rendered = build_instance(&instance, &environment, &pulled.distribution, &origin)?;
-            Ok::<_, Failure>(Render::new(rendered, inputs, hold::patch_keys(&instance.spec, &environment)))
-        });
-        let panicked =
-            |_| Failure::new(Reason::BuildFailed, Retry::Stalled, "the render panicked; see the operator's log");
-        let (render, objects) = rendering.await.map_err(panicked)??;
-        accept(context, pass, local, render, objects).await
-    };
-    let result = result.await;
+    let mut attempt = render_and_accept(context, pass, local, &proposal).await;
+    let mut result = attempt.as_ref().map(drop).map_err(Clone::clone);
+    if let (Err(refusal), Some(running)) = (&mut result, local.state().map(|state| state.applied.version.clone()))
+        && refusal.reason == Reason::DowngradeRefused
+        && !proposal
+            .spec
+            .instance
+            .spec
+            .distribution
+            .version
+            .parse()
+            .is_ok_and(|range: VersionRange| range.matches(&running))
+    {
+        // This render is not the spec's, and must not pass for it after a restart.
+        let inputs = RenderInputs { spec: format!("{} on {running}", proposal.inputs.spec), ..proposal.inputs };
+        attempt =
+            render_and_accept(context, pass, local, &Proposal { inputs, version: Some(&running), ..proposal }).await;
+        refusal.is_rest_applied = attempt.is_ok();
+        refusal.message = match &attempt {
+            Ok(_) => format!("The rest of the spec is applied on Flux {running}. {refusal}"),
+            Err(failure) => format!("{refusal}\nThe rest of the spec cannot be applied on Flux {running}: {failure}"),
+        };
+        if let Err(Failure { retry: Retry::Soon, .. }) = attempt {
+            refusal.retry = Retry::Soon;
+        }
+    }
     // While a switch is held, the status keeps the other operator's revisions. One of ours there could make a state
     // from before that operator ran look current at the next start.
     if local.stored.is_none() && !local.status.status.last_applied_revision.is_empty() {
@@ -56,10 +69,35 @@ pub(super) async fn propose_and_commit(
     let result = local.change.retry.record(result);
     local.change.has_failed = result.is_err();
     local.change.blocker_version = local.change.blocker_version_in(local.engine.applier.view());
-    Proposed {
-        progress: result.as_ref().map(|_| Progress::Applied).map_err(Clone::clone),
-        accepted: result.ok().flatten(),
+    let (accepted, newer) = attempt.unwrap_or_default();
+    Proposed { progress: result.map(|()| Progress::Applied), accepted, newer }
+}
+
+/// Returns what was accepted if the render is a new one, and the distribution's newest release if that is newer.
+async fn render_and_accept(
+    context: &Context,
+    pass: &mut Pass<'_>,
+    local: &mut LocalState,
+    Proposal { spec, inputs, pulled, origin, version, .. }: &Proposal<'_>,
+) -> Result<(Option<Accepted>, Option<Version>), Failure> {
+    let (mut instance, mut environment) = (spec.instance.clone(), spec.environment.clone());
+    let (inputs, pulled, origin) = (inputs.clone(), pulled.clone(), (*origin).to_owned());
+    if let Some(version) = version {
+        instance.spec.distribution.version = version.to_string();
     }
+    environment.running = running_minor(&context.cluster, &pass.object, local.state(), &local.change.inherited).await?;
+    // A render can take seconds, and the one async thread also renews the Lease.
+    let rendering = tokio::task::spawn_blocking(move || {
+        let rendered = build_instance(&instance, &environment, &pulled.distribution, &origin)?;
+        let stable = pulled.distribution.versions().into_iter().flatten().filter(|version| version.pre.is_empty());
+        let newer = stable.max().filter(|newest| *newest > rendered.version);
+        let (mut render, objects) = Render::new(rendered, inputs, hold::patch_keys(&instance.spec, &environment));
+        render.events_address = Some(alerts::address_of(&instance).unwrap_or_default());
+        Ok::<_, Failure>((render, objects, newer))
+    });
+    let panicked = |_| Failure::new(Reason::BuildFailed, Retry::Stalled, "the render panicked; see the operator's log");
+    let (render, objects, newer) = rendering.await.map_err(panicked)??;
+    Ok((accept(context, pass, local, render, objects).await?, newer))
 }
 
 async fn accept(
@@ -95,7 +133,14 @@ async fn accept(
         helm_notes: detach_from_helm(cluster, &examined.review, &objects).await?,
         protections_lost: examined.roots.0.protections_lost(&examined.roots.1),
     };
-    let state = StoredState::starting(render, previous, Timestamp::now());
+    let mut state = StoredState::starting(render, previous, Timestamp::now());
+    let is_first = previous.is_none() && local.change.inherited.newest_tried.is_none();
+    let moves = |step: &Step| step.action == Action::Create || pair::moves(step).next().is_some();
+    state.root.is_as_adopted = (is_first || state.root.is_as_adopted)
+        && !examined.plan.iter().any(|step| is_flux_object(&step.id) && moves(step));
+    if examined.is_downgrade {
+        state.downgrades = Downgrades { count: state.downgrades.count + 1, is_under_way: true };
+    }
     commit::commit(context, pass, local, state, objects, examined.plan).await?;
     Ok(Some(accepted))
 }
@@ -104,6 +149,8 @@ async fn accept(
 pub struct Examined {
     pub plan: Vec<Step>,
     pub review: Review,
+    /// Whether it goes back to an earlier minor, as the user has accepted.
+    is_downgrade: bool,
     /// The root sync now, and under the render.
     roots: (RootPair, RootPair),
 }
@@ -115,15 +162,16 @@ pub async fn examine(
     render: &Render,
     objects: &DesiredSet,
 ) -> Result<Examined, Failure> {
-    let plan = commit::dry_run(applier, baseline, objects, &render.version, KeepNewer::Minor).await?;
+    let (plan, is_downgrade) = commit::dry_run(applier, baseline, objects, &render.version, KeepNewer::Minor).await?;
     let planner = &applier.planner;
     let mut review = Review::of(&planner.cluster, &plan, objects, |id| baseline.inventory.contains(id)).await?;
+    review.add_second_copies(&planner.cluster, &plan, objects, baseline.inventory).await?;
     if baseline.stored.is_none() {
         review.add_switch(&planner.cluster, &plan, objects, (baseline.inventory, &planner.policy)).await?;
     }
     let roots =
         RootPair::before_and_after(baseline.stored.map(|stored| &stored.objects), objects, &plan, baseline.inventory);
-    Ok(Examined { plan, review, roots })
+    Ok(Examined { plan, review, is_downgrade, roots })
 }
 
 impl Examined {

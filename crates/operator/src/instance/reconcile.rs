@@ -18,7 +18,7 @@ use super::local::LocalState;
 use super::results::{Proposed, Results, RolloutResult};
 use super::rollout::{self, Rollout};
 use super::status::{self, Draft, Facts};
-use super::{apply, commit, finalize, inputs, observe, propose};
+use super::{alerts, apply, commit, finalize, inputs, observe, propose};
 
 pub struct InstanceReconciler(pub Context);
 
@@ -26,7 +26,8 @@ impl Reconciler for InstanceReconciler {
     type Local = LocalState;
     const FINALIZER: &str = keys::FINALIZER;
     const CONCURRENCY: u16 = 4;
-    const REQUESTS: &[&str] = &[keys::REQUESTED_AT, keys::ACCEPT_LOSSES, keys::ACCEPT_ROOT_CHANGE];
+    const REQUESTS: &[&str] =
+        &[keys::REQUESTED_AT, keys::ACCEPT_LOSSES, keys::ACCEPT_ROOT_CHANGE, keys::ACCEPT_DOWNGRADE];
 
     async fn reconcile(&self, pass: &mut Pass<'_>, local: &mut LocalState) -> Result<Outcome, Error> {
         let (context, instance, now) = (&self.0, pass.object.clone(), pass.now);
@@ -116,6 +117,8 @@ impl InstanceReconciler {
     fn publish(&self, pass: &Pass<'_>, local: &mut LocalState, mut draft: Draft) -> Outcome {
         self.0.assign(draft.assignment.take());
         draft.deadlines.extend(local.deadlines());
+        local.status.alerts_address =
+            alerts::address(&self.0.options.notifications, local.stored.as_ref(), &pass.object);
         let conclusion = status::conclude(draft, &pass.object, &mut local.status, pass.now, Now::read());
         if let Some((took, failure)) = &conclusion.ended {
             self.0.metrics.count_reconciliation(*took, failure.as_deref());

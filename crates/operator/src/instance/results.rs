@@ -2,6 +2,7 @@
 
 use std::time::Instant;
 
+use flux_operator_api::v1::DeletionPolicy;
 use flux_operator_manifest::ObjectId;
 
 use crate::failure::Failure;
@@ -31,11 +32,13 @@ pub struct Proposed {
     pub progress: Result<Progress, Failure>,
     /// Set if a new render has become the applied one.
     pub accepted: Option<Accepted>,
+    /// Set by a render: the distribution's newest release, if it is newer than the rendered one.
+    pub newer: Option<semver::Version>,
 }
 
 impl Proposed {
     pub fn unrendered(progress: Result<Progress, Failure>) -> Self {
-        Self { progress, accepted: None }
+        Self { progress, accepted: None, newer: None }
     }
 }
 
@@ -80,4 +83,19 @@ pub enum Migration {
     Checking,
     /// Objects are being rewritten. The text says how many.
     Rewriting(String),
+}
+
+/// How far the deletion of an instance has got.
+pub enum Removal {
+    Awaiting(String),
+    Done(Departure),
+}
+
+pub struct Departure {
+    pub policy: DeletionPolicy,
+    /// Why Flux stays although the policy does not ask for that.
+    pub cause: Option<String>,
+    pub was_moving: bool,
+    /// The root objects that Git still may not write.
+    pub withheld: Vec<ObjectId>,
 }

@@ -13,6 +13,7 @@ use flux_operator_runtime::controller::Now;
 use jiff::Timestamp;
 
 use super::delivery::is_delivered_by_flux;
+use super::downgrade::loses_helm_fields;
 use super::health;
 use super::observed::Observed;
 use super::results::Migration;
@@ -48,8 +49,7 @@ fn wants_rollback(instance: &Object) -> bool {
 pub fn decide(facts: &Facts<'_>, applied: &Result<(), Failure>) -> Rollout {
     let (state, controllers) = (&facts.stored.state, health::main_controllers(facts.stored, facts.observed));
     // A failure of the root sync says nothing about the controllers.
-    let trouble = match applied.as_ref().err().filter(|failure| !failure.blocker.as_deref().is_some_and(is_flux_object))
-    {
+    let trouble = match applied.as_ref().err().filter(|failure| !failure.is_about_root()) {
         None if controllers.status == ConditionStatus::True => return Rollout::Finish,
         // Just after a restart, the reason to give for a rollback is not known yet.
         None if !facts.observed.has_listed_pods => return Rollout::Wait,
@@ -106,11 +106,7 @@ pub fn last_healthy(stored: &Stored, trouble: &str, now: Timestamp) -> Result<Fa
             "the change also edited or removed the root sync, and the old one would prune or overwrite what has been deployed since",
         ));
     }
-    let has_helm = objects.iter().any(|desired| desired.id.is_deployment() && desired.id.name == "helm-controller");
-    if has_helm
-        && Minor::from(&previous.version) < HELM_RELEASE_V2
-        && Minor::from(&state.newest_tried) >= HELM_RELEASE_V2
-    {
+    if loses_helm_fields(&objects, &previous.version) && Minor::from(&state.newest_tried) >= HELM_RELEASE_V2 {
         return Err(refuse(&format!(
             "helm-controller of Flux {} would lose HelmRelease fields on the newer CRDs",
             previous.version

@@ -4,15 +4,17 @@
 //! registry nor a spec that builds. Status could not hold it, least of all under another CRD.
 
 mod packed;
+pub mod secrets;
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
+use std::collections::BTreeMap;
+
 use flux_operator_api::keys;
 use flux_operator_api::v1::{ComponentImage, FluxInstanceSpec, SpiffeStatus};
 use flux_operator_apply::{Desired, DesiredSet};
-use flux_operator_cluster::{Cluster, Error, Patch, Resource};
-use flux_operator_manifest::tree::{items, text};
+use flux_operator_cluster::{Cluster, Error};
+use flux_operator_manifest::tree::text;
 use flux_operator_manifest::{Object, ObjectId, digest};
+use flux_operator_render::workload::flag_value;
 use flux_operator_render::{Environment, Node, Rendered, Warning};
 use jiff::Timestamp;
 use semver::Version;
@@ -25,7 +27,6 @@ use crate::instance::root::moves::Move;
 use crate::instance::root::pair::RootPair;
 use crate::shards::Layout;
 
-pub const SECRET: &str = "flux-operator-state";
 const FORMAT: u32 = 1;
 
 /// What a render was made from.
@@ -40,6 +41,9 @@ pub struct RenderInputs {
     /// `assignNamespaces` does not affect the render. It is stored here so that it takes effect only once its edit is accepted.
     #[serde(default, rename = "assignsNamespaces")]
     pub assigns_namespaces: bool,
+    /// The shard of each namespace that the spec lists. It is here for the same reason.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub namespaces: BTreeMap<String, String>,
 }
 
 /// The value of [`RenderInputs::spec`]. It is part of format 1, so a new field must be left out while it is unset.
@@ -61,6 +65,9 @@ pub struct Render {
     pub spiffe: Option<SpiffeStatus>,
     #[serde(default, rename = "patchKeys", skip_serializing_if = "PatchKeys::is_empty")]
     pub patch_keys: PatchKeys,
+    /// Where its notification-controller takes events. It is empty if there is none. The first release did not store it.
+    #[serde(default, rename = "eventsAddress", skip_serializing_if = "Option::is_none")]
+    pub events_address: Option<String>,
     /// One object of JSON on each line, gzipped, in base64.
     packed: String,
 }
@@ -82,6 +89,24 @@ pub struct StoredState {
     pub rejected: Option<Rejected>,
     #[serde(default, with = "packed")]
     pub root: RootState,
+    #[serde(default, skip_serializing_if = "Downgrades::is_none")]
+    pub downgrades: Downgrades,
+}
+
+/// The downgrades to an earlier minor that have been accepted.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Downgrades {
+    /// It is part of the next acceptance, so that an old one lets no later downgrade through.
+    pub count: u32,
+    /// Whether the controllers of the last one have yet to become healthy.
+    pub is_under_way: bool,
+}
+
+impl Downgrades {
+    fn is_none(&self) -> bool {
+        self.count == 0
+    }
 }
 
 /// What the guard of the root sync remembers. It outlasts any one render.
@@ -91,6 +116,9 @@ pub struct RootState {
     pub moving: Move,
     /// The last root objects whose source fetched.
     pub last_fetched: RootPair,
+    /// Whether the root is known to be where it was adopted, and so where a copy of it in Git has it.
+    #[serde(default)]
+    pub is_as_adopted: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -130,6 +158,7 @@ impl Render {
             warnings,
             spiffe,
             patch_keys,
+            events_address: None,
             packed: String::new(),
         };
         (empty.with_objects(&objects), objects)
@@ -162,6 +191,15 @@ impl Stored {
         Self { state, layout: Layout::of(&objects), root: RootPair::of(&objects), objects }
     }
 
+    /// Where the applied render's notification-controller takes events, if it has one.
+    pub fn events_address(&self) -> Option<String> {
+        let of_controllers = || {
+            let senders = self.objects.iter().filter(|desired| desired.id.is_deployment()).map(Desired::object);
+            senders.filter_map(|sender| flag_value(&sender, "--events-addr").map(String::from)).next()
+        };
+        self.state.applied.events_address.clone().or_else(of_controllers).filter(|address| !address.is_empty())
+    }
+
     /// The Deployments of the applied render.
     pub fn deployments(&self) -> impl Iterator<Item = &ObjectId> {
         self.objects.iter().map(|desired| &desired.id).filter(|id| id.is_deployment())
@@ -169,20 +207,16 @@ impl Stored {
 
     /// The stored state, if it is this instance's and nobody else has reconciled since.
     pub async fn load(cluster: &Cluster, instance: &Object) -> Result<Option<Self>, Error> {
-        let secret = cluster.collection(Resource::secrets(), instance.namespace()).get(SECRET).await?;
-        let is_owned = |secret: &Object| {
-            items(&secret["metadata"]["ownerReferences"]).iter().any(|owner| owner["uid"] == instance.uid())
-        };
-        let Some(secret) = secret.filter(is_owned) else { return Ok(None) };
-        let decoded = Self::decode(text(&secret["data"]["state.json"]));
+        let Some(json) = secrets::read(cluster, instance).await? else { return Ok(None) };
+        let decoded = Self::decode(&json);
         if decoded.is_none() {
-            tracing::warn!(secret = SECRET, "the stored state is unreadable, and will be replaced");
+            tracing::warn!(secret = secrets::NAME, "the stored state is unreadable, and will be replaced");
         }
         Ok(decoded.filter(|stored| stored.state.agrees_with(instance)))
     }
 
-    pub(super) fn decode(stored: &str) -> Option<Self> {
-        let state: StoredState = serde_json::from_slice(&STANDARD.decode(stored).ok()?).ok()?;
+    fn decode(json: &[u8]) -> Option<Self> {
+        let state: StoredState = serde_json::from_slice(json).ok()?;
         let objects = state.applied.objects().filter(|_| state.format == FORMAT)?;
         Some(Self::new(state, objects))
     }
@@ -200,11 +234,13 @@ impl StoredState {
             has_been_healthy: false,
             rejected: None,
             root: previous.map(|state| state.root.clone()).unwrap_or_default(),
+            downgrades: previous.map(|state| state.downgrades).unwrap_or_default(),
         }
     }
 
     pub fn mark_healthy(&mut self) {
         (self.has_been_healthy, self.fallback, self.newest_tried) = (true, None, self.applied.version.clone());
+        self.downgrades.is_under_way = false;
     }
 
     pub fn last_healthy(&self) -> Option<&Render> {
@@ -234,20 +270,7 @@ impl StoredState {
     }
 
     pub async fn save(&self, cluster: &Cluster, instance: &Object) -> Result<(), Failure> {
-        let owner = json!({"apiVersion": instance.api_version(), "kind": instance.kind(), "name": instance.name(), "uid": instance.uid()});
-        let secret = json!({
-            "apiVersion": "v1",
-            "kind": "Secret",
-            "metadata": {"name": SECRET, "ownerReferences": [owner]},
-            "type": "fluxcd.controlplane.io/state",
-            "data": {"state.json": STANDARD.encode(json!(self).to_string())},
-        });
-        cluster
-            .collection(Resource::secrets(), instance.namespace())
-            .patch(SECRET, Patch::Apply(&secret.to_string()))
-            .await
-            .map(drop)
-            .map_err(Failure::during(format!("cannot write the Secret {SECRET}")))
+        secrets::write(cluster, instance, json!(self).to_string().as_bytes()).await
     }
 }
 

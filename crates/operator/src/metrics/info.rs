@@ -13,8 +13,8 @@ const COMMON_LABELS: [&str; 7] = ["uid", "kind", "name", "exported_namespace", "
 const MAX_VALUE: usize = 512;
 
 /// The label values of one object, in one allocation: there may be tens of thousands.
-#[derive(Debug)]
-pub struct Series(Box<str>);
+#[derive(Clone, Debug, PartialEq)]
+pub struct Series(Arc<str>);
 
 impl Series {
     /// `own` has a value for each of the metric's own labels.

@@ -6,6 +6,38 @@ use flux_operator_manifest::Object;
 use flux_operator_manifest::tree::text;
 
 use crate::metrics::Series;
+use crate::shards::ShardFacts;
+
+/// All that the report and the metrics read of one object.
+#[derive(PartialEq)]
+pub struct Summary {
+    pub series: Series,
+    pub shard: ShardFacts,
+    is_suspended: bool,
+    is_failing: bool,
+    bytes: u64,
+}
+
+impl Summary {
+    pub fn of(object: &Object, shard_key: Option<&str>) -> Self {
+        let ((ready, reason), is_suspended) = (status::readiness(object), is_suspended(object));
+        let path = if object.kind() == "Kustomization" { text(&object["spec"]["path"]) } else { "" };
+        let own = [
+            status::revision(object),
+            &status::address(object),
+            status::followed_reference(object),
+            status::source_name(object),
+            path,
+        ];
+        Self {
+            series: Series::new(object, ready, reason, is_suspended, &own),
+            shard: ShardFacts::of(object, shard_key),
+            is_suspended,
+            is_failing: status::is_failing(object),
+            bytes: object["status"]["artifact"]["size"].as_u64().unwrap_or(0),
+        }
+    }
+}
 
 /// The objects of one kind.
 #[derive(Default)]
@@ -15,20 +47,10 @@ pub struct KindCounter {
 }
 
 impl KindCounter {
-    pub fn count(&mut self, object: &Object) -> Series {
-        let ((ready, reason), is_suspended) = (status::readiness(object), is_suspended(object));
-        *if is_suspended { &mut self.stats.suspended } else { &mut self.stats.running } += 1;
-        self.stats.failing += usize::from(status::is_failing(object));
-        self.bytes = self.bytes.saturating_add(object["status"]["artifact"]["size"].as_u64().unwrap_or(0));
-        let path = if object.kind() == "Kustomization" { text(&object["spec"]["path"]) } else { "" };
-        let own = [
-            status::revision(object),
-            &status::address(object),
-            status::followed_reference(object),
-            status::source_name(object),
-            path,
-        ];
-        Series::new(object, ready, reason, is_suspended, &own)
+    pub fn count(&mut self, object: &Summary) {
+        *if object.is_suspended { &mut self.stats.suspended } else { &mut self.stats.running } += 1;
+        self.stats.failing += usize::from(object.is_failing);
+        self.bytes = self.bytes.saturating_add(object.bytes);
     }
 
     pub fn stats(self) -> Stats {

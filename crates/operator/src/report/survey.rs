@@ -5,12 +5,13 @@ use flux_operator_api::v1::FluxInstance;
 use flux_operator_api::{NAME, keys};
 use flux_operator_cluster::{Cluster, Error, Resource, Selector};
 use flux_operator_health::{self as health, Health};
-use flux_operator_manifest::Object;
 use flux_operator_manifest::tree::text;
 use flux_operator_manifest::url::without_credentials;
+use flux_operator_manifest::{Object, ObjectId};
 use flux_operator_render::workload::image_reference;
 
-use super::counter::KindCounter;
+use super::counter::{KindCounter, Summary};
+use super::summaries::Summaries;
 use crate::metrics::Series;
 use crate::ownership::{is_ours, part_of_flux};
 use crate::shards::{ShardCounter, ShardReport};
@@ -24,31 +25,45 @@ pub struct Survey {
     pub problems: Vec<String>,
 }
 
-pub async fn take(cluster: &Cluster, namespace: &str) -> Survey {
-    let mut survey = Survey::default();
-    survey.spec.operator = Some(report::Operator::this());
-    survey.spec.cluster = survey.note("the cluster", read_cluster(cluster).await);
+/// The parts of a survey that seldom change, and are costly to read.
+#[derive(Clone)]
+pub struct Installation {
+    cluster: Option<report::Cluster>,
+    distribution: report::Distribution,
+    kinds: Vec<Resource>,
+}
+
+/// Reads the installation too unless it is `known`, and remembers it there.
+pub async fn take(
+    cluster: &Cluster,
+    namespace: &str,
+    summaries: &mut Summaries,
+    known: &mut Option<Installation>,
+) -> Survey {
+    let (mut survey, is_full) = (Survey::default(), known.is_none());
+    let Installation { cluster: facts, distribution, mut kinds } = match known {
+        Some(known) => known.clone(),
+        None => known.insert(survey.read_installation(cluster).await).clone(),
+    };
+    (survey.spec.operator, survey.spec.cluster) = (Some(report::Operator::this()), facts);
     let (components, main_version) =
         survey.note("the controllers", read_components(cluster, namespace).await).unwrap_or_default();
     survey.spec.components = components;
-    let unknown =
-        report::Distribution { entitlement: "Unknown".into(), status: "Unknown".into(), ..Default::default() };
-    let (distribution, kinds) =
-        survey.note("the CRDs", read_distribution(cluster, unknown.clone()).await).unwrap_or((unknown, Vec::new()));
     // The controllers' version comes first, because the CRDs are newer beside a canary and after a rollback.
     survey.spec.distribution =
         report::Distribution { version: main_version.unwrap_or(distribution.version), ..distribution };
     let mut shards = survey.note("the shards", ShardCounter::begin(cluster, namespace).await);
-    for resource in [&Resource::of::<FluxInstance>()].into_iter().chain(&kinds) {
+    kinds.insert(0, Resource::of::<FluxInstance>());
+    shards.iter().for_each(|shards| summaries.retain(&kinds, shards.key()));
+    for resource in &kinds {
         let mut counter = KindCounter::default();
-        let listed = cluster
-            .collection(resource.clone(), "")
-            .each(&Selector::default(), |object| {
-                shards.iter_mut().for_each(|shards| shards.count(&object));
-                // The instance has a metric of its own.
-                survey.series.extend(Some(counter.count(&object)).filter(|_| !FluxInstance::describes(&object)));
-            })
-            .await;
+        let count = |id: ObjectId, object: &Summary| {
+            counter.count(object);
+            shards.iter_mut().for_each(|shards| shards.count(&id, &object.shard));
+            // The instance has a metric of its own.
+            survey.series.extend((*resource != kinds[0]).then(|| object.series.clone()));
+        };
+        let listed = summaries.each(resource, is_full, count).await;
         let stats = survey.note(&resource.plural, listed).map(|()| counter.stats());
         survey.spec.reconcilers.push(report::Reconciler {
             api_version: resource.api_version(),
@@ -62,6 +77,14 @@ pub async fn take(cluster: &Cluster, namespace: &str) -> Survey {
 }
 
 impl Survey {
+    async fn read_installation(&mut self, cluster: &Cluster) -> Installation {
+        let unknown =
+            report::Distribution { entitlement: "Unknown".into(), status: "Unknown".into(), ..Default::default() };
+        let (distribution, kinds) =
+            self.note("the CRDs", read_distribution(cluster, unknown.clone()).await).unwrap_or((unknown, Vec::new()));
+        Installation { cluster: self.note("the cluster", read_cluster(cluster).await), distribution, kinds }
+    }
+
     fn note<T>(&mut self, part: &str, result: Result<T, Error>) -> Option<T> {
         result.inspect_err(|error| self.problems.push(format!("cannot read {part}: {error}"))).ok()
     }

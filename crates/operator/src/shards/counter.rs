@@ -9,7 +9,8 @@ use flux_operator_cluster::{Cluster, Error, Resource, Selector};
 use flux_operator_flux::status::is_failing;
 use flux_operator_flux::{Kind, references};
 use flux_operator_health::{self as health, Health};
-use flux_operator_manifest::Object;
+use flux_operator_manifest::tree::{items, text};
+use flux_operator_manifest::{Object, ObjectId};
 
 use super::labels;
 use super::layout::{Layout, MAIN};
@@ -18,7 +19,32 @@ use crate::ownership::is_ours;
 /// The most examples that a report keeps, so that it stays small when thousands of objects are wrong.
 const EXAMPLES: usize = 8;
 
-/// A count in progress. The report feeds it the objects that it lists anyway.
+/// All that a count reads of one object. The report keeps one for each object.
+#[derive(PartialEq)]
+pub(crate) struct ShardFacts {
+    label: Option<Box<str>>,
+    is_users_choice: bool,
+    has_our_labels: bool,
+    is_failing: bool,
+    /// The objects that must be in the same shard as this one.
+    references: Box<[String]>,
+}
+
+impl ShardFacts {
+    /// `key` is the shard label, if there are shards.
+    pub fn of(object: &Object, key: Option<&str>) -> Self {
+        let bound = key.iter().flat_map(|_| references(object)).filter(|reference| reference.needs_same_shard);
+        Self {
+            label: key.and_then(|key| object.label(key)).map(Into::into),
+            is_users_choice: key.is_some_and(|key| labels::users_choice(object, key).is_some()),
+            has_our_labels: !object.is_terminating() && labels::own_keys(object).next().is_some(),
+            is_failing: is_failing(object),
+            references: bound.map(|reference| reference.id.to_string()).collect(),
+        }
+    }
+}
+
+/// A count in progress.
 pub struct ShardCounter {
     report: ShardReport,
     /// The shard of each namespace that is assigned to one.
@@ -70,7 +96,8 @@ impl ShardCounter {
     pub async fn take(cluster: &Cluster, namespace: &str) -> Result<ShardReport, Error> {
         let mut counter = Self::begin(cluster, namespace).await?;
         for kind in Kind::shardable() {
-            cluster.each_of_kind(kind.group, kind.name, &Selector::default(), |object| counter.count(&object)).await?;
+            let count = |object: Object| counter.count(&object.id(), &ShardFacts::of(&object, counter.key()));
+            cluster.each_of_kind(kind.group, kind.name, &Selector::default(), count).await?;
         }
         Ok(counter.finish())
     }
@@ -90,38 +117,47 @@ impl ShardCounter {
         }
         if let Some(key) = report.layout.key.clone()
             && let Some(instance) = cluster.collection(Resource::of::<FluxInstance>(), namespace).get(NAME).await?
-            && instance["spec"]["sharding"]["assignNamespaces"] == true
         {
-            let assign = |labelled: Object| {
-                let (name, shard) = (labelled.name(), labelled.label(&key).unwrap_or_default());
-                match report.shards.get_mut(shard) {
+            let (sharding, mut wanted) = (&instance["spec"]["sharding"], BTreeMap::<String, String>::new());
+            if sharding["assignNamespaces"] == true {
+                let selector = Selector { metadata_only: true, ..Selector::labels(&key) };
+                let note =
+                    |one: Object| drop(wanted.insert(one.name().into(), one.label(&key).unwrap_or_default().into()));
+                cluster.collection(Resource::namespaces(), "").each(&selector, note).await?;
+            }
+            for (shard, own) in sharding["overrides"].as_object().into_iter().flatten() {
+                wanted.extend(items(&own["namespaces"]).iter().map(|name| (text(name).into(), shard.clone())));
+            }
+            for (name, shard) in wanted {
+                match report.shards.get_mut(&shard) {
                     _ if name == namespace => report.ignored_namespaces.push(format!("{name} (Flux's own)")),
                     None => report.ignored_namespaces.push(format!("{name} (there is no shard {shard:?})")),
                     Some(counts) => {
-                        counts.namespaces.insert(name.into());
-                        assigned.insert(name.into(), shard.into());
+                        counts.namespaces.insert(name.clone());
+                        assigned.insert(name, shard);
                     }
                 }
-            };
-            let selector = Selector { metadata_only: true, ..Selector::labels(&key) };
-            cluster.collection(Resource::namespaces(), "").each(&selector, assign).await?;
+            }
         }
         Ok(Self { report, assigned, placed: BTreeMap::new(), references: Vec::new() })
     }
 
-    pub(crate) fn count(&mut self, object: &Object) {
-        let Some(Kind { controller: component, is_shardable: true, .. }) = Kind::of(object.group(), object.kind())
-        else {
+    pub(crate) fn key(&self) -> Option<&str> {
+        self.report.layout.key.as_deref()
+    }
+
+    pub(crate) fn count(&mut self, id: &ObjectId, facts: &ShardFacts) {
+        let Some(Kind { controller: component, is_shardable: true, .. }) = Kind::of(&id.group, &id.kind) else {
             return;
         };
         let (layout, shards) = (&self.report.layout, &mut self.report.shards);
-        self.report.has_our_labels |= !object.is_terminating() && labels::own_keys(object).next().is_some();
-        let label = layout.key.as_ref().and_then(|key| object.label(key));
+        self.report.has_our_labels |= facts.has_our_labels;
+        let label = facts.label.as_deref();
         match shards.get_mut(label.unwrap_or(MAIN)) {
             Some(counts) if label.is_none_or(|shard| layout.runs(shard, component)) => {
-                counts.namespaces.insert(object.namespace().into());
+                counts.namespaces.insert(id.namespace.clone());
                 counts.objects += 1;
-                counts.failing += usize::from(is_failing(object));
+                counts.failing += usize::from(facts.is_failing);
             }
             None if label.is_none() => {}
             shard => {
@@ -129,22 +165,18 @@ impl ShardCounter {
                     1;
                 let why = if shard.is_some() { format!("has no {component}") } else { "does not exist".into() };
                 if self.report.stranded_examples.len() < EXAMPLES {
-                    self.report.stranded_examples.push(format!(
-                        "{} (the shard {:?} {why})",
-                        object.id(),
-                        label.unwrap_or_default()
-                    ));
+                    self.report
+                        .stranded_examples
+                        .push(format!("{id} (the shard {:?} {why})", label.unwrap_or_default()));
                 }
             }
         }
-        let Some(key) = &layout.key else { return };
-        let by_namespace = || layout.home(self.assigned.get(object.namespace()).map(String::as_str), component);
-        let shard = labels::users_choice(object, key).unwrap_or_else(by_namespace);
+        let by_namespace = || layout.home(self.assigned.get(&id.namespace).map(String::as_str), component);
+        let shard = label.filter(|_| facts.is_users_choice).unwrap_or_else(by_namespace);
         if shard != MAIN {
-            self.placed.insert(object.id().to_string(), shard.into());
+            self.placed.insert(id.to_string(), shard.into());
         }
-        self.references
-            .extend(same_shard_references(object).into_iter().map(|reference| (object.id().to_string(), reference)));
+        self.references.extend(facts.references.iter().map(|reference| (id.to_string(), reference.clone())));
     }
 
     pub(crate) fn finish(mut self) -> ShardReport {
@@ -156,13 +188,4 @@ impl ShardCounter {
             .collect();
         self.report
     }
-}
-
-/// The objects that must be in the same shard as this one.
-fn same_shard_references(object: &Object) -> Vec<String> {
-    references(object)
-        .into_iter()
-        .filter(|reference| reference.needs_same_shard)
-        .map(|reference| reference.id.to_string())
-        .collect()
 }

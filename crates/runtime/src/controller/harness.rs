@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use flux_operator_api::condition::{self, READY, Readiness};
 use flux_operator_api::v1::is_suspended;
-use flux_operator_cluster::{Cache, Error, Patch, Projection, Resource, Scope, Selector, View};
+use flux_operator_cluster::{Cache, Contention, Error, Patch, Projection, Resource, Scope, Selector, View};
 use flux_operator_manifest::{Object, ObjectId};
 use futures::{FutureExt, StreamExt, stream};
 use kube::api::{ApiResource, DynamicObject, GroupVersionKind};
@@ -17,7 +17,7 @@ use kube::runtime::watcher::Event;
 use serde_json::{Value, json};
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 
-use super::pass::{Now, Outcome, Pass, Waker};
+use super::pass::{Now, Outcome, Pass, Waker, WrittenStatus};
 use super::reconciler::Reconciler;
 use super::retry::RetryState;
 use crate::{Backoff, Leader, isolate, release_memory};
@@ -41,6 +41,8 @@ struct Running<R: Reconciler> {
     view: Arc<View>,
     /// An object's slot is taken out while its pass runs, so a panic drops it.
     slots: Mutex<BTreeMap<ObjectId, Slot<R::Local>>>,
+    /// The writes of a refusal into each object's status.
+    refusals: Mutex<BTreeMap<ObjectId, Contention>>,
 }
 
 struct Slot<Local> {
@@ -48,7 +50,9 @@ struct Slot<Local> {
     local: Local,
     /// The generation and the request annotations of the last pass that ended without an error.
     handled: Value,
-    written: Option<(Value, Value)>,
+    written: WrittenStatus,
+    /// The writes that put the finalizer on.
+    finalizing: Contention,
     pass_retry: RetryState<Error>,
     status_retry: RetryState<Error>,
 }
@@ -83,7 +87,15 @@ impl Harness {
             early.extend(woken.recv().await);
         }
         let kind = ApiResource::from_gvk(&GroupVersionKind::gvk(&resource.group, &resource.version, &resource.kind));
-        let running = Arc::new(Running { reconciler, leader, backoff, resource, view, slots: Mutex::default() });
+        let running = Arc::new(Running {
+            reconciler,
+            leader,
+            backoff,
+            resource,
+            view,
+            slots: Mutex::default(),
+            refusals: Mutex::default(),
+        });
         // A watch that is shared may have listed before this harness was told of anything.
         early.extend(running.view.all(&running.resource).iter().map(|object| object.id()));
 
@@ -100,6 +112,7 @@ impl Harness {
                 let exists = this.view.get(&id).is_some();
                 if !exists {
                     this.slots().remove(&id);
+                    this.refusals().remove(&id);
                 }
                 let event = if exists { Event::Apply } else { Event::Delete };
                 names.apply_watcher_event(&event(name.clone()));
@@ -117,6 +130,10 @@ impl Harness {
 impl<R: Reconciler> Running<R> {
     fn slots(&self) -> MutexGuard<'_, BTreeMap<ObjectId, Slot<R::Local>>> {
         self.slots.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn refusals(&self) -> MutexGuard<'_, BTreeMap<ObjectId, Contention>> {
+        self.refusals.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn has_finalizer(object: &Object) -> bool {
@@ -137,16 +154,18 @@ impl<R: Reconciler> Running<R> {
     async fn visit(&self, id: ObjectId) -> Option<Instant> {
         let object = self.view.get(&id)?;
         if let Some(refusal) = self.reconciler.refusal(&object) {
-            let error = self.refuse(&object, &refusal).await.err()?;
-            tracing::warn!(%error, object = %id, "cannot write status");
-            return Some(Instant::now() + AFTER_FAILED_REFUSAL);
+            return self.refuse(&object, &refusal).await.unwrap_or_else(|error| {
+                tracing::warn!(%error, object = %id, "cannot write status");
+                Some(Instant::now() + AFTER_FAILED_REFUSAL)
+            });
         }
         let known = self.slots().remove(&id).filter(|slot| slot.uid == object.uid());
         let mut slot = known.unwrap_or_else(|| Slot {
             uid: object.uid().into(),
             local: self.reconciler.start(&object),
             handled: Value::Null,
-            written: None,
+            written: WrittenStatus::default(),
+            finalizing: Contention::default(),
             pass_retry: RetryState::new(self.backoff),
             status_retry: RetryState::new(self.backoff),
         });
@@ -159,14 +178,16 @@ impl<R: Reconciler> Running<R> {
             objects,
             written: &mut slot.written,
         };
-        let mut outcome =
-            match slot.pass_retry.record(self.run_pass(&mut pass, &mut slot.local, &mut slot.handled).await) {
-                Ok(outcome) => outcome?,
-                Err(error) => {
-                    tracing::warn!(%error, object = %id, "cannot reconcile");
-                    self.reconciler.fail(&pass, &mut slot.local, error)
-                }
-            };
+        let mut outcome = match slot
+            .pass_retry
+            .record(self.run_pass(&mut pass, &mut slot.local, &mut slot.handled, &mut slot.finalizing).await)
+        {
+            Ok(outcome) => outcome?,
+            Err(error) => {
+                tracing::warn!(%error, object = %id, "cannot reconcile");
+                self.reconciler.fail(&pass, &mut slot.local, error)
+            }
+        };
         if let Some(status) =
             outcome.status.take().filter(|_| !outcome.is_finalized && slot.status_retry.check(pass.now.instant).is_ok())
             && let Err(error) = slot.status_retry.record(pass.write_status(status).await)
@@ -175,8 +196,10 @@ impl<R: Reconciler> Running<R> {
         }
         let subject = outcome.events_subject.as_ref().unwrap_or(&pass.object);
         outcome.events.into_iter().for_each(|event| self.leader.events.publish(subject, event));
-        let retries = [slot.pass_retry.retry_at(), slot.status_retry.retry_at()].into_iter().flatten();
-        let requeue_at = retries.filter(|at| *at >= pass.now.instant).chain(outcome.requeue_at).min();
+        let began = pass.now.instant;
+        let pauses = [slot.written.restores.resumes(), slot.finalizing.resumes()];
+        let retries = [slot.pass_retry.retry_at(), slot.status_retry.retry_at()].into_iter().chain(pauses).flatten();
+        let requeue_at = retries.filter(|at| *at >= began).chain(outcome.requeue_at).min();
         self.slots().extend(self.view.get(&id).map(|_| (id, slot)));
         requeue_at
     }
@@ -187,13 +210,24 @@ impl<R: Reconciler> Running<R> {
         pass: &mut Pass<'_>,
         local: &mut R::Local,
         handled: &mut Value,
+        finalizing: &mut Contention,
     ) -> Result<Option<Outcome>, Error> {
         // Watches lag, and a deletion policy that was changed just now must count.
         if R::READS_FRESH || pass.object.is_terminating() || !Self::has_finalizer(&pass.object) {
             let fresh = pass.objects.get(pass.object.name()).await?;
             let Some(fresh) = fresh.filter(|fresh| fresh.uid() == pass.object.uid()) else { return Ok(None) };
-            let fresh = pass.objects.add_finalizer(&fresh, R::FINALIZER).await?;
-            let Some(fresh) = fresh.filter(Self::has_finalizer) else { return Ok(None) };
+            // While someone keeps taking the finalizer off, passes go on without it.
+            let is_needed = !Self::has_finalizer(&fresh) && !fresh.is_terminating();
+            let fresh = if is_needed && finalizing.paused_until(Instant::now()).is_some() {
+                fresh
+            } else {
+                let fresh = pass.objects.add_finalizer(&fresh, R::FINALIZER).await?;
+                let Some(fresh) = fresh.filter(Self::has_finalizer) else { return Ok(None) };
+                if is_needed {
+                    finalizing.record(Instant::now());
+                }
+                fresh
+            };
             self.view.record(fresh.clone());
             pass.object = fresh.into();
         }
@@ -216,21 +250,24 @@ impl<R: Reconciler> Running<R> {
     }
 
     /// Writes the refusal into the status, unless the object has the finalizer, which means that another process
-    /// reconciles it.
-    async fn refuse(&self, object: &Object, refusal: &Readiness) -> Result<(), Error> {
+    /// reconciles it. Returns when to come back, if the write has to wait.
+    async fn refuse(&self, object: &Object, refusal: &Readiness) -> Result<Option<Instant>, Error> {
         let is_current = |ready: &Value| {
             ready["reason"] == refusal.ready.reason.as_str()
                 && ready["observedGeneration"].as_i64() == object.generation()
         };
         if object.condition(READY).is_some_and(is_current) || Self::has_finalizer(object) {
-            return Ok(());
+            return Ok(None);
+        }
+        if !self.refusals().entry(object.id()).or_default().admit(Instant::now()) {
+            return Ok(self.refusals().get(&object.id()).and_then(Contention::resumes));
         }
         let conditions = condition::stamp(&refusal.conditions(), &[], object.generation(), jiff::Timestamp::now());
         let status = json!({"conditions": conditions, "observedGeneration": object.generation()});
         let patch = Patch::Merge(json!({"metadata": {"resourceVersion": object.resource_version()}, "status": status}));
         let objects = self.leader.cluster.collection(self.resource.clone(), object.namespace());
         self.view.record(objects.patch_status(object.name(), patch).await?);
-        Ok(())
+        Ok(None)
     }
 }
 

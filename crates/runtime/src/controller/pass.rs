@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use flux_operator_cluster::{Collection, Error, Patch, View};
+use flux_operator_cluster::{Collection, Contention, Error, Patch, View};
 use flux_operator_manifest::{Object, ObjectId};
 use jiff::Timestamp;
 use serde_json::{Value, json};
@@ -57,8 +57,15 @@ pub struct Pass<'a> {
     /// Every object of the kind.
     pub view: &'a View,
     pub(super) objects: Collection<'a>,
+    pub(super) written: &'a mut WrittenStatus,
+}
+
+#[derive(Default)]
+pub(super) struct WrittenStatus {
     /// The last status that was sent, and what the API server made of it. An older CRD drops fields.
-    pub(super) written: &'a mut Option<(Value, Value)>,
+    last: Option<(Value, Value)>,
+    /// The writes that only undid someone else's.
+    pub restores: Contention,
 }
 
 impl Pass<'_> {
@@ -66,14 +73,15 @@ impl Pass<'_> {
     /// the outcome's status; a controller calls it to write ahead.
     pub async fn write_status(&mut self, status: Value) -> Result<(), Error> {
         let stored = self.view.get(&self.object.id()).unwrap_or_default();
-        let is_stored = match &self.written {
-            Some((sent, answer)) => *sent == status && stored["status"] == *answer,
-            None => stored["status"] == status,
+        let is_due = match &self.written.last {
+            Some((sent, _)) if *sent != status => true,
+            Some((_, answer)) => stored["status"] != *answer && self.written.restores.admit(Instant::now()),
+            None => stored["status"] != status,
         };
-        if !is_stored {
+        if is_due {
             let patch = json!([{"op": "test", "path": "/metadata/uid", "value": self.object.uid()}, {"op": "add", "path": "/status", "value": status}]);
             let answer = self.objects.patch_status(self.object.name(), Patch::Json(patch)).await?;
-            *self.written = Some((status, answer["status"].clone()));
+            self.written.last = Some((status, answer["status"].clone()));
             self.view.record(answer);
         }
         Ok(())

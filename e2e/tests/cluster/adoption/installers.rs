@@ -61,7 +61,7 @@ fn write_chart(lab: &Lab) {
 }
 
 /// A next release, which differs in its images and has one more flag.
-fn write_next_release(lab: &Lab) {
+pub fn write_next_release(lab: &Lab) {
     let (old, new) = (lab.path("storage/flux/v2.8.8"), lab.path("storage/flux/v2.8.99"));
     std::fs::create_dir(&new).unwrap();
     for file in std::fs::read_dir(old).unwrap().flatten() {
@@ -79,9 +79,11 @@ fn write_next_release(lab: &Lab) {
 pub fn take_over(lab: &Lab) -> (Value, operator::Operator) {
     wait_for_pods(lab);
     let (instance, warnings) = adopt_flux(lab, "");
-    assert_eq!(warnings.lines().count(), 1, "{warnings}");
+    let is_in_git = lab.api.get(api::ROOT).is_some();
+    let warned = (warnings.lines().count(), warnings.contains("would put back a controller"));
+    assert_eq!(warned, (1 + usize::from(is_in_git), is_in_git), "{warnings}");
     // No controller runs that would make the root sync ready.
-    let instance = merged(instance.0, &json!({"spec": {"wait": lab.api.get(api::ROOT).is_none()}}));
+    let instance = merged(instance.0, &json!({"spec": {"wait": !is_in_git}}));
     let (replica_sets, operator) = (lab.api.names(api::REPLICA_SETS), lab.operator());
     let plan = apply_as_previewed(lab, &instance);
     assert_eq!([&plan["restarts"], &plan["lost"], &plan["held"]], [&json!([]), &json!([]), &Value::Null]);

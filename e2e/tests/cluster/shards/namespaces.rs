@@ -228,3 +228,35 @@ fn shards_that_were_made_by_hand_are_adopted() {
         json!(["--concurrent=3"])
     );
 }
+
+#[test]
+fn a_listed_namespace_stays_whatever_its_label_and_each_change_is_an_event() {
+    let lab = Lab::with_mini_flux();
+    let operator = lab.operator();
+    ["shop", "other"].iter().for_each(|name| lab.namespace(name));
+    let [shop, other] =
+        ["shop", "other"].map(|namespace| [lab.api.apply(&flux_object("GitRepository", namespace, "app")).0]);
+    let listing = json!({"sharding": {"shards": ["a", "b"], "overrides": {"a": {"namespaces": ["shop"]}}}});
+    ["shop", "other"].iter().for_each(|name| assign(&lab, name, "b"));
+    lab.converge(&listing);
+    wait_in(&lab, &shop, Some("a"));
+    lab.event("ShardChanged", "from the shard (main) to a: shop");
+    assert_eq!(shard_of(&lab, &other[0]), None);
+
+    lab.converge(&merged(listing.clone(), &json!({"sharding": {"assignNamespaces": true}})));
+    wait_in(&lab, &other, Some("b"));
+    lab.event("ShardChanged", "from the shard (main) to b: other");
+    drop(operator);
+    ["shop", "other"].iter().for_each(|name| assign(&lab, name, Value::Null));
+    let _operator = lab.operator();
+    lab.event("ShardChanged", "from the shard b to (main): other");
+    wait_in(&lab, &other, None);
+    assert_eq!((shard_of(&lab, &shop[0]).as_deref(), lab.events("ShardChanged").len()), (Some("a"), 3));
+    assert!(read_only(&lab, "get shards", "").1.lines().any(|line| line.starts_with("a ") && line.ends_with("shop")));
+
+    lab.set_spec(&merged(listing, &json!({"sharding": {"overrides": {"b": {"namespaces": ["shop"]}}}})));
+    assert_mentions(
+        &lab.condition("Ready", "False", "BuildFailed"),
+        &["overrides.a.namespaces[0]", "listed for b too"],
+    );
+}

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use flux_operator_api::keys;
 use flux_operator_apply::changes::Change;
 use flux_operator_apply::{Action, Applied, Applier, Cause, Desired, DesiredSet, Inventory};
-use flux_operator_cluster::{Cluster, Error, Patch, Resource, Scope, Selector, View};
+use flux_operator_cluster::{Cluster, Contention, Error, Patch, Resource, Scope, Selector, View};
 use flux_operator_flux::{group, is_flux_object, kustomization, source};
 use flux_operator_manifest::{Minor, Object, ObjectId};
 use flux_operator_render::versions::DELETION_POLICY;
@@ -83,6 +83,8 @@ pub struct RootGuard {
     bootstrapped: View,
     review: Option<Review>,
     next_poll: Option<Instant>,
+    /// The writes of `deletionPolicy`.
+    pub orphaning: Contention,
 }
 
 /// The last look at an unfinished move.
@@ -97,7 +99,9 @@ struct Review {
 
 impl RootGuard {
     pub fn new(cluster: Cluster, bootstrapped: View) -> Self {
-        Self { cluster: cluster.writing_as(GUARD_MANAGER), bootstrapped, review: None, next_poll: None }
+        // A root that is deleted again and again needs the field each time, and must not wait for it.
+        let orphaning = Contention::allowing(20);
+        Self { cluster: cluster.writing_as(GUARD_MANAGER), bootstrapped, review: None, next_poll: None, orphaning }
     }
 
     /// What holds up the unfinished move. `None` before the first look at it.
@@ -297,7 +301,9 @@ impl RootGuard {
         for (view, live) in
             [(applied, own.and_then(|id| applied.get(&id))), (&self.bootstrapped, self.bootstrapped.get(&bootstrapped))]
         {
-            let Some(live) = live.filter(is_exposed) else { continue };
+            let Some(live) = live.filter(|live| is_exposed(live) && self.orphaning.admit(Instant::now())) else {
+                continue;
+            };
             let patch =
                 json!({"metadata": {"resourceVersion": live.resource_version()}, "spec": {"deletionPolicy": "Orphan"}});
             match self.cluster.collection(kustomizations(), namespace).patch(live.name(), Patch::Merge(patch)).await {

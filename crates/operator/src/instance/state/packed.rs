@@ -8,7 +8,7 @@ use base64::engine::general_purpose::STANDARD;
 use serde::de::{DeserializeOwned, Error};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-const MAX_UNPACKED: u64 = 32 << 20;
+const MAX_UNPACKED: u64 = 128 << 20;
 
 pub fn pack(lines: impl IntoIterator<Item = impl std::fmt::Display>) -> String {
     let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::new(3));

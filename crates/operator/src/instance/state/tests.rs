@@ -1,10 +1,13 @@
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+
 use super::*;
 use crate::instance::rollout::last_healthy;
 
 /// The instance and the Secret as commit 421d041 wrote them, with the tests' stand-in for Flux.
 fn recorded(json: &str) -> (Object, Stored) {
     let recorded: serde_json::Value = serde_json::from_str(json).unwrap();
-    (Object(recorded["instance"].clone()), Stored::decode(text(&recorded["state"])).unwrap())
+    (Object(recorded["instance"].clone()), Stored::decode(&STANDARD.decode(text(&recorded["state"])).unwrap()).unwrap())
 }
 
 #[test]

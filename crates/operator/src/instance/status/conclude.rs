@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use flux_operator_api::condition::{self, ConditionDraft, ConditionStatus, READY, Readiness};
+use flux_operator_api::condition::{self, ConditionDraft, ConditionStatus, READY, RECONCILING, Readiness, STALLED};
 use flux_operator_api::keys;
 use flux_operator_manifest::Object;
 use flux_operator_runtime::controller::{Now, Outcome};
@@ -40,7 +40,11 @@ pub fn conclude(mut draft: Draft, instance: &Object, memory: &mut StatusState, b
         conditions.push(condition);
     }
     let status = &mut memory.status;
-    status.conditions = condition::stamp(&conditions, &status.conditions, instance.generation(), now.timestamp);
+    let stamped = condition::stamp(&conditions, &status.conditions, instance.generation(), now.timestamp);
+    let earlier = std::mem::replace(&mut status.conditions, stamped).into_iter();
+    status
+        .conditions
+        .extend(earlier.filter(|old| draft.is_partial && ![READY, RECONCILING, STALLED].contains(&&*old.kind)));
     status.observed_generation = instance.generation();
 
     let revision = Some(&status.last_attempted_revision).filter(|revision| !revision.is_empty());

@@ -37,6 +37,8 @@ pub struct Draft {
     /// Whether a poll of the artifact is awaited, which keeps the reconciliation open.
     pub is_polling: bool,
     pub is_finalized: bool,
+    /// Whether the pass has not looked at what the other conditions say, so that they stay as they are.
+    pub is_partial: bool,
     pub assignment: Option<AssignmentConfig>,
 }
 
@@ -58,7 +60,7 @@ impl Draft {
     pub fn of_error(instance: &Object, error: impl Into<Failure>) -> Self {
         let failure = error.into();
         let failure = if instance.is_terminating() { failure.because(Reason::UninstallFailed) } else { failure };
-        Self { readiness: Some(readiness_of(&failure)), ..Self::default() }
+        Self { readiness: Some(readiness_of(&failure)), is_partial: !instance.is_terminating(), ..Self::default() }
     }
 
     pub fn progressing(message: String) -> Self {

@@ -16,6 +16,8 @@ pub struct StatusState {
     pub reconciliation: Option<Reconciliation>,
     pub sync_wait: SyncWait,
     pub is_installed: bool,
+    /// The last event about a newer release.
+    pub outdated: Option<String>,
     /// Where events for Flux's alerts go.
     pub alerts_address: Option<String>,
 }
@@ -43,6 +45,7 @@ impl StatusState {
             status,
             reconciliation: None,
             sync_wait: SyncWait::default(),
+            outdated: None,
             alerts_address,
         }
     }

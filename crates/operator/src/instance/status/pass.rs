@@ -1,8 +1,10 @@
 //! The draft for each kind of pass.
 
 use flux_operator_api::condition::{ConditionDraft, ConditionStatus, PROGRESSING, READY, Readiness};
+use flux_operator_api::v1::word;
 use flux_operator_api::{NAME, keys};
 use flux_operator_apply::{Applied, Effect};
+use flux_operator_flux::kustomization;
 use flux_operator_manifest::Object;
 use flux_operator_manifest::text::{some_of, truncate};
 use flux_operator_render::WarningKind;
@@ -15,7 +17,7 @@ use super::{ready, shards};
 use crate::failure::{Failure, Reason};
 use crate::instance::artifact::ArtifactState;
 use crate::instance::policy::Kept;
-use crate::instance::results::{Accepted, Progress};
+use crate::instance::results::{Accepted, Departure, Progress};
 use crate::instance::state::Stored;
 
 /// The most characters of a list that users can make as long as they like.
@@ -38,6 +40,7 @@ pub fn draft(facts: &Facts<'_>, memory: &mut StatusState) -> Draft {
         let readiness = ready::assess(facts, stored, memory, &mut draft);
         describe_render(facts, stored, memory, &mut draft);
         describe_leftovers(facts, stored, &mut draft);
+        describe_platform(facts, &mut draft);
         shards::describe(stored, facts.observed, memory, &mut draft);
         readiness
     });
@@ -50,7 +53,7 @@ pub fn draft(facts: &Facts<'_>, memory: &mut StatusState) -> Draft {
     draft
 }
 
-fn describe_inputs(Facts { inputs, results, .. }: &Facts<'_>, memory: &StatusState, draft: &mut Draft) {
+fn describe_inputs(Facts { inputs, results, stored, .. }: &Facts<'_>, memory: &StatusState, draft: &mut Draft) {
     let invalid = Vec::from_iter(inputs.invalid_annotations.iter().map(ToString::to_string)).join("\n");
     draft.add_for(DEFAULT_USED, &invalid, &invalid);
     if !inputs.unknown.is_empty() {
@@ -69,13 +72,19 @@ fn describe_inputs(Facts { inputs, results, .. }: &Facts<'_>, memory: &StatusSta
             results.change.progress,
             Ok(Progress::Applied | Progress::Checking) | Err(Failure { reason: Reason::RolledBack, .. })
         );
+    let own = stored.map(|stored| &stored.state.applied).filter(|applied| applied.inputs.artifact.is_empty());
     match poll {
         Ok(digest) => draft.add(FETCHED, format!("Using {digest}")),
         Err(error) if has_copy => {
             if memory.condition(USING_COPY.kind).is_none_or(|old| old.status != USING_COPY.status) {
                 draft.record(Severity::Error, NO_COPY.reason, error);
             }
-            draft.add(USING_COPY, format!("Using the last good copy. {error}"));
+            match own.filter(|_| !matches!(spec.artifact, ArtifactState::Available { .. })) {
+                Some(own) => {
+                    draft.add(USING_OWN, format!("Using the operator's own copy of Flux {}. {error}", own.version))
+                }
+                None => draft.add(USING_COPY, format!("Using the last good copy. {error}")),
+            }
         }
         Err(error) => draft.add(NO_COPY, error),
     }
@@ -128,6 +137,12 @@ fn describe_render(facts: &Facts<'_>, Stored { state, .. }: &Stored, memory: &mu
     }
     memory.status.components.clone_from(&state.applied.images);
     memory.status.spiffe.clone_from(&state.applied.spiffe);
+    if let Some(newer) = &facts.results.change.newer {
+        let message = format!("Flux v{} is outdated; the distribution has v{newer}", state.applied.version);
+        if memory.outdated.replace(message.clone()).as_ref() != Some(&message) {
+            draft.record(Severity::Info, "OutdatedVersion", message);
+        }
+    }
     if let Some(node) = &state.applied.inputs.node {
         draft.add(PINNED, format!("The controllers run on the node {}", node.name));
     }
@@ -178,12 +193,21 @@ fn describe_leftovers(Facts { observed, .. }: &Facts<'_>, stored: &Stored, draft
     let unlisted = some_of(
         observed.findings.foreign_controllers.iter().filter(|id| !stored.objects.contains(id)).map(|id| &id.name),
     );
-    draft.add_for(UNMANAGED, &unlisted, format!("These run and are left alone, with no upgrades or repairs: {unlisted}. Add them to spec.components or spec.sharding, or delete them"));
+    draft.add_for(UNMANAGED, &unlisted, format!("These run and are left alone, with no upgrades or repairs: {unlisted}. Scale to zero any that runs a controller which the instance has too. Add the others to spec.components or spec.sharding, or delete them"));
+}
+
+/// Adds the conditions about what the platform makes of the render.
+fn describe_platform(Facts { instance, observed, .. }: &Facts<'_>, draft: &mut Draft) {
+    let altered = some_of(&observed.altered);
+    draft.add_for(ALTERED, &altered, format!("Admission has changed what was applied: {altered}. Put those values into the spec, or exempt Flux from the policy or the webhook"));
+    if observed.findings.is_openshift && instance["spec"]["cluster"]["type"] != "openshift" {
+        draft.add(WRONG_PLATFORM, "This cluster is OpenShift, which chooses each pod's user and refuses pods that name their own; set spec.cluster.type to openshift");
+    }
 }
 
 /// The draft of a suspended instance. Ready keeps its status, so that suspending fails nobody's health check.
 pub fn suspended(memory: &mut StatusState) -> Draft {
-    let (mut draft, ready) = (Draft::default(), memory.condition(READY));
+    let (mut draft, ready) = (Draft { is_partial: true, ..Draft::default() }, memory.condition(READY));
     let message = format!("Suspended by the annotation {}; nothing is applied or repaired", keys::RECONCILE);
     if ready.is_none_or(|ready| ready.reason != DISABLED) {
         draft.record(Severity::Info, DISABLED, &message);
@@ -196,17 +220,27 @@ pub fn suspended(memory: &mut StatusState) -> Draft {
     draft
 }
 
-/// The draft of an instance that may now go. `cause` says why Flux stays although no policy asks for that.
-pub fn uninstalled(instance: &Object, policy: &str, cause: Option<String>, was_moving: bool) -> Draft {
-    let mut draft = Draft { is_finalized: true, ..Draft::default() };
+/// The draft of an instance that may now go.
+pub fn uninstalled(instance: &Object, Departure { policy, cause, was_moving, withheld }: &Departure) -> Draft {
+    let (mut draft, policy) = (Draft { is_finalized: true, ..Draft::default() }, word(*policy));
     if let Some(cause) = cause {
         draft.alert(
             Severity::Error,
             "UninstallSkipped",
-            format!("Flux keeps running with no instance, because {cause} and no spec.deletionPolicy was stated"),
+            format!("Flux keeps running with no instance, because {cause}"),
         );
     }
-    if was_moving {
+    if !withheld.is_empty() {
+        let names =
+            Vec::from_iter(withheld.iter().map(|id| format!("{}/{}", id.kind.to_lowercase(), id.name))).join(" ");
+        let message = format!(
+            "Git has a copy of the root sync that may be out of date, so it is still ignored. Once the copy matches the cluster: kubectl -n {} annotate {names} {}-",
+            instance.namespace(),
+            kustomization::SSA,
+        );
+        draft.alert(Severity::Error, "RootSyncWithheld", message);
+    }
+    if *was_moving {
         let message = format!(
             "The root sync in {} was moving. Its pruning may stay off, and what it held keeps the label kustomize.toolkit.fluxcd.io/prune",
             instance.namespace()

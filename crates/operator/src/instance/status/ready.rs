@@ -18,6 +18,9 @@ use crate::instance::state::Stored;
 /// A pod can outlast its grace period, and no watch event marks the end of that.
 const OLD_PODS_POLL: Duration = Duration::from_secs(10);
 
+/// The reason of `SyncReady` while the root objects cannot be written.
+const APPLY_FAILED: &str = "ApplyFailed";
+
 /// Whether Ready waits for the controllers and the root sync.
 pub fn waits(instance: &Object) -> bool {
     instance["spec"]["wait"] != false
@@ -94,7 +97,11 @@ fn assess_controllers(facts: &Facts<'_>, stored: &Stored, draft: &mut Draft) -> 
 }
 
 fn assess_sync(facts: &Facts<'_>, stored: &Stored, memory: &mut StatusState, draft: &mut Draft) -> Option<Readiness> {
-    let sync = health::sync(&stored.root, &facts.observed.root, memory.current(SYNC_READY, facts.instance));
+    let previous = memory.current(SYNC_READY, facts.instance).filter(|previous| previous.reason != APPLY_FAILED);
+    let sync = match facts.results.applied.result.as_ref().err().filter(|failure| failure.is_about_root()) {
+        Some(failure) => Some(ConditionDraft::new(SYNC_READY, ConditionStatus::False, APPLY_FAILED, &failure.message)),
+        None => health::sync(&stored.root, &facts.observed.root, previous),
+    };
     let is_unknown =
         sync.as_ref().is_some_and(|sync| sync.status == ConditionStatus::Unknown && sync.reason != SUSPENDED);
     let wait = &mut memory.sync_wait;

@@ -1,10 +1,11 @@
 //! The shards' status and conditions, and what the assigner is told.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use flux_operator_api::condition::{ConditionDraft, ConditionStatus};
 use flux_operator_api::v1::ShardStatus;
 use flux_operator_manifest::text::some_of;
+use flux_operator_runtime::Severity;
 
 use super::conditions::*;
 use super::draft::Draft;
@@ -12,7 +13,7 @@ use super::memory::StatusState;
 use crate::instance::health;
 use crate::instance::observed::Observed;
 use crate::instance::state::Stored;
-use crate::messages::{AssignmentConfig, AssignmentProgress};
+use crate::messages::{AssignmentConfig, AssignmentProgress, Reassignment};
 use crate::shards::MAIN;
 
 pub fn describe(stored: &Stored, observed: &Observed, memory: &mut StatusState, draft: &mut Draft) {
@@ -29,7 +30,16 @@ pub fn describe(stored: &Stored, observed: &Observed, memory: &mut StatusState, 
     let split = report.broken_references.join("; ");
     draft.add_for(SPLIT, &split, format!("These work only within one shard: {split}"));
 
-    let (assigns, ignored) = (stored.state.applied.inputs.assigns_namespaces, some_of(&report.ignored_namespaces));
+    let mut reassigned = BTreeMap::<_, Vec<_>>::new();
+    for Reassignment { namespace, from, to } in &observed.reassigned {
+        reassigned.entry((from, to)).or_default().push(namespace);
+    }
+    for ((from, to), namespaces) in reassigned {
+        let message = format!("These namespaces go from the shard {from} to {to}: {}", some_of(namespaces));
+        draft.alert(Severity::Info, "ShardChanged", message);
+    }
+    let (inputs, ignored) = (&stored.state.applied.inputs, some_of(&report.ignored_namespaces));
+    let assigns = inputs.assigns_namespaces || !inputs.namespaces.is_empty();
     match &observed.findings.assignment {
         AssignmentProgress::UnderWay => draft.add(ASSIGNING, "Objects are moving between shards"),
         AssignmentProgress::Waiting(shard) => {
@@ -47,7 +57,8 @@ pub fn describe(stored: &Stored, observed: &Observed, memory: &mut StatusState, 
     let has_leftovers = !assigns && report.has_our_labels;
     draft.assignment = observed.shardable_kinds.clone().map(|kinds| AssignmentConfig {
         layout: stored.layout.clone(),
-        assigns,
+        follows_labels: inputs.assigns_namespaces,
+        listed: inputs.namespaces.clone(),
         ready,
         kinds,
         has_leftovers,

@@ -376,7 +376,7 @@ fn suspending_keeps_the_status_of_ready() {
     for expected in [&["ReconciliationDisabled"][..], &[]] {
         let draft = suspended(&mut case.memory);
         assert_eq!(reasons(&conclude(draft, &case.instance, &mut case.memory, case.now, case.now).outcome), expected);
-        assert_eq!(case.conditions(), ["Ready=True/ReconciliationDisabled"]);
+        assert_eq!(case.conditions(), ["Ready=True/ReconciliationDisabled", "ControllersReady=True/Healthy"]);
     }
 }
 

@@ -1,0 +1,45 @@
+//! Storing the state again when one of its Secrets is deleted or damaged.
+
+use std::time::Instant;
+
+use flux_operator_cluster::{Cluster, Contention, Resource, Scope, View};
+use flux_operator_manifest::Object;
+
+use super::state::{StoredState, secrets};
+use crate::failure::Failure;
+
+pub struct StateKeeper {
+    view: View,
+    /// The versions of the Secrets when they were last found whole.
+    checked: Option<Vec<String>>,
+    pub contention: Contention,
+}
+
+impl StateKeeper {
+    pub fn new(view: View) -> Self {
+        Self { view, checked: None, contention: Contention::default() }
+    }
+
+    /// Costs no request unless a Secret has changed.
+    pub async fn restore(&mut self, cluster: &Cluster, instance: &Object, state: &StoredState) -> Result<(), Failure> {
+        let scopes =
+            secrets::selectors().map(|selector| Scope::new(Resource::secrets(), instance.namespace(), selector));
+        self.view.watch(scopes.into());
+        let known = self.view.all(&Resource::secrets());
+        let versions = Some(known.iter().map(|secret| secret.resource_version().into()).collect());
+        if !self.view.is_complete()
+            || versions == self.checked
+            || self.contention.paused_until(Instant::now()).is_some()
+        {
+            return Ok(());
+        }
+        let json = secrets::read(cluster, instance).await.map_err(Failure::during("cannot read the stored state"))?;
+        if json.is_none_or(|json| serde_json::from_slice::<StoredState>(&json).is_err()) {
+            tracing::warn!(secret = secrets::NAME, "the stored state is gone or damaged, and is stored again");
+            state.save(cluster, instance).await?;
+            self.contention.record(Instant::now());
+        }
+        self.checked = versions;
+        Ok(())
+    }
+}
