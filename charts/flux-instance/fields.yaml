@@ -80,6 +80,7 @@ distribution:
     trustedRootSecretRef:
       name: true
   version: true
+extraAlertKinds: true
 kustomize:
   patches:
     patch: true

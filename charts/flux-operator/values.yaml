@@ -89,6 +89,8 @@ helmfile:
     repository: ghcr.io/flux-operator-rs/flux-operator-helmfile
     tag: ""
   defaultServiceAccount: default
+  maxConcurrentRuns: 20
+  allowSourceHosts: []
   extraArgs: []
   resources:
     requests: {cpu: 10m, memory: 32Mi}

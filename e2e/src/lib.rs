@@ -17,6 +17,7 @@ pub mod pki;
 pub mod process;
 pub mod proxy;
 pub mod registry;
+pub mod relay;
 pub mod stand_in_flux;
 
 use std::path::PathBuf;

@@ -40,16 +40,18 @@ impl Authority {
         self.request(name, &format!("-CA ca.crt -CAkey ca.key -addext basicConstraints=critical,CA:FALSE -addext keyUsage=critical,digitalSignature{extensions}"));
     }
 
-    fn request(&self, name: &str, rest: &str) {
+    /// Makes `<name>.crt` and `<name>.key`. Unless the flags name an authority, it signs itself and is marked as one.
+    pub fn request(&self, name: &str, rest: &str) {
         self.openssl(&format!("req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 2 -subj /CN={name} -keyout {name}.key -out {name}.crt {rest}"));
     }
 
-    fn openssl(&self, arguments: &str) {
+    /// Runs openssl in the folder. The arguments are split at spaces.
+    pub fn openssl(&self, arguments: &str) {
         run(command("openssl", &self.folder).current_dir(&self.folder).args(arguments.split(' ')));
     }
 
     /// What `arguments` write to the file `out`.
-    fn output(&self, arguments: &str) -> Vec<u8> {
+    pub fn output(&self, arguments: &str) -> Vec<u8> {
         self.openssl(arguments);
         std::fs::read(self.path("out")).unwrap()
     }

@@ -111,6 +111,18 @@ impl Registry {
     }
 }
 
+/// Debian's docker-registry, which `DOCKER_REGISTRY_BIN` names. Its files are in `home`, and outlast it.
+pub fn docker_registry(home: &Path, settings: &crate::Value) -> (String, Process) {
+    let address = free_address();
+    let storage = json!({"filesystem": {"rootdirectory": home.join("blobs")}});
+    let config = crate::merged(json!({"version": "0.1", "storage": storage, "http": {"addr": address}}), settings);
+    std::fs::write(home.join("registry.yaml"), config.to_string()).unwrap();
+    let mut serve = command(crate::level("DOCKER_REGISTRY_BIN"), home);
+    let process = Process::start(serve.arg("serve").arg(home.join("registry.yaml")), &home.join("registry.log"));
+    until("the registry", || std::net::TcpStream::connect(&address).is_ok());
+    (address, process)
+}
+
 fn answer(
     gate: Gate,
     request: &Request,

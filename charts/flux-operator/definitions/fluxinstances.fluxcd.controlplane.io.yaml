@@ -331,7 +331,7 @@ spec:
                     description: A kubernetes.io/dockerconfigjson Secret in this namespace with credentials for the artifact.
                     type: string
                   certSecretRef:
-                    description: A Secret whose ca.crt is trusted for the artifact's registry.
+                    description: "A Secret for the artifact's registry: ca.crt is trusted, and tls.crt and tls.key are the client's certificate."
                     properties:
                       name:
                         description: Its name, in the instance's namespace.
@@ -404,6 +404,11 @@ spec:
                 - registry
                 - version
                 type: object
+              extraAlertKinds:
+                description: Further kinds that an Alert may name as a source of events, such as Helmfile.
+                items:
+                  type: string
+                type: array
               kustomize:
                 description: Changes to the rendered objects. The operator never writes this field.
                 properties:

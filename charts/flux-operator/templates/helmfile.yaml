@@ -39,7 +39,7 @@ metadata: {{- $metadata | nindent 2 }}
 rules:
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [flux-helmfile], verbs: [get, update]}
-  - {apiGroups: [""], resources: [services], resourceNames: [{{ $name | quote }}], verbs: [get]}
+  - {apiGroups: [""], resources: [services], verbs: [get, list]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -105,6 +105,12 @@ spec:
             - {{ printf "--runner-image=%s" $image | quote }}
             - {{ printf "--runner-resources=%s" (toJson $values.runnerResources) | quote }}
             - {{ printf "--default-service-account=%s" $values.defaultServiceAccount | quote }}
+            {{- with $values.maxConcurrentRuns }}
+            - {{ printf "--max-concurrent-runs=%v" . | quote }}
+            {{- end }}
+            {{- range $values.allowSourceHosts }}
+            - {{ printf "--allow-source-host=%s" . | quote }}
+            {{- end }}
             {{- with $values.extraArgs }}
             {{- toYaml . | nindent 12 }}
             {{- end }}

@@ -107,6 +107,10 @@ pub struct FluxInstanceSpec {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sync: Option<Sync>,
 
+    /// Further kinds that an Alert may name as a source of events, such as Helmfile.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub extra_alert_kinds: Vec<String>,
+
     /// Whether Ready waits for the controllers and the root sync to be healthy.
     #[serde(default = "enabled")]
     pub wait: bool,

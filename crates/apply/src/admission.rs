@@ -10,7 +10,7 @@ use crate::Desired;
 use crate::changes::Change;
 
 /// The fields of `desired` that `stored` has with another value, or lacks. What it has beyond them does not count.
-pub(crate) fn altered(desired: &Desired, stored: &Object) -> Vec<Change> {
+pub fn altered(desired: &Desired, stored: &Object) -> Vec<Change> {
     let mut changes = Vec::new();
     // A CRD may be a newer one that is kept, and a Secret's text is stored encoded.
     if !desired.id.is_crd() && !desired.id.is("", "Secret") && !stored.is_terminating() {

@@ -61,6 +61,10 @@ pub fn consequence(policy: DeletionPolicy) -> &'static str {
 }
 
 pub async fn delete(session: &Session, instance: &Object, wait: bool) -> anyhow::Result<()> {
+    // An instance that was detached has an inventory and no finalizer, and would go at once with Flux still there.
+    if wait && !instance["status"]["inventory"].is_null() {
+        session.instances().add_finalizer(instance, keys::FINALIZER).await?;
+    }
     session.instances().delete(instance, Deletion::SameObject).await?;
     if wait {
         let began = Instant::now();
@@ -72,8 +76,9 @@ pub async fn delete(session: &Session, instance: &Object, wait: bool) -> anyhow:
             let ready = current_ready(&remaining);
             // An operator that takes no Lease shows only by what it does.
             if (ready.is_none() && began.elapsed() > LONGEST_SILENCE) || session.lacks_operator().await {
-                let awaited =
-                    detach(&session.cluster, &remaining).await.unwrap_or_else(|failure| Some(failure.message));
+                let awaited = detach(&session.cluster, &remaining, terminal::warning)
+                    .await
+                    .unwrap_or_else(|failure| Some(failure.message));
                 return Ok(awaited.or(Some("Waiting for the instance's other finalizers".into())));
             }
             Ok(Some(ready.map_or(UNSEEN, |ready| text(&ready["message"])).to_owned()))

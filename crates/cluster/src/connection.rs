@@ -1,14 +1,15 @@
 //! Which cluster to talk to, and as whom.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use http::HeaderValue;
 use http::header::USER_AGENT;
-use kube::client::ClientBuilder;
-use kube::config::{KubeConfigOptions, Kubeconfig};
+use kube::client::ConfigExt;
 
-use crate::{Cluster, Error};
+use crate::transport::Transport;
+use crate::{Cluster, Error, kubeconfig};
 
 /// With nothing set: `KUBECONFIG`, then `~/.kube/config`, then the pod's ServiceAccount.
 #[derive(clap::Args, Clone, Default)]
@@ -50,39 +51,26 @@ impl Connection {
     pub async fn open(&self, timeout: Duration) -> Result<Cluster, Error> {
         // Installing fails only if a crypto provider is installed already.
         let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
-        let mut config = match (self.load().await, &self.kube_server) {
+        let loaded = kubeconfig::load(self.kubeconfig.as_deref(), self.context.as_deref()).await;
+        let mut config = match (loaded, &self.kube_server) {
             (Err(_), Some(server)) if self.kubeconfig.is_none() && self.context.is_none() => {
-                kube::Config::new(server.clone())
+                kubeconfig::of_server(server.clone())
             }
             (loaded, _) => loaded?,
         };
         self.clone().override_in(&mut config);
-        // kube's own retries would pass the fence, and can last for minutes.
-        config.default_retry = false;
+        kubeconfig::resolve_proxy(&mut config)?;
         config
             .headers
             .push((USER_AGENT, HeaderValue::from_static(concat!("flux-operator/", env!("CARGO_PKG_VERSION")))));
+        let headers = config.extra_headers_layer().map_err(|error| Error::Config(error.to_string()))?;
+        let (base, namespace) = (config.base_uri_layer(), config.default_namespace.clone());
         let is_impersonating = config.auth_info.impersonate.is_some();
-        let builder = ClientBuilder::try_from(config).map_err(|error| Error::Config(error.to_string()))?;
-        // This bounds the wait for a watch to start, which no deadline of a call covers.
-        let client = builder.with_layer(&tower::timeout::TimeoutLayer::new(timeout)).build();
-        Ok(Cluster::new(client, timeout, is_impersonating))
-    }
-
-    async fn load(&self) -> Result<kube::Config, Error> {
-        // A YAML error goes on to quote the file, which holds credentials.
-        let explain = |error: &dyn ToString| Error::Config(error.to_string().lines().next().unwrap_or_default().into());
-        let file = match (&self.kubeconfig, &self.context) {
-            (Some(path), _) => Kubeconfig::read_from(path),
-            (None, None) if std::env::var_os("KUBECONFIG").is_none_or(|paths| paths.is_empty()) => {
-                return kube::Config::infer().await.map_err(|error| explain(&error));
-            }
-            (None, _) => Kubeconfig::read(),
-        };
-        let options = KubeConfigOptions { context: self.context.clone(), ..KubeConfigOptions::default() };
-        kube::Config::from_custom_kubeconfig(file.map_err(|error| explain(&error))?, &options)
-            .await
-            .map_err(|error| explain(&error))
+        let transport = Arc::new(Transport::open(config).await?);
+        // The timeout bounds the wait for a watch to start, which no deadline of a call covers.
+        let service = tower::ServiceBuilder::new().timeout(timeout).layer(base).layer(headers);
+        let service = service.service_fn(move |request| transport.clone().send(request));
+        Ok(Cluster::new(kube::Client::new(service, namespace), timeout, is_impersonating))
     }
 
     fn override_in(self, config: &mut kube::Config) {

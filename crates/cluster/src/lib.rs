@@ -1,4 +1,4 @@
-//! A Kubernetes client for untyped objects, on top of kube's transport and watcher.
+//! A Kubernetes client for untyped objects, on top of kube's configuration and watcher.
 //!
 //! It adds what kube's `Api` leaves out: a deadline on every call, names escaped in URLs, no
 //! response body in a log, and a [`Fence`] that is checked before every try of every write.
@@ -8,11 +8,15 @@ mod client;
 mod collection;
 mod connection;
 mod contention;
+mod credentials;
 mod discovery;
 mod error;
 mod fence;
 mod identity;
+mod kubeconfig;
+mod proxy;
 mod resource;
+mod transport;
 mod watch;
 
 pub use cache::{Cache, Projection, Scope, View};

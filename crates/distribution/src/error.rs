@@ -34,6 +34,9 @@ pub enum Error {
     /// The registry failed or refused.
     #[error("{0}")]
     Registry(String),
+    /// The registry asks not to be tried again for this long.
+    #[error("the registry limits its rate, and asks for a pause of {} s", .0.as_secs())]
+    Throttled(std::time::Duration),
     /// The artifact has no acceptable signature.
     #[error("{0}")]
     Signature(String),
@@ -60,9 +63,14 @@ pub(crate) fn registry_error(error: impl std::error::Error + 'static) -> Error {
     let cause = std::iter::successors(Some(first), |error| error.source()).last().unwrap_or(first).to_string();
     let hint = match &cause {
         cause if cause.contains("InvalidContentType") => "; if the registry has no TLS, set insecure",
-        cause if cause.contains("UnknownIssuer") || cause.contains("BadSignature") => {
+        cause
+            if cause.contains("UnknownIssuer")
+                || cause.contains("CaUsedAsEndEntity")
+                || cause.contains("BadSignature") =>
+        {
             "; name its certificate authority in certSecretRef"
         }
+        cause if cause.contains("CertificateRequired") => "; give tls.crt and tls.key in certSecretRef",
         _ => "",
     };
     Error::Registry(

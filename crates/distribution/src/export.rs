@@ -1,9 +1,10 @@
 //! Undoes what `flux install --export` does to a release's files.
 
 use flux_operator_manifest::names::is_dns_label;
-use flux_operator_manifest::tree::{self, items_mut, text};
+use flux_operator_manifest::tree::{self, items, items_mut, text};
 use flux_operator_manifest::yaml::{self, Dialect};
 use flux_operator_manifest::{Object, Release, parse_version};
+use serde_json::Value;
 
 use crate::Error;
 
@@ -23,6 +24,9 @@ pub(crate) fn split(export: &str) -> Result<Release, Error> {
         .ok_or_else(|| refuse("its Deployment has no version label"))?;
     let namespace = controller.namespace().to_owned();
 
+    if let Some(lacking) = lacking(export, &objects) {
+        return Err(Error::Content(format!("the export is cut short: it lacks {lacking}")));
+    }
     let mut release = Release::empty(version);
     for mut object in objects.into_iter().filter(|object| !object.id().is_namespace()) {
         let stem = match object.label(COMPONENT) {
@@ -37,6 +41,22 @@ pub(crate) fn split(export: &str) -> Result<Release, Error> {
         release.manifests.entry(stem).or_default().push_str(&printed);
     }
     Ok(release)
+}
+
+/// What shows that the end of an export is missing. Each controller ends in its Deployment, and that in its volumes.
+fn lacking(export: &str, objects: &[Object]) -> Option<String> {
+    let announced = export.lines().take(9).filter_map(|line| line.trim().strip_prefix("# Components: "));
+    let mut components =
+        announced.flat_map(|list| list.split(',')).chain(objects.iter().filter_map(|one| one.label(COMPONENT)));
+    let is_whole = |deployment: &Object| {
+        let pod = &deployment["spec"]["template"]["spec"];
+        let has_volume = |mount: &Value| items(&pod["volumes"]).iter().any(|volume| volume["name"] == mount["name"]);
+        !text(&pod["serviceAccountName"]).is_empty()
+            && items(&pod["containers"][0]["volumeMounts"]).iter().all(has_volume)
+    };
+    let has_deployment =
+        |name| objects.iter().any(|one| one.id().is_deployment() && one.name() == name && is_whole(one));
+    components.find(|name| !has_deployment(*name)).map(|name| format!("the whole Deployment of {name}"))
 }
 
 fn restore(object: &mut Object, namespace: &str) {

@@ -3,18 +3,22 @@
 mod access;
 mod artifact;
 mod credentials;
+mod headers;
 mod session;
 mod signatures;
 mod signer;
 
 use std::time::Duration;
 
+use aws_lc_rs::digest;
 use flux_operator_manifest::parse_version;
-use futures::StreamExt;
+use flux_operator_manifest::tree::{items, text};
 use oci_client::client::{Config, ImageLayer};
 use oci_client::errors::OciDistributionError;
 use oci_client::manifest::{OciDescriptor, OciImageManifest};
 use semver::Version;
+use serde::Deserialize;
+use serde_json::Value;
 use tokio::time::{Instant, timeout_at};
 
 pub use access::{Access, Proxy};
@@ -30,7 +34,7 @@ use crate::{Distribution, Error};
 const MAX_LAYER: u64 = 32 << 20;
 /// A download goes on for as long as this much arrives within each time limit.
 const LEAST_PROGRESS: u64 = 1024;
-const MAX_TAG_PAGES: usize = 50;
+const MAX_NESTED_INDEXES: usize = 3;
 const CONFIG_TYPE: &str = "application/vnd.cncf.flux.config.v1+json";
 const LAYER_TYPE: &str = "application/vnd.cncf.flux.content.v1.tar+gzip";
 
@@ -72,6 +76,11 @@ impl Artifact {
             if let Some(signer) = &access.signer {
                 signatures::verify(&mut session, signer, &digest).await?;
             }
+            let mut manifest: Value = serde_json::from_slice(&manifest).unwrap_or_default();
+            for _ in 0..MAX_NESTED_INDEXES {
+                let Some(entry) = entry_of_index(&manifest) else { break };
+                manifest = session.json_by_digest("manifests", entry).await?;
+            }
             Ok(Some((session, first_layer(&manifest)?, digest)))
         };
         let Some((mut session, layer, digest)) = within(access.timeout, find).await? else { return Ok(None) };
@@ -96,41 +105,39 @@ impl Artifact {
         };
         let mut room = u64::try_from(layer.size).ok().filter(|size| *size <= MAX_LAYER).ok_or_else(too_large)?;
         let mut file = tempfile::tempfile().map_err(Error::at(std::env::temp_dir()))?;
-        let open = async {
-            session.check_blob(&layer.digest).await?;
-            session.client().await?.pull_blob_stream(&self.0, layer).await.map_err(registry_error)
+        let (algorithm, expected) = match layer.digest.split_once(':') {
+            Some(("sha256", hex)) => (&digest::SHA256, hex),
+            Some(("sha512", hex)) => (&digest::SHA512, hex),
+            _ => return Err(Error::Content("its layer's digest is neither sha256 nor sha512".into())),
         };
-        // The stream ends in an error if the bytes do not have the layer's digest.
-        let mut stream = within(timeout, open).await?;
+        let (mut response, mut hash) =
+            (within(timeout, session.blob(&layer.digest)).await?, digest::Context::new(algorithm));
         let stalled =
             |_| Error::Registry(format!("the registry sent less than {LEAST_PROGRESS} bytes within {timeout:?}"));
         let (mut deadline, mut room_then) = (Instant::now() + timeout, room);
-        while let Some(chunk) = timeout_at(deadline, stream.next()).await.map_err(stalled)? {
-            let chunk = chunk.map_err(registry_error)?;
+        while let Some(chunk) =
+            timeout_at(deadline, response.chunk()).await.map_err(stalled)?.map_err(registry_error)?
+        {
+            hash.update(&chunk);
             room = room.checked_sub(chunk.len() as u64).ok_or_else(too_large)?;
             file.write_all(&chunk).map_err(Error::at(std::env::temp_dir()))?;
             if room_then - room >= LEAST_PROGRESS {
                 (deadline, room_then) = (Instant::now() + timeout, room);
             }
         }
-        Ok(file)
+        let found = String::from_iter(hash.finish().as_ref().iter().map(|byte| format!("{byte:02x}")));
+        if found == expected {
+            Ok(file)
+        } else {
+            Err(Error::Content("what the registry sent for its layer has another digest".into()))
+        }
     }
 
     /// The repository's tags that are versions, such as `v2.8.3`.
     pub async fn version_tags(&self, access: &Access) -> Result<Vec<Version>, Error> {
         within(access.timeout, async {
-            let mut session = Session::open(&self.0, access).await?;
-            let mut tags: Vec<String> = Vec::new();
-            for _ in 0..MAX_TAG_PAGES {
-                let page = session.tags(tags.last().map(String::as_str)).await?;
-                // Some registries ignore `last`, and answer with everything each time.
-                if page.last().is_none_or(|last| tags.contains(last)) {
-                    break;
-                }
-                tags.extend(page);
-            }
-            let mut versions: Vec<Version> =
-                tags.iter().filter(|tag| tag.starts_with('v')).filter_map(|tag| parse_version(tag)).collect();
+            let tags = Session::open(&self.0, access).await?.tags().await?;
+            let mut versions = Vec::from_iter(tags.iter().filter_map(|tag| parse_version(tag)));
             versions.sort();
             Ok(versions)
         })
@@ -154,7 +161,8 @@ impl Artifact {
             }
             stored(client.push_manifest(&self.0, &manifest.into()).await)?;
             let (manifest, digest) = session.manifest(self.0.tag().unwrap_or("latest")).await?;
-            let is_ours = first_layer(&manifest).is_ok_and(|layer| layer.digest == layers[0].sha256_digest());
+            let is_ours = first_layer(&serde_json::from_slice(&manifest).unwrap_or_default())
+                .is_ok_and(|layer| layer.digest == layers[0].sha256_digest());
             if is_ours { Ok(digest) } else { Err(Error::Registry("the tag does not name what was pushed".into())) }
         })
         .await
@@ -169,11 +177,18 @@ fn stored(answer: Result<String, OciDistributionError>) -> Result<(), Error> {
     }
 }
 
-fn first_layer(manifest: &[u8]) -> Result<OciDescriptor, Error> {
-    let layer = serde_json::from_slice::<OciImageManifest>(manifest)
-        .ok()
-        .and_then(|manifest| manifest.layers.into_iter().next());
-    layer.ok_or_else(|| Error::Content("it is not an artifact with a layer".into()))
+/// The digest of the manifest to use, if this is an index. As with crane, one for linux/amd64 or for no platform comes first.
+fn entry_of_index(index: &Value) -> Option<&str> {
+    let usable =
+        items(&index["manifests"]).iter().filter(|entry| entry["annotations"]["vnd.docker.reference.type"].is_null());
+    let is_default =
+        |platform: &Value| platform.is_null() || (platform["os"] == "linux" && platform["architecture"] == "amd64");
+    usable.min_by_key(|entry| !is_default(&entry["platform"])).map(|entry| text(&entry["digest"]))
+}
+
+fn first_layer(manifest: &Value) -> Result<OciDescriptor, Error> {
+    OciDescriptor::deserialize(&manifest["layers"][0])
+        .map_err(|_| Error::Content("it is not an artifact with a layer".into()))
 }
 
 async fn within<T>(timeout: Duration, work: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {

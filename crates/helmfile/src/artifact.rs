@@ -13,13 +13,12 @@ const MAX_BYTES: usize = 100 << 20;
 const TIMEOUT: Duration = Duration::from_mins(2);
 
 /// A client for plain HTTP within the cluster.
-pub fn client() -> reqwest::Result<reqwest::Client> {
+pub fn builder() -> reqwest::ClientBuilder {
     reqwest::Client::builder()
         .no_proxy()
         .tls_certs_only([])
         .redirect(reqwest::redirect::Policy::none())
         .timeout(TIMEOUT)
-        .build()
 }
 
 /// Saves the body to an unnamed file, checks its digest, and returns the file positioned at its start.

@@ -5,7 +5,9 @@ mod job;
 mod metrics;
 mod options;
 mod pass;
+mod queue;
 mod schedule;
+mod services;
 mod source;
 mod status;
 
@@ -47,7 +49,8 @@ pub async fn run(options: Options, flags: Flags, connection: Connection) -> anyh
         leader.cluster = leader.cluster.writing_as(NAME);
         let cache = Cache::new(leader.cluster.clone());
         let harness = Harness::new(&cache, Resource::of::<Helmfile>());
-        let reconciler = HelmfileReconciler::new(Context { cluster: leader.cluster.clone(), ..context.clone() });
+        let reconciler =
+            HelmfileReconciler::new(Context { cluster: leader.cluster.clone(), ..context.clone() }, harness.waker());
         tokio::select! {
             never = wake_dependents(&cache, &context.cluster, &harness) => never,
             never = harness.run(reconciler, leader, flags.backoff()) => never,

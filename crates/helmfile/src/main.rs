@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use flux_helmfile::{controller, plugins, runner};
+use flux_helmfile::{controller, plugins, runner, shim};
 
 #[derive(Parser)]
 #[command(
@@ -37,8 +37,11 @@ enum Verb {
 }
 
 fn main() -> ExitCode {
-    let cli = Cli::parse();
     let work = async {
+        if let Some(arguments) = shim::arguments() {
+            return shim::run(arguments).await;
+        }
+        let cli = Cli::parse();
         match (cli.verb, cli.controller) {
             (Some(Verb::Run), _) => runner::run().await,
             (Some(Verb::Plugin { name, arguments }), _) => name.run(&arguments).await,

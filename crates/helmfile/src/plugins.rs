@@ -8,7 +8,7 @@ use std::path::Path;
 use std::process::{Command, ExitCode};
 
 use anyhow::{Context, bail};
-use serde_json::json;
+use serde_json::{Value, json};
 
 pub(crate) use self::diff::IS_REPEAT;
 
@@ -27,10 +27,25 @@ impl Plugin {
         match (self, arguments) {
             (Self::Diff, [verb, rest @ ..]) if verb == "upgrade" => diff::run(rest).await,
             (Self::Secrets, [verb, file]) if verb == "decrypt" => {
-                Err(Command::new("sops").args(["decrypt", file]).exec()).context("sops")
+                let types = sops_type(file.as_ref())
+                    .map(|kind| [format!("--input-type={kind}"), format!("--output-type={kind}")]);
+                Err(Command::new("sops").arg("decrypt").args(types.into_iter().flatten()).arg(file).exec())
+                    .context("sops")
             }
             _ => bail!("this stand-in has only `helm diff upgrade` and `helm secrets decrypt FILE`"),
         }
+    }
+}
+
+/// The format of an encrypted file, where sops would take it for binary because of its name, as in `secrets.yaml.enc`.
+pub(crate) fn sops_type(file: &Path) -> Option<&'static str> {
+    let is_known =
+        file.extension().is_some_and(|own| ["yaml", "yml", "json", "env", "ini"].iter().any(|known| own == *known));
+    let content = std::fs::read(file).ok().filter(|_| !is_known)?;
+    // What sops has encrypted as binary is JSON with these two keys alone.
+    match serde_json::from_slice::<serde_json::Map<_, _>>(&content) {
+        Ok(fields) => (!fields.keys().eq(["data", "sops"])).then_some("json"),
+        Err(_) => Some("yaml"),
     }
 }
 
@@ -38,12 +53,23 @@ impl Plugin {
 pub(crate) fn install(folder: &Path) -> std::io::Result<()> {
     for (name, version) in [("diff", "3.13.0"), ("secrets", "4.6.0")] {
         let command = json!({"command": std::env::current_exe()?, "args": ["plugin", name]});
-        let plugin = json!({
-            "apiVersion": "v1", "name": name, "version": version, "type": "cli/v1", "runtime": "subprocess",
-            "config": {"usage": name}, "runtimeConfig": {"platformCommand": [command]},
-        });
-        std::fs::create_dir_all(folder.join(name))?;
-        std::fs::write(folder.join(name).join("plugin.yaml"), plugin.to_string())?;
+        write(folder, name, json!({"version": version, "type": "cli/v1", "config": {"usage": name}}), command)?;
     }
     Ok(())
+}
+
+/// Adds one plugin. Helm may be reading the folder, so the file appears whole.
+pub(crate) fn write(folder: &Path, name: &str, mut plugin: Value, command: Value) -> std::io::Result<()> {
+    for (key, value) in [
+        ("apiVersion", json!("v1")),
+        ("name", json!(name)),
+        ("runtime", json!("subprocess")),
+        ("runtimeConfig", json!({"platformCommand": [command]})),
+    ] {
+        flux_operator_manifest::tree::set(&mut plugin, &[], key, value);
+    }
+    std::fs::create_dir_all(folder.join(name))?;
+    let draft = tempfile::NamedTempFile::new_in(folder.join(name))?;
+    std::fs::write(&draft, plugin.to_string())?;
+    Ok(draft.persist(folder.join(name).join("plugin.yaml")).map(drop)?)
 }

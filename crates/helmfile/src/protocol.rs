@@ -1,6 +1,8 @@
 //! What the controller and a Job tell each other. The Job itself holds both, so neither is lost
 //! with the controller.
 
+use std::path::PathBuf;
+
 use serde::{Deserialize, Serialize};
 
 use crate::api::Release;
@@ -13,6 +15,13 @@ pub const TOKEN_FOLDER: &str = "/pass";
 pub const TOKEN_FILE: &str = "token";
 pub const KEY_FOLDER: &str = "/keys";
 pub const KEY_FILE: &str = "age.agekey";
+
+/// One of the folders above. `FLUX_HELMFILE_ROOT` moves them all, for a run outside a pod.
+pub fn folder(path: &str) -> PathBuf {
+    let mut whole = std::env::var_os("FLUX_HELMFILE_ROOT").unwrap_or_default();
+    whole.push(path);
+    whole.into()
+}
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]

@@ -3,6 +3,7 @@
 mod cause;
 mod link;
 mod secrets;
+mod skipped;
 mod tools;
 
 use std::path::Path;
@@ -11,16 +12,17 @@ use std::time::Duration;
 
 use anyhow::Context;
 use flux_operator_adopt::helm::ReleaseName;
-use flux_operator_cluster::{Cluster, Connection};
+use flux_operator_cluster::Cluster;
 use flux_operator_manifest::names::{is_dns_label, is_dns_subdomain};
 use flux_operator_manifest::tree::text;
 use serde::Deserialize;
 use tokio::signal::unix::{SignalKind, signal};
 
+use self::skipped::Skipped;
 use self::tools::Tools;
 use crate::api::Release;
 use crate::artifact::inner_path;
-use crate::protocol::{Failure, KEY_FILE, KEY_FOLDER, ORDER, Order, Outcome, Reason, Report, Task, WORK_FOLDER};
+use crate::protocol::{self, Failure, KEY_FILE, KEY_FOLDER, ORDER, Order, Outcome, Reason, Report, Task, WORK_FOLDER};
 
 const MAX_RELEASES: usize = 500;
 
@@ -47,7 +49,7 @@ struct Listed {
 pub async fn run() -> anyhow::Result<ExitCode> {
     let order: Order = serde_json::from_str(&std::env::var(ORDER).context(ORDER)?).context(ORDER)?;
     let mut terminate = signal(SignalKind::terminate())?;
-    let cluster = Connection::default().open(Duration::from_secs(30)).await?.writing_as("helm");
+    let cluster = crate::release::connect().await?;
     let tools = Tools::new(&order).context(WORK_FOLDER)?;
     let mut run = Run {
         order: &order,
@@ -83,7 +85,8 @@ impl Run<'_> {
             return self.uninstall().await;
         }
         self.check_key()?;
-        let (root, failed) = (Path::new(WORK_FOLDER).join("source"), |error| Reason::ArtifactFailed.because(error));
+        let (root, failed) =
+            (protocol::folder(WORK_FOLDER).join("source"), |error| Reason::ArtifactFailed.because(error));
         flux_operator_distribution::unpack(link::artifact(self.order).await?, &root)
             .map_err(|error| failed(format!("The artifact cannot be unpacked: {error}")))?;
         let folder = inner_path(&self.order.path).map(|path| root.join(path)).filter(|folder| folder.is_dir());
@@ -104,27 +107,39 @@ impl Run<'_> {
             }
             self.releases.push(self.describe(&release).await.map_err(failed)?.0);
         }
+        self.keep_skipped(&folder).await;
         // Written ahead, so that a run that is killed loses track of nothing that it installs.
         let new = self.releases.iter().filter(|release| release.revision == 0).cloned().collect();
         link::report(self.order, &Report { releases: new, ..Report::default() }).await?;
 
-        // Helm 4 refuses to set back a field that someone has changed, unless it is forced.
         let verb: &[&str] = if self.order.task == Task::Sync { &["sync"] } else { &["apply", "--suppress-diff"] };
-        self.tools
-            .helmfile(
-                &folder,
-                &[verb, &["--sync-args=--server-side=true --force-conflicts"]].concat(),
-                Reason::ApplyFailed,
-            )
-            .await
-            .map(drop)
+        self.tools.helmfile(&folder, verb, Reason::ApplyFailed).await.map(drop)
+    }
+
+    /// Keeps each release that is no longer listed but may be in a file that helmfile has skipped.
+    async fn keep_skipped(&mut self, folder: &Path) {
+        let is_listed = |own: &&Release| self.releases.iter().chain(&self.unmanaged).any(|listed| listed.is(own));
+        let missing = Vec::from_iter(self.order.releases.iter().filter(|own| !is_listed(own)));
+        if missing.is_empty() {
+            return;
+        }
+        let skipped = Skipped::find(folder, self.tools.build(folder).await);
+        for release in missing.into_iter().filter(|release| skipped.may_hold(&release.name)) {
+            let note = format!(
+                "{release} is kept as it is, because it may be in a file that helmfile skips; does each define the environment?"
+            );
+            eprintln!("{note}");
+            self.changes.extend((!self.order.is_repeat).then_some(note));
+            self.releases.push(Release { removed: false, ..release.clone() });
+        }
     }
 
     fn check_key(&self) -> Result<(), Failure> {
         match &self.order.key_secret {
-            Some(secret) if !Path::new(KEY_FOLDER).join(KEY_FILE).exists() => Err(Reason::DecryptionFailed.because(
-                format!("spec.decryption.secretRef: the Secret {secret} does not exist, or has no key {KEY_FILE}"),
-            )),
+            Some(secret) if !protocol::folder(KEY_FOLDER).join(KEY_FILE).exists() => Err(Reason::DecryptionFailed
+                .because(format!(
+                    "spec.decryption.secretRef: the Secret {secret} does not exist, or has no key {KEY_FILE}"
+                ))),
             _ => Ok(()),
         }
     }

@@ -57,11 +57,21 @@ pub enum Error {
 
 /// The documents of a stream, without the empty ones.
 pub fn parse(text: &str, dialect: Dialect) -> Result<Vec<Value>, Error> {
+    parse_with(text, options(dialect))
+}
+
+/// As [`parse`], but the last of a repeated key wins, as it does in a chart's manifests.
+pub fn parse_leniently(text: &str, dialect: Dialect) -> Result<Vec<Value>, Error> {
+    let mut options = options(dialect);
+    options.duplicate_keys = serde_saphyr::DuplicateKeyPolicy::LastWins;
+    parse_with(text, options)
+}
+
+fn parse_with(text: &str, options: Options) -> Result<Vec<Value>, Error> {
     if text.len() > MAX_BYTES {
         return Err(Error::TooLarge);
     }
-    let mut documents: Vec<Value> =
-        serde_saphyr::from_str_multiple_with_options(text, options(dialect)).map_err(explain)?;
+    let mut documents: Vec<Value> = serde_saphyr::from_str_multiple_with_options(text, options).map_err(explain)?;
     documents.retain(|document| !document.is_null());
     documents.iter_mut().for_each(whole_floats_to_integers);
     Ok(documents)

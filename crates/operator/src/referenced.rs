@@ -63,13 +63,17 @@ pub fn pull_access(spec: &FluxInstanceSpec, artifact: &Artifact, objects: &[Obje
         access.credentials =
             Credentials::from_docker_config(&configs[0], artifact).map_err(|error| found.refuse(PULL_SECRET, error))?;
     }
-    for (field, described, is_wanted) in [
-        (CERTIFICATES, "is ca.crt", (|key| key == "ca.crt") as fn(&str) -> bool),
-        (BUNDLE, "holds a certificate", |_| true),
-    ] {
-        for pem in found.values(field, described, is_wanted)?.unwrap_or_default() {
-            access.trust(&pem).map_err(|error| found.refuse(field, error))?;
+    let optional = |is_wanted| found.values(CERTIFICATES, "", is_wanted).ok().flatten().unwrap_or_default();
+    match (&optional(|key| key == "tls.crt")[..], &optional(|key| key == "tls.key")[..]) {
+        ([certificate, ..], [key, ..]) => {
+            access.identify(certificate, key).map_err(|error| found.refuse(CERTIFICATES, error))?
         }
+        ([], []) => drop(found.values(CERTIFICATES, "is ca.crt, or tls.crt and tls.key", |key| key == "ca.crt")?),
+        _ => return Err(found.refuse(CERTIFICATES, "it needs both tls.crt and tls.key, or neither")),
+    }
+    let bundle = found.values(BUNDLE, "holds a certificate", |_| true)?.unwrap_or_default();
+    for (field, texts) in [(CERTIFICATES, optional(|key| key == "ca.crt")), (BUNDLE, bundle)] {
+        texts.iter().try_for_each(|pem| access.trust(pem)).map_err(|error| found.refuse(field, error))?;
     }
     access.signer = spec.distribution.verify.as_ref().map(|verify| signer(verify, &found)).transpose()?;
     Ok(access)

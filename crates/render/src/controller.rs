@@ -79,7 +79,9 @@ impl Controller<'_> {
             match object.kind() {
                 "Deployment" => self.configure_deployment(object),
                 "Service" if self.shard.is_some() => tree::set(object, &["spec", "selector"], "app", self.name()),
-                "CustomResourceDefinition" if self.component == Component::Notification => admit_operator_kinds(object),
+                "CustomResourceDefinition" if self.component == Component::Notification => {
+                    admit_kinds(object, &self.context.spec.extra_alert_kinds)
+                }
                 _ => {}
             }
             for (_, settings) in tuning::sections(self.context.spec, self.component, self.shard) {
@@ -196,18 +198,18 @@ impl Controller<'_> {
     }
 }
 
-fn admit_operator_kinds(crd: &mut Object) {
-    let list = match text(&crd["spec"]["names"]["kind"]) {
-        "Alert" => "eventSources",
-        "Receiver" => "resources",
+fn admit_kinds(crd: &mut Object, for_alerts: &[String]) {
+    let (list, further) = match text(&crd["spec"]["names"]["kind"]) {
+        "Alert" => ("eventSources", for_alerts),
+        "Receiver" => ("resources", &[][..]),
         _ => return,
     };
     let pointer = format!("/schema/openAPIV3Schema/properties/spec/properties/{list}/items/properties/kind/enum");
     for version in items_mut(crd, "/spec/versions") {
         if let Some(Value::Array(kinds)) = version.pointer_mut(&pointer) {
-            let missing: Vec<Value> =
-                OPERATOR_KINDS.map(Value::from).into_iter().filter(|kind| !kinds.contains(kind)).collect();
-            kinds.extend(missing);
+            for kind in OPERATOR_KINDS.into_iter().chain(further.iter().map(String::as_str)).map(Value::from) {
+                kinds.extend((!kinds.contains(&kind)).then_some(kind));
+            }
         }
     }
 }

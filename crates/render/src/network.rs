@@ -8,7 +8,7 @@ use flux_operator_manifest::{Object, digest, tree};
 use serde_json::{Value, json};
 
 use crate::workload::{POD, POD_ANNOTATIONS, manager, manager_mut, set_variable};
-use crate::{Context, host_network};
+use crate::{Context, Warning, WarningKind, host_network};
 
 const TRUST_FOLDER: &str = "/etc/flux/trust-bundle";
 
@@ -98,6 +98,17 @@ pub(crate) fn configure(context: Context<'_>, deployment: &mut Object) {
             .push(json!({"name": "trust-bundle", "mountPath": TRUST_FOLDER, "readOnly": true}));
         set_text(container, "SSL_CERT_DIR", &format!("/etc/ssl/certs:{TRUST_FOLDER}"));
     }
+}
+
+/// Warns of a trust bundle in which Go would find no certificate, which it does not report.
+pub(crate) fn bundle_warning(context: Context<'_>) -> Option<Warning> {
+    let name = &context.spec.cluster.trust_bundle.as_ref()?.config_map_ref.name;
+    let mut texts = context.environment.config_maps.get(name)?.values();
+    let message = format!(
+        "spec.cluster.trustBundle: the ConfigMap {name} has no PEM certificate under data, so nothing more is trusted"
+    );
+    (!texts.any(|text| text.contains("-----BEGIN CERTIFICATE-----")))
+        .then_some(Warning { kind: WarningKind::EmptyTrustBundle, message })
 }
 
 fn set_text(container: &mut Value, name: &str, value: &str) {

@@ -54,7 +54,7 @@ pub fn render_with_shards(
         warnings.extend(host_network::warning(host));
     }
     resources.extend(sync::root_objects(context)?.into_iter().map(Resource::from));
-    warnings.extend(spiffe::warning(context));
+    warnings.extend(spiffe::warning(context).into_iter().chain(network::bundle_warning(context)));
 
     // From here on, each object is finished for the release that it came from.
     let canaries: Vec<_> = shards.iter().filter(|shard| shard.has_own_release(context)).collect();

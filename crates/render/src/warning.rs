@@ -35,6 +35,8 @@ pub enum WarningKind {
     NoSpiffeIdentity,
     /// A controller has more pods than it can run.
     TooManyReplicas,
+    /// The trust bundle holds no certificate.
+    EmptyTrustBundle,
 }
 
 impl WarningKind {
@@ -51,6 +53,7 @@ impl WarningKind {
             Self::PatchOverridesField => ("FieldsInEffect", "OverriddenByPatch"),
             Self::NoSpiffeIdentity => ("OperatorAdmitted", "MutualTLS"),
             Self::TooManyReplicas => ("ReplicasWorkable", "TooMany"),
+            Self::EmptyTrustBundle => ("TrustBundleValid", "NoCertificate"),
         }
     }
 

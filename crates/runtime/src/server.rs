@@ -3,9 +3,12 @@
 //! Connections are accepted here and not by `axum::serve`, which limits neither their number nor
 //! the time that a client takes to send its headers.
 
+use std::collections::VecDeque;
 use std::convert::Infallible;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
+use tokio::task::AbortHandle;
 
 use axum::Router;
 use axum::body::Body;
@@ -69,15 +72,29 @@ impl Listener {
         builder.keep_alive(false).timer(TokioTimer::new()).header_read_timeout(HEADER_TIMEOUT);
         let slots = Arc::new(Semaphore::new(MAX_CONNECTIONS));
         tokio::spawn(async move {
-            while let Ok(slot) = slots.clone().acquire_owned().await {
+            // The connections that may not have sent a request yet, oldest first.
+            let mut silent = VecDeque::<(AbortHandle, Arc<AtomicBool>)>::new();
+            loop {
                 let Ok((stream, _)) = self.0.accept().await else {
                     tokio::time::sleep(Duration::from_millis(100)).await;
                     continue;
                 };
-                let connection = builder.serve_connection(TokioIo::new(stream), service.clone());
+                // The connections that were accepted before this one get the chance to read their requests.
+                tokio::task::yield_now().await;
+                silent.retain(|(task, has_asked)| !task.is_finished() && !has_asked.load(Relaxed));
+                // A client that holds connections open and says nothing gives way to any other.
+                silent.pop_front_if(|_| slots.available_permits() == 0).iter().for_each(|(task, _)| task.abort());
+                let Ok(slot) = slots.clone().acquire_owned().await else { return };
+                let (service, has_asked) = (service.clone(), Arc::new(AtomicBool::new(false)));
+                let flag = has_asked.clone();
+                let noting = hyper::service::service_fn(move |request| {
+                    flag.store(true, Relaxed);
+                    service.clone().call(request)
+                });
+                let connection = builder.serve_connection(TokioIo::new(stream), noting);
                 // A client that hangs up or stalls is no fault of ours, so the result is not logged.
                 let served = tokio::time::timeout(timeout.unwrap_or(Duration::MAX), connection);
-                tokio::spawn(served.map(|_| drop(slot)));
+                silent.push_back((tokio::spawn(served.map(|_| drop(slot))).abort_handle(), has_asked));
             }
         });
     }

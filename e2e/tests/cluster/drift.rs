@@ -165,7 +165,10 @@ fn resuming_never_sets_the_root_back_to_an_older_spec() {
     let edited = lab.api.patch("kubectl-edit", ROOT, &json!({"spec": {"path": "./moved"}}));
     // The spec has the new path too, but cannot be rendered yet. With the old path, Flux would prune.
     let moved = merged(with_sync(), &json!({"sync": {"path": "./moved"}}));
-    lab.set_spec(&merged(moved.clone(), &json!({"distribution": {"artifact": "oci://127.0.0.1:1/flux"}})));
+    lab.set_spec(&merged(
+        moved.clone(),
+        &json!({"distribution": {"artifact": "oci://127.0.0.1:1/flux", "version": "2.8.5"}}),
+    ));
     lab.annotate("reconcile", Value::Null);
     lab.condition("Ready", "False", "ArtifactFailed");
     lab.converge(&moved);

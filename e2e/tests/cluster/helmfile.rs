@@ -1,5 +1,7 @@
 //! The Helmfile controller alone. The test stands in for each Job's pod; the node tests run real ones.
 
+mod runs;
+
 use flux_operator_e2e::operator::Operator;
 use flux_operator_manifest::digest;
 
@@ -11,12 +13,17 @@ const ARTIFACT: &str = "the artifact";
 struct Stage {
     controller: Operator,
     gateway: String,
-    _files: http::Server,
+    files: http::Server,
     lab: Lab,
 }
 
 impl Stage {
     fn start() -> Self {
+        Self::with(|files| format!("--source-host={files}"))
+    }
+
+    /// `flags` makes the controller's further flags from the address that serves the artifact.
+    fn with(flags: impl FnOnce(&str) -> String) -> Self {
         let (lab, gateway) = (Lab::new(), process::free_address());
         for (kind, plural) in
             [("GitRepository", "gitrepositories"), ("Bucket", "buckets"), ("ExternalArtifact", "externalartifacts")]
@@ -28,20 +35,20 @@ impl Stage {
         lab.api.apply(&json!({"apiVersion": "v1", "kind": "Service", "metadata": {"name": "flux-helmfile", "namespace": NAMESPACE}, "spec": {"ports": ports}}));
         let files = http::Server::start(|_, reply| reply.send(200, &[], ARTIFACT));
         let mut command = lab.tool(operator::binary().with_file_name("flux-helmfile"));
-        command.env("SOURCE_CONTROLLER_HOST", &files.address);
+        command.args(flags(&files.address).split_whitespace());
         command.args([
             "--runner-image=registry.test/runner",
             "--enable-leader-election=false",
             "--gateway-addr",
             &gateway,
         ]);
-        Self { controller: Operator::start(command, lab.path("helmfile.log")), gateway, _files: files, lab }
+        Self { controller: Operator::start(command, lab.path("helmfile.log")), gateway, files, lab }
     }
 
     fn source(&self, kind: &str, revision: &str) {
         let source = json!({"apiVersion": "source.toolkit.fluxcd.io/v1", "kind": kind, "metadata": {"name": "apps", "namespace": "default"}});
         self.lab.api.apply(&source);
-        let url = format!("http://source-controller.test/{}/default/apps/a.tar.gz", kind.to_lowercase());
+        let url = format!("http://{}/{}/default/apps/a.tar.gz", self.files.address, kind.to_lowercase());
         let artifact = json!({"url": url, "revision": revision, "digest": digest::sha256(ARTIFACT)});
         self.lab.api.patch(
             "test",
@@ -61,22 +68,30 @@ impl Stage {
         self.lab.kubectl(&format!("-n {namespace} create token default --audience {audience}")).trim().into()
     }
 
-    /// Plays the next run of a Helmfile to its end, and gives what it was told to do.
-    fn play(&self, path: &str, releases: &[&str], outcome: Value) -> Value {
+    /// Waits for a Helmfile's next run. Returns the Helmfile, the run's pod, and the audience of its token.
+    fn next_run(&self, path: &str) -> (Object, Object, String) {
         let running = self.lab.api.wait_for(path, |helmfile| helmfile["status"]["job"].is_string());
         let pods =
             format!("/api/v1/namespaces/default/pods?labelSelector=job-name={}", text(&running["status"]["job"]));
         let pod =
             eventually("the pod", || self.lab.api.list(&pods).pop().filter(|pod| pod["status"]["phase"] == "Running"));
-        let order: Value = serde_json::from_str(text(&pod["spec"]["containers"][0]["env"][0]["value"])).unwrap();
-        let url = format!("http://{}/default/{}", self.gateway, running.name());
         let volumes = items(&pod["spec"]["volumes"]).iter();
         let audience = volumes
             .filter_map(|volume| volume["projected"]["sources"][0]["serviceAccountToken"]["audience"].as_str())
             .next()
-            .unwrap();
-        let token = self.token("default", audience);
-        for other in ["another".into(), self.token("default", "flux-helmfile/another"), self.token(NAMESPACE, audience)]
+            .unwrap()
+            .into();
+        (running, pod, audience)
+    }
+
+    /// Plays the next run of a Helmfile to its end, and gives what it was told to do.
+    fn play(&self, path: &str, releases: &[&str], outcome: Value) -> Value {
+        let (running, pod, audience) = self.next_run(path);
+        let order: Value = serde_json::from_str(text(&pod["spec"]["containers"][0]["env"][0]["value"])).unwrap();
+        let url = format!("http://{}/default/{}", self.gateway, running.name());
+        let token = self.token("default", &audience);
+        for other in
+            ["another".into(), self.token("default", "flux-helmfile/another"), self.token(NAMESPACE, &audience)]
         {
             assert_eq!(http::client().get(&url).bearer_auth(other).send().unwrap().status(), 403);
         }
@@ -206,6 +221,52 @@ fn an_uninstall_that_keeps_failing_takes_turns_with_repairs_until_the_retries_en
         assert_eq!(stage.play(&path, &[], failure())["task"], "Uninstall");
     }
     assert!(stage.lab.api.must_get(&path).has_condition("Stalled", "True"));
+}
+
+#[test]
+fn helmfiles_that_fall_due_together_share_a_capped_number_of_jobs() {
+    let stage = Stage::with(|files| format!("--max-concurrent-runs=4 --source-host={files}"));
+    let (api, all_jobs) = (&stage.lab.api, "/apis/batch/v1/jobs");
+    let crowd = Vec::from_iter((0..40).map(|index| stage.set(&format!("app-{index}"), json!({}))));
+    stage.source("GitRepository", "one");
+    let is_waiting = |helmfile: &Object| helmfile["status"].to_string().contains("one of the 4 Jobs");
+    let with_job = || Vec::from_iter(crowd.iter().filter(|path| api.must_get(path)["status"]["job"].is_string()));
+    until("a queue", || crowd.iter().filter(|path| is_waiting(&api.must_get(path))).count() == 38);
+    assert_eq!((with_job().len(), api.list(all_jobs).len()), (2, 2), "a namespace gets half");
+
+    // Another namespace starts at once, although it came last.
+    stage.lab.namespace("late");
+    let moved = |path: &str| {
+        let object = api.must_get(path);
+        let metadata = json!({"name": object.name(), "namespace": "late"});
+        let copy = json!({"apiVersion": object["apiVersion"], "kind": object.kind(), "metadata": metadata, "spec": object["spec"]});
+        (api::path_of(&api.apply(&merged(json!({}), &copy))), object["status"].clone())
+    };
+    let (source, status) = moved("/apis/source.toolkit.fluxcd.io/v1/namespaces/default/gitrepositories/apps");
+    api.patch("test", &format!("{source}/status"), &json!({"status": status}));
+    api.wait_for(&moved(&crowd[0]).0, |helmfile| helmfile["status"]["job"].is_string());
+
+    let first = with_job();
+    stage.play(first[0], &["web"], success());
+    until("the next in line", || with_job().iter().any(|path| !first.contains(path)));
+    assert_eq!(with_job().len(), 2);
+}
+
+#[test]
+fn an_artifact_outside_fluxs_namespace_needs_the_administrators_word() {
+    for (flags, status, answer) in [("", 422, "--allow-source-host"), ("--allow-source-host=127.0.0.1", 200, ARTIFACT)]
+    {
+        let stage = Stage::with(|_| flags.into());
+        stage.source("GitRepository", "one");
+        let (_, _, audience) = stage.next_run(&stage.set("apps", json!({})));
+        // A tenant that holds every connection open keeps no other run out.
+        let _idle = Vec::from_iter((0..300).map(|_| std::net::TcpStream::connect(&stage.gateway).unwrap()));
+        let request = http::client().get(format!("http://{}/default/apps", stage.gateway));
+        let request = request.bearer_auth(stage.token("default", &audience)).timeout(std::time::Duration::from_secs(5));
+        let response = request.send().unwrap();
+        assert_eq!(response.status(), status);
+        assert_mentions(&response.text().unwrap(), &[answer]);
+    }
 }
 
 #[test]

@@ -124,7 +124,7 @@ fn a_bad_spec_changes_nothing_and_names_the_field() {
 
     lab.set_spec(&version("2.4.x"));
     assert_mentions(&lab.condition("Ready", "False", "BuildFailed"), &["spec.distribution.version", "2.9.0"]);
-    lab.set_spec(&json!({"distribution": {"artifact": "oci://127.0.0.1:1/flux"}}));
+    lab.set_spec(&json!({"distribution": {"version": "2.8.5", "artifact": "oci://127.0.0.1:1/flux"}}));
     assert_mentions(&lab.condition("Ready", "False", "ArtifactFailed"), &["spec.distribution.artifact", "refused"]);
     assert_eq!(versions_of(lab.managed()), before);
 

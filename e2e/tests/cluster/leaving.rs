@@ -23,7 +23,7 @@ fn follow_docs(lab: &Lab, heading: &str, variables: &[(&str, &str)]) -> String {
 }
 
 #[test]
-fn only_a_stated_orphan_lets_git_in_and_a_root_that_has_moved_stays_out_of_its_reach() {
+fn only_a_stated_orphan_lets_git_in_and_a_root_that_may_have_moved_stays_out_of_its_reach() {
     let lab = Lab::with_real_flux();
     bootstrap(&lab, export(&lab, &[]));
     let (instance, _operator) = take_over(&lab);
@@ -35,11 +35,15 @@ fn only_a_stated_orphan_lets_git_in_and_a_root_that_has_moved_stays_out_of_its_r
     cli(&lab, "delete instance --with-suspend --yes", "").unwrap();
     assert_eq!(ignored(), all);
 
-    let moved = merged(instance, &json!({"spec": {"deletionPolicy": "Orphan"}}));
-    lab.api.apply(&moved);
+    lab.api.apply(&merged(instance.clone(), &json!({"metadata": {"labels": {"kustomize.toolkit.fluxcd.io/name": "a", "kustomize.toolkit.fluxcd.io/namespace": NAMESPACE}}, "spec": {"deletionPolicy": "Orphan"}})));
     lab.ready();
-    lab.api.apply(&merged(moved, &json!({"spec": {"sync": {"path": "./elsewhere"}}})));
-    lab.api.wait_for(api::ROOT, |root| root["spec"]["path"] == "./elsewhere");
+    lab.uninstall();
+    lab.event("UninstallSkipped", "Git still may not change");
+    assert_eq!(ignored(), all);
+
+    // This instance cannot know what the earlier ones did to the root.
+    lab.api.apply(&merged(instance, &json!({"spec": {"deletionPolicy": "Orphan"}})));
+    lab.ready();
     let entries = json!([{"id": "flux-system_flux-system_kustomize.toolkit.fluxcd.io_Kustomization", "v": "v1"}]);
     lab.api.patch(
         "kustomize-controller",
@@ -226,6 +230,11 @@ fn the_two_charts_come_to_an_end_in_either_order() {
     install();
     helm("uninstall flux");
     helm("uninstall flux-operator --no-hooks");
+    cli(&lab, "delete instance --yes", "").unwrap();
+    assert!(lab.api.get(INSTANCE).is_none() && lab.managed().is_empty());
+
+    install();
+    helm("uninstall flux-operator");
     cli(&lab, "uninstall --yes", "").unwrap();
     assert!(lab.api.get(INSTANCE).is_none() && lab.managed().is_empty());
 }

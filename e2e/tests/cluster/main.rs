@@ -3,9 +3,11 @@
 //! Modules that need more than `hack/test` installs are ignored until their variable is set.
 
 mod adoption;
+mod air_gap;
 mod artifacts;
 mod charts;
 mod commands;
+mod connections;
 mod drift;
 mod engine;
 mod faults;

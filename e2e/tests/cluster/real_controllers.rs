@@ -111,9 +111,10 @@ fn notification_controller_delivers_our_events() {
     });
     let lab = Lab::with_real_controllers();
     let _operator = lab.operator();
-    let spec = json!({"components": ["notification-controller"]});
+    let spec = json!({"components": ["notification-controller"], "extraAlertKinds": ["Helmfile"]});
     lab.converge(&spec);
-    let alert = json!({"providerRef": {"name": "hook"}, "eventSources": [{"kind": "FluxInstance", "name": "*"}]});
+    let sources = ["FluxInstance", "Helmfile"].map(|kind| json!({"kind": kind, "name": "*"}));
+    let alert = json!({"providerRef": {"name": "hook"}, "eventSources": sources});
     for (kind, spec) in
         [("Provider", json!({"type": "generic", "address": format!("http://{}/", receiver.address)})), ("Alert", alert)]
     {
@@ -122,4 +123,18 @@ fn notification_controller_delivers_our_events() {
     lab.set_spec(&merged(spec, &version("9.x")));
     let delivered = eventually("the alert", || received.try_iter().find(|event| event.contains("BuildFailed")));
     assert_mentions(&delivered, &[r#""severity":"error""#, "spec.distribution.version", r#""revision":"v2.8.8@"#]);
+
+    let mut helmfile = lab.tool(operator::binary().with_file_name("flux-helmfile"));
+    helmfile.args([
+        "--runner-image=registry.test/runner",
+        "--enable-leader-election=false",
+        "--gateway-addr=127.0.0.1:0",
+    ]);
+    helmfile.arg(format!("--events-addr=http://{}/", lab.controllers.as_ref().unwrap().events_address));
+    let _helmfile = operator::Operator::start(helmfile, lab.path("helmfile.log"));
+    let spec = json!({"sourceRef": {"kind": "GitRepository", "name": "apps"}, "path": "../outside"});
+    let object = json!({"apiVersion": "flux.maibornwolff.de/v1alpha1", "kind": "Helmfile", "metadata": {"name": "apps", "namespace": NAMESPACE}, "spec": spec});
+    eventually("the CRD", || lab.api.try_apply("test", &object).ok());
+    let delivered = eventually("the alert", || received.try_iter().find(|event| event.contains("Helmfile")));
+    assert_mentions(&delivered, &[r#""severity":"error""#, "spec.path"]);
 }

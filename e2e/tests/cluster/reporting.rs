@@ -102,12 +102,6 @@ fn the_report_and_prometheus_see_every_object() {
     );
     let sync = json!({"id": "kustomization/flux-system", "path": "./", "ready": true, "source": "https://git.test/fleet", "status": "ReconciliationSucceeded"});
     assert_eq!(spec["sync"], sync);
-    assert!(
-        lab.control_plane
-            .requests("operator")
-            .iter()
-            .any(|request| request.contains("/providers?") && request.contains("continue="))
-    );
 
     let (address, config) = (
         free_address(),

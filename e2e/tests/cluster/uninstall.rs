@@ -65,10 +65,9 @@ fn each_policy_keeps_what_it_says() {
         annotation.into_iter().for_each(|(key, value)| lab.annotate(key, value));
         lab.uninstall();
         assert_eq!(lab.managed().into_keys().collect::<Vec<_>>(), *kept, "{field:?} {annotation:?}");
-        assert_eq!(
-            (lab.api.must_get(&api::path_of(&release)), lab.api.must_get(ROOT)),
-            (release.clone(), root.clone())
-        );
+        assert_eq!(lab.api.must_get(&api::path_of(&release)), release);
+        let left = lab.api.must_get(ROOT);
+        assert_eq!((left.uid(), &left["spec"], left.is_terminating()), (root.uid(), &root["spec"], false));
     }
 
     lab.converge(&with_sync());

@@ -3,7 +3,6 @@
 //! Flux's images are stand-ins that answer probes, or the real controllers if
 //! `FLUX_CONTROLLERS_DIR` is set.
 
-mod air_gap;
 mod charts;
 mod helmfile;
 mod images;

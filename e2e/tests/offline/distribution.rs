@@ -35,6 +35,12 @@ fn an_export_with_other_settings_imports_to_the_same_release() {
         &desk.run("distribution import -f - --dir junk", "kind: Other").unwrap_err(),
         &["flux install --export"],
     );
+    let whole = export(&desk, &[]);
+    let last_object = whole.rfind("\n---\n").unwrap();
+    for end in [whole.len() / 3, whole.len() / 2, last_object, whole.rfind("      volumes:").unwrap()] {
+        let part = &whole[..whole[..end].rfind('\n').unwrap()];
+        assert!(desk.run("distribution import -f - --dir junk", part).is_err(), "{end}");
+    }
     assert!(!desk.path("junk").exists());
 }
 

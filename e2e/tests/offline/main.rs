@@ -6,6 +6,7 @@ mod identity;
 mod image;
 mod platforms;
 mod production;
+mod registries;
 mod released;
 mod shards;
 mod signatures;

@@ -39,7 +39,8 @@ pub struct Distribution {
     #[serde(default, skip_serializing_if = "is_false")]
     pub insecure: bool,
 
-    /// A Secret whose ca.crt is trusted for the artifact's registry.
+    /// A Secret for the artifact's registry: ca.crt is trusted, and tls.crt and tls.key are the
+    /// client's certificate.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cert_secret_ref: Option<Reference>,
 

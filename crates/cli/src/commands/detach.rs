@@ -10,7 +10,7 @@ pub async fn run(Name { name }: Name, target: &Target) -> anyhow::Result<()> {
     let session = target.open().await?;
     let step = async || {
         let Some(instance) = session.find_instance(&name).await? else { return Ok(None) };
-        Ok(detach(&session.cluster, &instance).await.unwrap_or_else(|failure| Some(failure.message)))
+        Ok(detach(&session.cluster, &instance, terminal::warning).await.unwrap_or_else(|failure| Some(failure.message)))
     };
     session.wait(step).await?;
     terminal::done("No instance waits for the operator");

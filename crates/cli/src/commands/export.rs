@@ -62,6 +62,11 @@ impl Export {
 }
 
 async fn rewrite(session: &Session, live: &Object, source: &Source) -> anyhow::Result<Object> {
+    if !live.has_condition("Ready", "True") {
+        terminal::warning(
+            "The instance is not ready. If a change is held or was rolled back, it is in this spec, and the other operator would apply it unguarded",
+        );
+    }
     // The patches must fit the release that runs, which may not be the newest in the spec's range.
     let running = parse_version(text(&live["status"]["lastAppliedRevision"]));
     let pinned = |instance: &FluxInstance| {

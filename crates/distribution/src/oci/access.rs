@@ -25,6 +25,7 @@ pub struct Access {
     pub timeout: Duration,
     /// The further certificates to trust, in PEM.
     authorities: Vec<Vec<u8>>,
+    tls: flux_operator_tls::Settings,
 }
 
 /// The proxies for a registry. An empty URL means no proxy for that scheme.
@@ -47,6 +48,7 @@ impl Default for Access {
             signer: None,
             timeout: Duration::from_secs(60),
             authorities: Vec::new(),
+            tls: flux_operator_tls::Settings::default(),
         }
     }
 }
@@ -60,21 +62,25 @@ impl Access {
             .split_inclusive("-----END CERTIFICATE-----")
             .filter(|part| part.contains("-----BEGIN CERTIFICATE-----"))
             .collect();
-        if !reqwest::Certificate::from_pem_bundle(pem.as_bytes())
-            .is_ok_and(|read| !read.is_empty() && read.len() == certificates.len())
-        {
-            return Err(Error::Content("it does not hold PEM certificates".into()));
-        }
+        self.tls.trusted.extend(flux_operator_tls::certificates(pem.as_bytes()).map_err(unusable)?);
         self.authorities.extend(certificates.into_iter().map(Vec::from));
         Ok(())
     }
 
-    /// The client for the small documents.
+    /// Shows this PEM certificate, with its key, to a registry that asks for one when it is pulled from.
+    pub fn identify(&mut self, certificate: &[u8], key: &[u8]) -> Result<(), Error> {
+        let [certificate, key] =
+            [certificate, key].map(|pem| flux_operator_manifest::text::decode(pem).unwrap_or_default());
+        self.tls.identify(certificate.as_bytes(), key.as_bytes()).map_err(unusable)
+    }
+
+    /// The client for all that is read.
     pub(super) fn http_client(&self) -> Result<reqwest::Client, Error> {
-        let authorities =
-            self.authorities.iter().map(|pem| reqwest::Certificate::from_pem(pem)).collect::<Result<Vec<_>, _>>();
-        let mut client =
-            reqwest::Client::builder().user_agent(USER_AGENT).tls_certs_merge(authorities.map_err(registry_error)?);
+        let mut tls = self.tls.clone();
+        tls.trusts_system = true;
+        let mut client = reqwest::Client::builder()
+            .user_agent(USER_AGENT)
+            .tls_backend_preconfigured(tls.config().map_err(unusable)?);
         if let Some(Proxy { http, https, exceptions }) = &self.proxy {
             let proxies = [
                 (!http.is_empty()).then(|| reqwest::Proxy::http(http)),
@@ -88,7 +94,7 @@ impl Access {
         client.build().map_err(registry_error)
     }
 
-    /// The client for layers, with the same settings.
+    /// The client for uploads, with those of the settings that it can take.
     pub(super) fn oci_client(&self, is_plain: bool) -> Result<oci_client::Client, Error> {
         let proxy =
             |part: fn(&Proxy) -> &String| self.proxy.as_ref().map(part).filter(|text| !text.is_empty()).cloned();
@@ -108,4 +114,8 @@ impl Access {
         };
         config.try_into().map_err(registry_error)
     }
+}
+
+fn unusable(error: flux_operator_tls::Error) -> Error {
+    Error::Content(error.to_string())
 }

@@ -8,6 +8,9 @@ use oci_client::Reference;
 
 use crate::Error;
 
+/// The names of Docker Hub.
+pub(super) const DOCKER_HUB: [&str; 3] = ["docker.io", "index.docker.io", "registry-1.docker.io"];
+
 /// The address of an artifact.
 #[derive(Clone, Debug)]
 pub struct Artifact(pub(super) Reference);
@@ -16,7 +19,9 @@ impl std::str::FromStr for Artifact {
     type Err = Error;
 
     fn from_str(url: &str) -> Result<Self, Error> {
-        let reference = url.strip_prefix("oci://").and_then(|text| usual(text).or_else(|| text.parse().ok()));
+        let reference = url
+            .strip_prefix("oci://")
+            .and_then(|text| usual(text).or_else(|| at_ipv6(text)).or_else(|| text.parse().ok()));
         reference.map(Self).ok_or_else(|| Error::Reference(masked(url)))
     }
 }
@@ -54,6 +59,19 @@ fn usual(text: &str) -> Option<Reference> {
     })
 }
 
+/// Reads an address whose host is an IPv6 address in brackets, which oci-client's parser refuses.
+fn at_ipv6(text: &str) -> Option<Reference> {
+    let (host, rest) = text.strip_prefix('[')?.split_once(']')?;
+    host.parse::<std::net::Ipv6Addr>().ok()?;
+    let named = usual(&format!("host.invalid{rest}")).filter(|_| rest.starts_with([':', '/']))?;
+    let (registry, repository) =
+        (named.registry().replace("host.invalid", &format!("[{host}]")), named.repository().into());
+    Some(match named.digest() {
+        Some(digest) => Reference::with_digest(registry, repository, digest.into()),
+        None => Reference::with_tag(registry, repository, named.tag()?.into()),
+    })
+}
+
 impl std::fmt::Display for Artifact {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "oci://{}", self.0)
@@ -64,6 +82,11 @@ impl Artifact {
     /// The registry's host, and its port if it has one.
     pub fn registry(&self) -> &str {
         self.0.registry()
+    }
+
+    /// The name under which Docker keeps the registry's credentials.
+    pub fn credentials_key(&self) -> &str {
+        if DOCKER_HUB.contains(&self.registry()) { "https://index.docker.io/v1/" } else { self.registry() }
     }
 
     /// The same repository under another tag.

@@ -7,6 +7,7 @@ use flux_operator_manifest::{text, tree};
 use serde_json::Value;
 
 use super::Artifact;
+use super::artifact::DOCKER_HUB;
 use crate::Error;
 
 /// What a registry is signed in to with.
@@ -67,12 +68,12 @@ impl Credentials {
 fn closeness(key: &str, artifact: &Artifact) -> Option<(usize, bool)> {
     let key = key.split_once("://").map_or(key, |(_, rest)| rest).trim_end_matches('/');
     let (host, path) = key.split_once('/').unwrap_or((key, ""));
-    let host = if matches!(host, "index.docker.io" | "registry-1.docker.io") { "docker.io" } else { host };
+    let [host, registry] =
+        [host, artifact.registry()].map(|host| if DOCKER_HUB.contains(&host) { DOCKER_HUB[0] } else { host });
     let path = if matches!(path, "v1" | "v2") { "" } else { path };
-    let is_exact = host.eq_ignore_ascii_case(artifact.registry());
-    let is_covered = host
-        .strip_prefix("*.")
-        .is_some_and(|domain| artifact.registry().split_once('.').is_some_and(|(_, own)| own == domain));
+    let is_exact = host.eq_ignore_ascii_case(registry);
+    let is_covered =
+        host.strip_prefix("*.").is_some_and(|domain| registry.split_once('.').is_some_and(|(_, own)| own == domain));
     let has_path = path.is_empty() || format!("{}/", artifact.0.repository()).starts_with(&format!("{path}/"));
     ((is_exact || is_covered) && has_path).then_some((path.len(), is_exact))
 }
@@ -97,6 +98,7 @@ mod tests {
         let keys = ["https://index.docker.io/v1/", "r.example.com", "r.example.com/team", "*.example.com"];
         for (url, expected) in [
             ("oci://docker.io/a/b", Some(keys[0])),
+            ("oci://registry-1.docker.io/a/b", Some(keys[0])),
             ("oci://r.example.com/teams/a", Some(keys[1])),
             ("oci://r.example.com/team/a", Some(keys[2])),
             ("oci://s.example.com/a", Some(keys[3])),

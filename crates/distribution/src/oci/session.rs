@@ -1,22 +1,34 @@
-//! Signing in to a registry, and reading its small documents.
+//! Signing in to a registry, and reading from it.
 //!
-//! oci-client moves the layers. It reads tokens, manifests and error bodies with no limit of size,
-//! and carries on anonymously when a sign-in fails, so those requests are made here.
+//! oci-client makes the uploads. For reading it lacks too much: a limit on the size of an answer, retries, a challenge at
+//! the repository or with its own scope, `Link` headers, and TLS settings of the caller's.
+
+use std::time::Duration;
 
 use flux_operator_manifest::digest::sha256;
 use flux_operator_manifest::tree::items;
 use oci_client::Reference;
-use oci_client::manifest::{IMAGE_MANIFEST_MEDIA_TYPE, OCI_IMAGE_INDEX_MEDIA_TYPE, OCI_IMAGE_MEDIA_TYPE};
+use oci_client::manifest::{
+    IMAGE_MANIFEST_LIST_MEDIA_TYPE, IMAGE_MANIFEST_MEDIA_TYPE, OCI_IMAGE_INDEX_MEDIA_TYPE, OCI_IMAGE_MEDIA_TYPE,
+};
 use oci_client::secrets::RegistryAuth;
-use reqwest::header::{ACCEPT, WWW_AUTHENTICATE};
-use reqwest::{Method, RequestBuilder, Response, StatusCode};
+use reqwest::header::{ACCEPT, LINK, RETRY_AFTER, WWW_AUTHENTICATE};
+use reqwest::{Method, RequestBuilder, Response, StatusCode, Url};
 use serde_json::Value;
 
+use super::headers::{self, Challenge};
 use super::{Access, Credentials};
 use crate::error::{Error, registry_error};
 
 /// The OCI distribution specification's limit for a manifest.
 const MAX_DOCUMENT: usize = 4 << 20;
+const MAX_TAG_PAGES: usize = 500;
+const MANIFEST_TYPES: [&str; 4] =
+    [OCI_IMAGE_MEDIA_TYPE, IMAGE_MANIFEST_MEDIA_TYPE, OCI_IMAGE_INDEX_MEDIA_TYPE, IMAGE_MANIFEST_LIST_MEDIA_TYPE];
+/// The pause before each further try of a request, which are crane's too.
+const PAUSES: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(3)];
+/// A registry that asks for a longer pause is not waited for.
+const LONGEST_PAUSE: Duration = Duration::from_secs(20);
 
 pub(super) struct Session<'a> {
     reference: &'a Reference,
@@ -40,12 +52,12 @@ impl<'a> Session<'a> {
         let http = access.http_client()?;
         let mut session =
             Self { reference, access, actions, http, is_plain: access.insecure, auth: RegistryAuth::Anonymous };
-        let greeting = match session.request(Method::GET, "").send().await {
+        let greeting = match session.request(Method::GET, session.url("")?).send().await {
             Ok(greeting) => greeting,
             // Like Docker and Flux, take a registry on this machine to be safe without TLS.
             Err(error) if is_localhost(reference.registry()) && !session.is_plain => {
                 session.is_plain = true;
-                let plain = session.request(Method::GET, "").send().await.ok();
+                let plain = session.request(Method::GET, session.url("")?).send().await.ok();
                 plain
                     .filter(|greeting| greeting.status() != StatusCode::BAD_REQUEST)
                     .ok_or_else(|| registry_error(error))?
@@ -65,10 +77,11 @@ impl<'a> Session<'a> {
         Ok(client)
     }
 
-    /// What the registry says that a manifest's digest is. Asking does not count as a pull.
+    /// What the registry says that a manifest's digest is. Asking does not count as a pull. A proxy cache does not
+    /// know until the manifest has been pulled through it.
     pub async fn claimed_digest(&mut self, name: &str) -> Result<Option<String>, Error> {
-        let response = self.send(Method::HEAD, &format!("manifests/{name}")).await?;
-        Ok(header(&response, "docker-content-digest").map(str::to_owned))
+        let response = self.try_send(Method::HEAD, self.in_repository(&format!("manifests/{name}"))?).await?;
+        Ok(header(&response, "docker-content-digest").filter(|_| response.status().is_success()).map(str::to_owned))
     }
 
     /// A manifest by tag or digest, and the digest of its bytes.
@@ -82,6 +95,11 @@ impl<'a> Session<'a> {
             Some(expected) => Err(Error::Content(format!("its manifest has the digest {digest}, not {expected}"))),
             None => Ok((bytes, digest)),
         }
+    }
+
+    /// Starts the download of a blob.
+    pub async fn blob(&mut self, digest: &str) -> Result<Response, Error> {
+        self.send(Method::GET, &digest_path("blobs", digest)?).await
     }
 
     /// Fails if the registry would refuse the blob.
@@ -106,7 +124,7 @@ impl<'a> Session<'a> {
 
     /// Reads a JSON document. Returns null if the registry does not have it, or does not know the path.
     pub async fn optional_json(&mut self, path: &str) -> Result<Value, Error> {
-        let response = self.try_send(Method::GET, path).await?;
+        let response = self.try_send(Method::GET, self.in_repository(path)?).await?;
         if matches!(response.status().as_u16(), 400 | 404 | 405 | 406) {
             Ok(Value::Null)
         } else {
@@ -114,18 +132,39 @@ impl<'a> Session<'a> {
         }
     }
 
-    /// One page of the repository's tags.
-    pub async fn tags(&mut self, after: Option<&str>) -> Result<Vec<String>, Error> {
-        let after = after.map(|last| format!("&last={last}")).unwrap_or_default();
-        let page = read_json(self.send(Method::GET, &format!("tags/list?n=1000{after}")).await?).await?;
-        Ok(items(&page["tags"]).iter().filter_map(Value::as_str).map(str::to_owned).collect())
+    /// The repository's tags that start with `v`. A list that cannot be read to its end is an error.
+    pub async fn tags(&mut self) -> Result<Vec<String>, Error> {
+        let (mut tags, mut url) = (Vec::new(), self.in_repository("tags/list?n=1000")?);
+        for _ in 0..MAX_TAG_PAGES {
+            let response = self.try_send(Method::GET, url).await?;
+            let link = header(&response, LINK.as_str()).filter(|link| link.contains("next"));
+            let next = link.map(|link| headers::next_page(link, response.url()));
+            let page = read_json(self.accept(response)?).await?;
+            // Only versions are of use, and the rest can be very many.
+            tags.extend(
+                items(&page["tags"])
+                    .iter()
+                    .filter_map(Value::as_str)
+                    .filter(|tag| tag.starts_with('v'))
+                    .map(str::to_owned),
+            );
+            let Some(next) = next else { return Ok(tags) };
+            url = next.ok_or_else(|| Error::Registry("the next page of its tags is on another server".into()))?;
+        }
+        Err(Error::Registry(format!("its tags are past the limit of {MAX_TAG_PAGES} pages")))
     }
 
-    fn request(&self, method: Method, path: &str) -> RequestBuilder {
+    fn url(&self, path: &str) -> Result<Url, Error> {
         let scheme = if self.is_plain { "http" } else { "https" };
-        let request = self.http.request(method, format!("{scheme}://{}/v2/{path}", self.reference.resolve_registry()));
-        let request = request
-            .header(ACCEPT, [OCI_IMAGE_MEDIA_TYPE, IMAGE_MANIFEST_MEDIA_TYPE, OCI_IMAGE_INDEX_MEDIA_TYPE].join(", "));
+        Url::parse(&format!("{scheme}://{}/v2/{path}", self.reference.resolve_registry())).map_err(registry_error)
+    }
+
+    fn in_repository(&self, path: &str) -> Result<Url, Error> {
+        self.url(&format!("{}/{path}", self.reference.repository()))
+    }
+
+    fn request(&self, method: Method, url: Url) -> RequestBuilder {
+        let request = self.http.request(method, url).header(ACCEPT, MANIFEST_TYPES.join(", "));
         match &self.auth {
             RegistryAuth::Basic(username, password) => request.basic_auth(username, Some(password)),
             RegistryAuth::Bearer(token) => request.bearer_auth(token),
@@ -134,60 +173,65 @@ impl<'a> Session<'a> {
     }
 
     async fn send(&mut self, method: Method, path: &str) -> Result<Response, Error> {
-        let response = self.try_send(method, path).await?;
+        let response = self.try_send(method, self.in_repository(path)?).await?;
         self.accept(response)
     }
 
-    async fn try_send(&mut self, method: Method, path: &str) -> Result<Response, Error> {
-        let path = format!("{}/{path}", self.reference.repository());
-        let mut response = self.request(method.clone(), &path).send().await.map_err(registry_error)?;
-        // Some registries ask for credentials only at a repository.
-        if response.status() == StatusCode::UNAUTHORIZED && self.auth == RegistryAuth::Anonymous {
-            self.sign_in(&response).await?;
-            response = self.request(method, &path).send().await.map_err(registry_error)?;
+    async fn try_send(&mut self, method: Method, url: Url) -> Result<Response, Error> {
+        let response = retrying(|| self.request(method.clone(), url.clone())).await?;
+        // Some registries ask for credentials or a scope only at a repository, and a token can expire. A refusal from
+        // where a redirect has led is not the registry's, and gets no credentials.
+        if response.status() != StatusCode::UNAUTHORIZED || response.url().origin() != url.origin() {
+            return Ok(response);
         }
-        Ok(response)
+        self.sign_in(&response).await?;
+        retrying(|| self.request(method.clone(), url.clone())).await
     }
 
     async fn sign_in(&mut self, refusal: &Response) -> Result<(), Error> {
-        let challenge = header(refusal, WWW_AUTHENTICATE.as_str()).unwrap_or_default();
-        self.auth = match (
-            parameter(challenge, "realm").filter(|_| challenge.to_ascii_lowercase().starts_with("bearer")),
-            &self.access.credentials,
-        ) {
+        let all = refusal.headers().get_all(WWW_AUTHENTICATE).iter().filter_map(|value| value.to_str().ok());
+        self.auth = match (headers::challenge(all), &self.access.credentials) {
             (_, Some(Credentials::Token(token))) => RegistryAuth::Bearer(token.clone()),
-            (Some(realm), _) => RegistryAuth::Bearer(self.fetch_token(realm, parameter(challenge, "service")).await?),
-            (None, Some(Credentials::Password { username, password })) => {
+            (Challenge::Bearer { realm, service, scopes }, _) => {
+                RegistryAuth::Bearer(self.fetch_token(&realm, service.as_deref(), scopes).await?)
+            }
+            (Challenge::Basic, Some(Credentials::Password { username, password })) => {
                 RegistryAuth::Basic(username.clone(), password.clone())
             }
-            (None, _) => RegistryAuth::Anonymous,
+            (Challenge::Basic, _) => RegistryAuth::Anonymous,
         };
         Ok(())
     }
 
-    async fn fetch_token(&self, realm: &str, service: Option<&str>) -> Result<String, Error> {
+    /// The challenge's own scopes come first, because some token services read only one.
+    async fn fetch_token(&self, realm: &str, service: Option<&str>, mut scopes: Vec<String>) -> Result<String, Error> {
         if !self.is_plain && !realm.starts_with("https://") {
             return Err(Error::Registry("the registry asks for credentials over plain HTTP".into()));
         }
         let scope = format!("repository:{}:{}", self.reference.repository(), self.actions);
-        let mut fields = vec![("scope", scope.as_str())];
-        fields.extend(service.map(|service| ("service", service)));
-        let request = match &self.access.credentials {
+        if !scopes.contains(&scope) {
+            scopes.push(scope);
+        }
+        let service = service.map(|service| ("service", service));
+        let query = Vec::from_iter(scopes.iter().map(|scope| ("scope", scope.as_str())).chain(service));
+        let request = || match &self.access.credentials {
             Some(Credentials::Password { username, password }) => {
-                self.http.get(realm).query(&fields).basic_auth(username, Some(password))
+                self.http.get(realm).query(&query).basic_auth(username, Some(password))
             }
             Some(Credentials::Identity(token)) => {
-                fields.extend([
+                let scopes = scopes.join(" ");
+                let grant = [
+                    ("scope", &*scopes),
                     ("grant_type", "refresh_token"),
                     ("client_id", "flux-operator"),
                     ("refresh_token", token),
-                ]);
-                self.http.post(realm).form(&fields)
+                ];
+                self.http.post(realm).form(&Vec::from_iter(grant.into_iter().chain(service)))
             }
-            _ => self.http.get(realm).query(&fields),
+            _ => self.http.get(realm).query(&query),
         };
-        let answer = read_json(self.accept(request.send().await.map_err(registry_error)?)?).await?;
-        let token = answer["token"].as_str().or(answer["access_token"].as_str());
+        let answer = read_json(self.accept(retrying(request).await?)?).await?;
+        let token = answer["token"].as_str().filter(|token| !token.is_empty()).or(answer["access_token"].as_str());
         token.map(str::to_owned).ok_or_else(|| Error::Registry("the registry's token service sent no token".into()))
     }
 
@@ -201,6 +245,28 @@ impl<'a> Session<'a> {
             _ => "",
         };
         Err(Error::Registry(format!("the registry answered {}{hint}", response.status())))
+    }
+}
+
+/// Sends a request, and again after an answer that may pass or a connection that broke.
+async fn retrying(request: impl Fn() -> RequestBuilder) -> Result<Response, Error> {
+    let mut pauses = PAUSES.into_iter();
+    loop {
+        let result = request().send().await;
+        let (may_pass, asked) = match &result {
+            Ok(response) => (
+                matches!(response.status().as_u16(), 408 | 429 | 499 | 500 | 502..=504 | 522),
+                header(response, RETRY_AFTER.as_str())
+                    .and_then(|pause| headers::retry_after(pause, jiff::Timestamp::now())),
+            ),
+            Err(error) => (error.is_request() && !error.is_connect(), None),
+        };
+        match (pauses.next(), asked) {
+            _ if !may_pass => return result.map_err(registry_error),
+            (pause, Some(asked)) if pause.is_none() || asked > LONGEST_PAUSE => return Err(Error::Throttled(asked)),
+            (Some(pause), asked) => tokio::time::sleep(pause.max(asked.unwrap_or_default())).await,
+            (None, _) => return result.map_err(registry_error),
+        }
     }
 }
 
@@ -233,15 +299,6 @@ async fn read_json(response: Response) -> Result<Value, Error> {
 
 fn header<'a>(response: &'a Response, name: &str) -> Option<&'a str> {
     response.headers().get(name)?.to_str().ok()
-}
-
-/// A parameter of a challenge such as `Bearer realm="https://a/token",service=a`.
-fn parameter<'a>(challenge: &'a str, name: &str) -> Option<&'a str> {
-    let (_, rest) = challenge.split_once(&format!("{name}="))?;
-    match rest.strip_prefix('"') {
-        Some(quoted) => quoted.split('"').next(),
-        None => rest.split([',', ' ']).next(),
-    }
 }
 
 fn is_localhost(registry: &str) -> bool {

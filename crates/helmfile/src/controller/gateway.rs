@@ -1,9 +1,8 @@
 //! Where a Job fetches its one artifact and leaves its report. Flux's policies keep tenants from
 //! source-controller, and opening that would open every tenant's artifacts.
 
-use std::collections::BTreeSet;
 use std::io::Read;
-use std::sync::Mutex;
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use axum::Router;
@@ -33,21 +32,40 @@ const TIMEOUT: Duration = Duration::from_mins(3);
 const FETCH_TRIES: u32 = 10;
 /// Limits concurrent downloads, so that the source's server is not overloaded.
 static DOWNLOADS: Semaphore = Semaphore::const_new(4);
-static SERVED_NAMESPACES: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
-
 /// A namespace has one artifact on our disk at a time, however slowly its runs read.
-struct NamespaceLock(String);
+static ARTIFACTS: Quota = Quota::of(1);
+/// The requests of a namespace that are under way, so that slow ones cannot take every connection.
+static REQUESTS: Quota = Quota::of(4);
 
-impl NamespaceLock {
-    fn take(namespace: &str) -> Option<Self> {
-        SERVED_NAMESPACES.lock().ok()?.insert(namespace.into()).then(|| Self(namespace.into()))
+/// How many of something each namespace may have at once.
+struct Quota(usize, Mutex<Vec<String>>);
+
+/// Counts against a namespace's quota until it is dropped.
+struct Share(&'static Quota, String);
+
+impl Quota {
+    const fn of(limit: usize) -> Self {
+        Self(limit, Mutex::new(Vec::new()))
+    }
+
+    fn take(&'static self, namespace: &str) -> Result<Share, Refusal> {
+        let mut taken = self.1.lock().unwrap_or_else(PoisonError::into_inner);
+        if taken.iter().filter(|own| *own == namespace).count() >= self.0 {
+            return Err(Refusal(
+                StatusCode::SERVICE_UNAVAILABLE,
+                "Other runs of the namespace are being served".into(),
+            ));
+        }
+        taken.push(namespace.into());
+        Ok(Share(self, namespace.into()))
     }
 }
 
-impl Drop for NamespaceLock {
+impl Drop for Share {
     fn drop(&mut self) {
-        if let Ok(mut served) = SERVED_NAMESPACES.lock() {
-            served.remove(&self.0);
+        let mut taken = self.0.1.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(index) = taken.iter().position(|own| *own == self.1) {
+            taken.swap_remove(index);
         }
     }
 }
@@ -84,6 +102,7 @@ async fn take_report(
     body: Body,
 ) -> Result<(), Refusal> {
     let (_, job, _) = admit(&context, &names, &headers).await?;
+    let _share = REQUESTS.take(job.namespace())?;
     let body = to_bytes(body, MAX_REPORT).await.ok();
     let report = body.and_then(|body| serde_json::from_slice::<Report>(&body).ok());
     let report =
@@ -126,16 +145,16 @@ async fn fetch(
     headers: HeaderMap,
 ) -> Result<Body, Refusal> {
     let (helmfile, _, order) = admit(&context, &names, &headers).await?;
+    let _share = REQUESTS.take(helmfile.namespace())?;
     let refuse = |message: String| Refusal(StatusCode::UNPROCESSABLE_ENTITY, message);
     let spec = HelmfileSpec::deserialize(&helmfile["spec"]).map_err(|error| refuse(error.to_string()))?;
     for _ in 0..FETCH_TRIES {
         let source = source::find(&context.cluster, helmfile.namespace(), &spec.source_ref).await?.unwrap_or_default();
         let artifact = Artifact::of(&source).filter(|artifact| artifact.digest == order.digest);
         let artifact = artifact.ok_or_else(|| refuse("The source changed before the run could fetch it".into()))?;
-        let busy = || Refusal(StatusCode::SERVICE_UNAVAILABLE, "Another run of the namespace is fetching".into());
-        let lock = NamespaceLock::take(helmfile.namespace()).ok_or_else(busy)?;
+        let lock = ARTIFACTS.take(helmfile.namespace())?;
         let slot = DOWNLOADS.acquire().await;
-        match artifact.download(&source, context.options.source_host.as_deref()).await {
+        match artifact.download(&source, &context).await {
             Ok(Some(file)) => return Ok(stream(file, lock)),
             Ok(None) => drop((slot, lock)),
             Err(error) => return Err(refuse(format!("{}: {error:#}", source.id()))),
@@ -149,7 +168,7 @@ async fn fetch(
 }
 
 /// A read that fails cuts the body short, which the runner's own check of the digest catches.
-fn stream(mut file: std::fs::File, lock: NamespaceLock) -> Body {
+fn stream(mut file: std::fs::File, lock: Share) -> Body {
     let chunks = std::iter::from_fn(move || {
         let _held_until_the_body_is_dropped = &lock;
         let mut chunk = vec![0; 64 << 10];
@@ -166,9 +185,9 @@ mod tests {
 
     #[test]
     fn a_slow_reader_holds_up_only_its_own_namespace() {
-        let unread = stream(tempfile::tempfile().unwrap(), NamespaceLock::take("slow").unwrap());
-        assert!(NamespaceLock::take("slow").is_none() && NamespaceLock::take("other").is_some());
+        let unread = stream(tempfile::tempfile().unwrap(), ARTIFACTS.take("slow").ok().unwrap());
+        assert!(ARTIFACTS.take("slow").is_err() && ARTIFACTS.take("other").is_ok());
         drop(unread);
-        assert!(NamespaceLock::take("slow").is_some());
+        assert!(ARTIFACTS.take("slow").is_ok());
     }
 }

@@ -37,6 +37,15 @@ pub struct Options {
     /// Where to fetch artifacts, in place of the host in a source's status
     #[arg(long, env = "SOURCE_CONTROLLER_HOST", value_name = "HOST[:PORT]")]
     pub(super) source_host: Option<String>,
+    /// A host outside Flux's namespace that artifacts may come from; it may be repeated
+    #[arg(long, value_name = "HOST", value_delimiter = ',')]
+    pub(super) allow_source_host: Vec<String>,
+    /// How many Jobs run at once; one namespace gets at most half
+    #[arg(long, default_value = "20", value_name = "COUNT")]
+    pub(super) max_concurrent_runs: std::num::NonZeroUsize,
+    /// Where alerts' events go; empty for nowhere [default: the Service notification-controller]
+    #[arg(long, env = "NOTIFICATION_CONTROLLER_ADDRESS", value_name = "URL")]
+    pub(super) events_addr: Option<String>,
 }
 
 #[derive(Clone)]

@@ -5,28 +5,33 @@ mod deletion;
 mod pruning;
 mod start;
 
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use flux_operator_api::condition::{Readiness, SUCCEEDED};
-use flux_operator_runtime::controller::{self, Reconciler};
+use flux_operator_runtime::controller::{self, Reconciler, Waker};
 use tokio::sync::RwLock;
 
 use flux_operator_api::v1::word;
 use flux_operator_cluster::{Collection, Deletion, Error, Resource, Selector, View};
 use flux_operator_health::{self as health, Health};
-use flux_operator_manifest::Object;
+use flux_operator_manifest::{Object, ObjectId};
 use flux_operator_runtime::{Event, Severity};
 use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::json;
 
 use super::options::Context;
-use super::{job, schedule};
+use super::queue::Queue;
+use super::{job, schedule, services};
 use crate::api::{FINALIZER, Helmfile, HelmfileSpec, HelmfileStatus};
 use crate::protocol::{Order, Outcome, Reason, Report, Task};
 
 /// How often pods, ServiceAccounts and namespaces are read again, because no watch covers them.
 const POLL: Duration = Duration::from_secs(10);
+
+/// notification-controller shows an event's metadata only if its key starts with the object's API group.
+const REVISION: &str = "flux.maibornwolff.de/revision";
 
 /// The time until the next pass, if nothing happens before.
 type Next = Result<Option<Duration>, Error>;
@@ -34,6 +39,7 @@ type Next = Result<Option<Duration>, Error>;
 struct Pass<'a> {
     context: &'a Context,
     helmfiles: &'a View,
+    reconciler: &'a HelmfileReconciler,
     object: Object,
     spec: HelmfileSpec,
     status: HelmfileStatus,
@@ -44,12 +50,34 @@ pub struct HelmfileReconciler {
     context: Context,
     /// A pass that may uninstall asks which releases the other Helmfiles have, so it runs alone.
     pruning: RwLock<()>,
+    queue: Mutex<Queue>,
+    waker: Waker,
 }
 
 impl HelmfileReconciler {
-    pub fn new(context: Context) -> Self {
-        Self { context, pruning: RwLock::default() }
+    pub fn new(context: Context, waker: Waker) -> Self {
+        let queue = Queue::new(context.options.max_concurrent_runs.get()).into();
+        Self { context, pruning: RwLock::default(), queue, waker }
     }
+
+    fn queue(&self) -> MutexGuard<'_, Queue> {
+        self.queue.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Wakes the Helmfiles that may start now.
+    fn wake_next(&self, helmfiles: &View, but: &ObjectId) {
+        let next = self.queue().next(&running(helmfiles), Instant::now());
+        next.iter().filter(|id| *id != but).for_each(|id| self.waker.wake(id));
+    }
+}
+
+/// The Helmfiles whose status names a Job.
+fn running(helmfiles: &View) -> Vec<ObjectId> {
+    let all = helmfiles.all(&Resource::of::<Helmfile>());
+    all.iter()
+        .filter(|one| one["status"]["job"].as_str().is_some_and(|job| !job.is_empty()))
+        .map(|one| one.id())
+        .collect()
 }
 
 impl Reconciler for HelmfileReconciler {
@@ -74,13 +102,32 @@ impl Reconciler for HelmfileReconciler {
             true => (Some(self.pruning.write().await), None),
             false => (None, Some(self.pruning.read().await)),
         };
-        let mut pass =
-            Pass { context: &self.context, helmfiles: outer.view, object, spec, status: stored.clone(), outcome };
-        pass.outcome.requeue_at = pass.advance().await?.map(|pause| Instant::now() + pause);
-        // The status is written under the lock, and events are published only once it is stored.
-        if pass.status != stored && !pass.outcome.is_finalized {
-            pass.status.last_update = format!("{:.0}", Timestamp::now());
-            outer.write_status(json!(pass.status)).await?;
+        let mut pass = Pass {
+            context: &self.context,
+            helmfiles: outer.view,
+            reconciler: self,
+            object,
+            spec,
+            status: stored.clone(),
+            outcome,
+        };
+        let (id, began, helmfiles) = (pass.object.id(), outer.now.instant, outer.view);
+        let result = async {
+            pass.outcome.requeue_at = pass.advance().await?.map(|pause| Instant::now() + pause);
+            // The status is written under the lock, and events are published only once it is stored.
+            if pass.status != stored && !pass.outcome.is_finalized {
+                pass.status.last_update = format!("{:.0}", Timestamp::now());
+                outer.write_status(json!(pass.status)).await?;
+            }
+            Ok::<_, Error>(())
+        };
+        let result = result.await;
+        self.queue().end_pass(&id, began);
+        self.wake_next(helmfiles, &id);
+        result?;
+        if !pass.outcome.events.is_empty() {
+            let url = services::events_url(&self.context).await;
+            pass.outcome.events.iter_mut().for_each(|event| event.forward_to.clone_from(&url));
         }
         Ok(pass.outcome)
     }
@@ -196,11 +243,12 @@ impl Pass<'_> {
     }
 
     fn record(&mut self, severity: Severity, reason: &str, message: String) {
+        let revision = Some(self.status.last_attempted_revision.clone()).filter(|revision| !revision.is_empty());
         self.outcome.events.push(Event {
             severity,
             reason: reason.into(),
             message,
-            metadata: [].into(),
+            metadata: revision.into_iter().map(|revision| (REVISION.into(), revision)).collect(),
             forward_to: None,
         });
     }

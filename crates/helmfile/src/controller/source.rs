@@ -8,6 +8,7 @@ use flux_operator_cluster::{Cluster, Error};
 use flux_operator_manifest::{Object, ObjectId};
 use serde::Deserialize;
 
+use super::{options, services};
 use crate::api::{SOURCE_GROUP, SourceReference};
 use crate::artifact;
 
@@ -29,15 +30,26 @@ impl Artifact {
     }
 
     /// `None` if the server does not have it just now, as after a restart of its pod.
-    pub async fn download(&self, source: &Object, host: Option<&str>) -> anyhow::Result<Option<File>> {
+    pub async fn download(&self, source: &Object, context: &options::Context) -> anyhow::Result<Option<File>> {
         let mut url = reqwest::Url::parse(&self.url).context("the source's artifact has no valid URL")?;
         // Flux's edit role lets a tenant write the status of a source, and so point it at another's artifact.
         let is_own = url.path().split('/').nth(2) == Some(source.namespace()) && !url.path().contains('%');
         ensure!(is_own, "the artifact's URL is not in its namespace's own folder, /<kind>/{}/", source.namespace());
-        if let Some(host) = host {
+        let (host, mut client) = (url.host_str().unwrap_or_default().to_owned(), artifact::builder());
+        if let Some(host) = &context.options.source_host {
             url = format!("http://{host}{}", url.path()).parse().context("SOURCE_CONTROLLER_HOST")?;
+        } else if !context.options.allow_source_host.contains(&host) {
+            let port = url.port_or_known_default().unwrap_or_default();
+            let Ok(resolved) = tokio::net::lookup_host(format!("{host}:{port}")).await else { return Ok(None) };
+            let Ok(allowed) = services::of_flux(context, resolved.collect()).await else { return Ok(None) };
+            ensure!(
+                !allowed.is_empty(),
+                "the artifact's host {host} is not in Flux's namespace; an administrator can allow it with --allow-source-host"
+            );
+            // The name is not looked up again, because it could have another address by then.
+            client = client.resolve_to_addrs(&host, &allowed);
         }
-        match artifact::client()?.get(url).send().await {
+        match client.build()?.get(url).send().await {
             Ok(response) if response.status().is_success() => artifact::save(response, &self.digest).await.map(Some),
             _ => Ok(None),
         }

@@ -2,15 +2,15 @@
 
 use std::io::Write;
 use std::process::{Command, ExitCode};
-use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use flux_operator_adopt::helm::ReleaseName;
-use flux_operator_apply::changes;
-use flux_operator_cluster::{Cluster, Connection, Error, Patch};
-use flux_operator_manifest::tree::{self, text};
-use flux_operator_manifest::yaml::{self, Dialect};
+use flux_operator_apply::{Desired, admission, changes};
+use flux_operator_cluster::{Cluster, Error, Patch};
+use flux_operator_manifest::tree::{items, text};
 use serde_json::Value;
+
+use crate::release;
 
 /// Set for the plugins when the source and the spec are those of the last good run.
 pub(crate) const IS_REPEAT: &str = "FLUX_HELMFILE_REPEAT";
@@ -55,20 +55,16 @@ pub async fn run(arguments: &[String]) -> anyhow::Result<ExitCode> {
     ensure!(names.len() == 2, "expected a release and a chart");
     let release = ReleaseName { namespace: std::env::var("HELM_NAMESPACE")?, name: names[0].into() };
     let mut helm = Command::new("helm");
-    helm.args(["upgrade", "--install", "--dry-run=server", "--output=json"]).args(flags).arg("--").args(&names);
-    let rendered = helm.output().context("helm")?;
-    if !rendered.status.success() {
+    helm.args(["upgrade", "--install"]).args(release::DRY_RUN).args(flags).arg("--").args(&names);
+    let wanted = match release::render(&mut helm)? {
+        Ok(wanted) => wanted,
         // An unknown kind counts as a change, because an earlier release of the same run may install its CRD.
-        if String::from_utf8_lossy(&rendered.stderr).contains("no matches for kind") {
+        Err(failed) if String::from_utf8_lossy(&failed.stderr).contains("no matches for kind") => {
             return Ok(CHANGED.into());
         }
-        std::io::stderr().write_all(&rendered.stderr)?;
-        return Ok(ExitCode::FAILURE);
-    }
-    // Helm says what it has pulled before the JSON.
-    let json = rendered.stdout.split(|byte| *byte == b'\n').rfind(|line| line.starts_with(b"{")).unwrap_or_default();
-    let wanted: Value = serde_json::from_slice(json).ok().context("helm printed no release")?;
-    let cluster = Connection::default().open(Duration::from_secs(30)).await?.writing_as("helm");
+        Err(failed) => return Ok(std::io::stderr().write_all(&failed.stderr).map(|()| ExitCode::FAILURE)?),
+    };
+    let cluster = release::connect().await?;
     let why = match release.latest(&cluster).await? {
         None => Some("it is not installed".into()),
         Some(stored) => match difference(&stored, &wanted, std::env::var_os(IS_REPEAT).is_some()) {
@@ -102,11 +98,15 @@ fn translate(arguments: &[String]) -> (Vec<&str>, Vec<&str>) {
 fn difference(stored: &Value, wanted: &Value, is_repeat: bool) -> Option<&'static str> {
     let values = |release: &Value| release["config"].as_object().cloned().unwrap_or_default();
     let differs = |pointer: &str| stored.pointer(pointer) != wanted.pointer(pointer);
+    let hooks = |release: &Value| {
+        Vec::from_iter(items(&release["hooks"]).iter().map(|hook| text(&hook["manifest"]).trim().to_owned()))
+    };
     [
         (stored["info"]["status"] != "deployed", "its last revision did not succeed"),
         (values(stored) != values(wanted), "its values have changed"),
         (differs("/chart/metadata/name") || differs("/chart/metadata/version"), "its chart has changed"),
         (!is_repeat && text(&stored["manifest"]).trim() != text(&wanted["manifest"]).trim(), "it renders differently"),
+        (!is_repeat && hooks(stored) != hooks(wanted), "its hooks have changed"),
     ]
     .into_iter()
     .find_map(|(holds, why)| holds.then_some(why))
@@ -114,22 +114,13 @@ fn difference(stored: &Value, wanted: &Value, is_repeat: bool) -> Option<&'stati
 
 /// Whether applying what Helm last applied would change anything.
 async fn drift(cluster: &Cluster, release: &ReleaseName, manifest: &str) -> anyhow::Result<Option<String>> {
-    // The parser's message could quote a secret.
-    let objects = yaml::parse(manifest, Dialect::Kubectl)
-        .ok()
-        .context("the release's manifest cannot be read, so drift cannot be seen")?;
-    for mut object in yaml::flatten_lists(objects) {
-        let resource = match cluster.resource(object.group(), object.version(), object.kind()).await {
+    for mut object in
+        release::objects(manifest).context("the release's manifest cannot be read, so drift cannot be seen")?
+    {
+        let objects = match release::place(cluster, release, &mut object).await {
             Err(Error::NotServed(_)) => return Ok(Some(format!("the kind of {} is not served", object.id()))),
             other => other?,
         };
-        if !cluster.is_namespaced(&resource).await? {
-            tree::remove(&mut object, "/metadata", "namespace");
-        } else if object.namespace().is_empty() {
-            object.set_namespace(&release.namespace);
-        }
-        release.mark(&mut object);
-        let objects = cluster.collection(resource, object.namespace()).dry_run();
         let Some(live) = objects.get(object.name()).await? else {
             // Such a Job is meant to go, and must not run again every few minutes.
             if object["spec"]["ttlSecondsAfterFinished"].is_null() {
@@ -137,9 +128,17 @@ async fn drift(cluster: &Cluster, release: &ReleaseName, manifest: &str) -> anyh
             }
             continue;
         };
-        let repaired =
-            objects.patch(object.name(), Patch::Apply(&object.to_string())).await.with_context(|| object.id())?;
-        if let Some(change) = changes::between(&live, &repaired).first() {
+        let drifted = match objects.patch(object.name(), Patch::Apply(&object.to_string())).await {
+            // The API server drops an unknown field and may keep either of two namesakes, so neither is drift.
+            Err(error) if release::needs_client_side(&error) => {
+                let differing = admission::altered(&Desired::from(&object), &live).into_iter();
+                Vec::from_iter(differing.filter(|change| {
+                    !change.after.is_null() && !change.path.contains(".env[") && !change.path.contains(".ports")
+                }))
+            }
+            repaired => changes::between(&live, &repaired.with_context(|| object.id())?),
+        };
+        if let Some(change) = drifted.first() {
             return Ok(Some(format!("{} has drifted in {}", object.id(), change.path)));
         }
     }

@@ -9,7 +9,13 @@ use regex::Regex;
 use crate::protocol::{Failure, Order, Reason, Task};
 
 /// What the programs print, and what it means. The first that is found counts.
-const KNOWN_ERRORS: [(&[&str], Option<Reason>, &str); 11] = [
+const KNOWN_ERRORS: [(&[&str], Option<Reason>, &str); 13] = [
+    (
+        &["cluster unreachable: context"],
+        Some(Reason::RenderFailed),
+        "kubeContext: a run has only its own cluster; remove the field",
+    ),
+    (&["cannot run ssh"], Some(Reason::RenderFailed), "The run's image has no ssh; use a Git URL with https"),
     (
         &["data key", "sops metadata not found", "MAC mismatch"],
         Some(Reason::DecryptionFailed),

@@ -1,14 +1,13 @@
 //! The runner's calls to the controller. They outlast a restart of it.
 
 use std::fs::File;
-use std::path::Path;
 use std::time::Duration;
 
 use flux_operator_manifest::text::truncate;
 use reqwest::{Method, Response};
 
 use crate::artifact;
-use crate::protocol::{Failure, Order, Reason, Report, TOKEN_FILE, TOKEN_FOLDER};
+use crate::protocol::{self, Failure, Order, Reason, Report, TOKEN_FILE, TOKEN_FOLDER};
 
 const PAUSE: Duration = Duration::from_secs(1);
 /// The run's own time-out may well end the tries sooner.
@@ -25,10 +24,10 @@ pub async fn report(order: &Order, report: &Report) -> Result<(), Failure> {
 
 async fn call(order: &Order, method: Method, body: String) -> Result<Response, Failure> {
     let failed = |message: &str| Reason::ArtifactFailed.because(message);
-    let client = artifact::client().map_err(|error| failed(&error.to_string()))?;
+    let client = artifact::builder().build().map_err(|error| failed(&error.to_string()))?;
     for _ in 0..TRIES {
         // The token is read for each try, because the kubelet renews it.
-        let token = std::fs::read_to_string(Path::new(TOKEN_FOLDER).join(TOKEN_FILE))
+        let token = std::fs::read_to_string(protocol::folder(TOKEN_FOLDER).join(TOKEN_FILE))
             .map_err(|error| failed(&format!("The run has no token in {TOKEN_FOLDER}: {error}")))?;
         match client.request(method.clone(), &order.url).bearer_auth(token).body(body.clone()).send().await {
             Ok(response) if response.status().is_success() => return Ok(response),

@@ -11,8 +11,8 @@ use tokio::process::Command;
 
 use super::cause;
 use super::secrets::{self, Secrets};
-use crate::plugins;
-use crate::protocol::{Failure, KEY_FILE, KEY_FOLDER, ORDER, Order, Reason, WORK_FOLDER};
+use crate::protocol::{self, Failure, KEY_FILE, KEY_FOLDER, ORDER, Order, Reason, WORK_FOLDER};
+use crate::{plugins, shim};
 
 /// The time that Helm gets to mark its release as failed, after it is told to stop.
 const GRACE: Duration = Duration::from_secs(5);
@@ -30,7 +30,8 @@ pub struct Tools {
 
 impl Tools {
     pub fn new(order: &Order) -> std::io::Result<Self> {
-        plugins::install(&Path::new(WORK_FOLDER).join("plugins"))?;
+        plugins::install(&protocol::folder(WORK_FOLDER).join("plugins"))?;
+        std::os::unix::fs::symlink(std::env::current_exe()?, protocol::folder(WORK_FOLDER).join(shim::NAME))?;
         Ok(Self {
             order: order.clone(),
             running: Cell::new(None),
@@ -40,11 +41,11 @@ impl Tools {
     }
 
     fn command(&self, program: &str) -> Command {
-        let (mut command, work) = (Command::new(program), Path::new(WORK_FOLDER));
+        let (mut command, work) = (Command::new(program), protocol::folder(WORK_FOLDER));
         command.env_remove(ORDER).env("HOME", work.join("home")).env("HELM_PLUGINS", work.join("plugins"));
         command
             .env("HELM_NAMESPACE", &self.order.namespace)
-            .env("SOPS_AGE_KEY_FILE", Path::new(KEY_FOLDER).join(KEY_FILE));
+            .env("SOPS_AGE_KEY_FILE", protocol::folder(KEY_FOLDER).join(KEY_FILE));
         // Since 1.0, helmfile would leave the templates of a plain helmfile.yaml as they are.
         command.env("HELMFILE_RENDER_YAML", "true").env("HELMFILE_UPGRADE_NOTICE_DISABLED", "true");
         command.envs(self.order.is_repeat.then_some((plugins::IS_REPEAT, "true"))).stdin(Stdio::null());
@@ -52,11 +53,28 @@ impl Tools {
     }
 
     pub async fn helmfile(&self, folder: &Path, arguments: &[&str], reason: Reason) -> Result<String, Failure> {
+        self.run(self.helmfile_in(folder).args(arguments), reason).await
+    }
+
+    /// Both streams of `helmfile build`, or `None` if it fails. They hold values, and so do not go to the log.
+    pub async fn build(&self, folder: &Path) -> Option<[String; 2]> {
+        let output = self.helmfile_in(folder).arg("build").kill_on_drop(true).output().await.ok()?;
+        output
+            .status
+            .success()
+            .then(|| [output.stdout, output.stderr].map(|text| String::from_utf8_lossy(&text).into()))
+    }
+
+    fn helmfile_in(&self, folder: &Path) -> Command {
         let mut helmfile = self.command("helmfile");
-        helmfile.current_dir(folder).args(["--helm-binary=helm", "--no-color"]);
+        helmfile
+            .current_dir(folder)
+            .arg("--no-color")
+            .arg("--helm-binary")
+            .arg(protocol::folder(WORK_FOLDER).join(shim::NAME));
         helmfile
             .args((!self.order.environment.is_empty()).then(|| format!("--environment={}", self.order.environment)));
-        self.run(helmfile.args(arguments), reason).await
+        helmfile
     }
 
     pub async fn helm(&self, arguments: &[&str], reason: Reason) -> Result<String, Failure> {
@@ -120,7 +138,13 @@ impl Tools {
         }
         for file in secrets::encrypted_files(root) {
             let mut sops = self.command("sops");
-            if let Ok(output) = sops.args(["decrypt", "--output-type=json"]).arg(file).kill_on_drop(true).output().await
+            if let Ok(output) = sops
+                .args(["decrypt", "--output-type=json"])
+                .args(plugins::sops_type(&file).map(|kind| format!("--input-type={kind}")))
+                .arg(file)
+                .kill_on_drop(true)
+                .output()
+                .await
             {
                 self.secrets.borrow_mut().add(&serde_json::from_slice(&output.stdout).unwrap_or_default());
             }

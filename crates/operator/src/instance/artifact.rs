@@ -9,7 +9,7 @@ use flux_operator_api::FieldError;
 use flux_operator_api::v1::{self, FluxInstance, Verify};
 use flux_operator_cluster::{Cluster, Resource};
 use flux_operator_distribution::oci::{Access, Artifact, Pulled};
-use flux_operator_distribution::{Distribution, VersionRange};
+use flux_operator_distribution::{Distribution, Error, VersionRange};
 use flux_operator_render::versions::NEWEST_KNOWN;
 use flux_operator_runtime::{Backoff, isolate};
 use semver::Version;
@@ -24,6 +24,8 @@ use crate::referenced;
 const FIELD: &str = "spec.distribution.artifact";
 /// How long an edit waits for a fresh poll before it is rendered from the existing copy.
 const LONGEST_WAIT: Duration = Duration::from_secs(5);
+/// A registry that asks for a longer pause is tried again after this one.
+const LONGEST_THROTTLE: Duration = Duration::from_hours(1);
 
 pub struct ArtifactPoller {
     /// The address that the other fields are about.
@@ -41,7 +43,7 @@ pub struct ArtifactPoller {
 
 struct Poll {
     task: JoinHandle<()>,
-    result: oneshot::Receiver<Result<Option<Pulled>, String>>,
+    result: oneshot::Receiver<Result<Option<Pulled>, PollError>>,
     /// When a requested reconciliation stops waiting for this poll. It is `None` for a routine poll.
     awaited_until: Option<Instant>,
     is_downloading: Arc<AtomicBool>,
@@ -54,6 +56,9 @@ impl Drop for Poll {
         self.task.abort();
     }
 }
+
+/// Why a poll has failed, and the pause that the registry has asked for.
+type PollError = (String, Duration);
 
 struct Polled {
     at: Instant,
@@ -138,7 +143,7 @@ impl ArtifactPoller {
 
     fn next_poll(&self) -> Option<Instant> {
         let last = self.last.as_ref()?;
-        Some(last.at + last.error.iter().map(|(_, pause)| *pause).chain(self.every).min()?)
+        Some(last.at + last.error.as_ref().map(|(_, pause)| *pause).or(self.every)?)
     }
 
     fn start(
@@ -153,18 +158,20 @@ impl ArtifactPoller {
         let (cluster, wake, instance) = (context.cluster.clone(), context.wake.clone(), instance.clone());
         let (known, (sender, result)) = (self.copy.as_ref().map(|copy| copy.digest.clone()), oneshot::channel());
         let pull = async move {
-            let access = access(&cluster, &instance, &artifact).await.map_err(|error| error.to_string())?;
-            artifact
-                .pull_with(&access, known.as_deref(), || flag.store(true, Ordering::Relaxed))
-                .await
-                .map_err(|error| format!("{FIELD}: {artifact}: {error}"))
+            let access =
+                access(&cluster, &instance, &artifact).await.map_err(|error| (error.to_string(), Duration::ZERO))?;
+            artifact.pull_with(&access, known.as_deref(), || flag.store(true, Ordering::Relaxed)).await.map_err(
+                |error| {
+                    let asked =
+                        if let Error::Throttled(pause) = error { pause.min(LONGEST_THROTTLE) } else { Duration::ZERO };
+                    (format!("{FIELD}: {artifact}: {error}"), asked)
+                },
+            )
         };
         let task = tokio::spawn(async move {
-            let _ = sender.send(
-                isolate(pull)
-                    .await
-                    .unwrap_or_else(|| Err(format!("{FIELD}: the pull panicked; see the operator's log"))),
-            );
+            let _ = sender.send(isolate(pull).await.unwrap_or_else(|| {
+                Err((format!("{FIELD}: the pull panicked; see the operator's log"), Duration::ZERO))
+            }));
             wake();
         });
         self.poll = Some(Poll { task, result, awaited_until, is_downloading, is_outdated: false });
@@ -180,7 +187,9 @@ impl ArtifactPoller {
                 self.backoff.reset();
                 None
             }
-            Err(error) => Some((error, self.backoff.fail())),
+            Err((error, asked)) => {
+                Some((error, self.every.unwrap_or(Duration::MAX).min(self.backoff.fail()).max(asked)))
+            }
         };
         self.last = Some(Polled { at: Instant::now(), error });
         self.poll.take()

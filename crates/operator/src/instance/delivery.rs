@@ -106,6 +106,12 @@ pub async fn policy(cluster: &Cluster, instance: &Object) -> Result<(DeletionPol
     Ok((if cause.is_some() { DeletionPolicy::Orphan } else { policy }, cause))
 }
 
+/// Why Git does not get Flux back from an instance that states `Orphan`, if a person may not have deleted it.
+pub async fn why_not_handed_over(cluster: &Cluster, instance: &Object) -> Result<Option<String>, Failure> {
+    let cause = indirect_cause(instance, &gather(cluster, instance).await?);
+    Ok(cause.map(|cause| format!("{cause}; Git still may not change Flux's objects")))
+}
+
 /// Whoever installs the operator again does not expect it to finish a deletion from an earlier time.
 fn predates_operator(instance: &Object, operators: &[Object]) -> bool {
     let installed = operators.iter().map(|operator| text(&operator["metadata"]["creationTimestamp"])).min();

@@ -39,19 +39,28 @@ pub(super) async fn finalize(context: &Context, pass: &Pass<'_>, local: &mut Loc
 
 /// Takes a deletion as far as it can go now. The operator and the command line may both do so at once.
 pub async fn advance(cluster: &Cluster, instance: &Object, inventory: &Inventory) -> Result<Removal, Failure> {
-    let ((policy, cause), namespace) = (delivery::policy(cluster, instance).await?, instance.namespace());
+    let ((policy, mut cause), namespace) = (delivery::policy(cluster, instance).await?, instance.namespace());
     let uninstall = Uninstall { cluster, owner: &ownership::policy(namespace), namespace, inventory, policy };
     if let Some(awaited) = uninstall.advance().await? {
         return Ok(Removal::Awaiting(awaited));
     }
     // An unreadable state only costs a warning, and must not hold up the deletion.
     let root = Stored::load(cluster, instance).await.ok().flatten().map(|stored| stored.state.root).unwrap_or_default();
-    // Only a stated policy lets Git in, because a repository may still hold the manifests of an older Flux.
-    let withheld = match policy == DeletionPolicy::Orphan && cause.is_none() && !is_suspended(instance) {
-        true => handover::release(cluster, namespace, inventory, root.is_as_adopted).await?,
-        false => Vec::new(),
-    };
+    // Only a stated policy and a deletion by hand let Git in, because a repository may still hold an older Flux.
+    let mut withheld = Vec::new();
+    if policy == DeletionPolicy::Orphan && cause.is_none() && !is_suspended(instance) {
+        cause = delivery::why_not_handed_over(cluster, instance).await?;
+        if cause.is_none() {
+            withheld = handover::release(cluster, namespace, inventory, root.is_as_adopted).await?;
+        }
+    }
     Ok(Removal::Done(Departure { policy, cause, was_moving: !root.moving.is_empty(), withheld }))
+}
+
+/// What the operator would warn of at the end of this deletion.
+pub fn warnings(instance: &Object, departure: &Departure) -> Vec<String> {
+    let notices = status::uninstalled(instance, departure).notices.into_iter();
+    notices.filter(|notice| notice.is_alert).map(|notice| notice.message).collect()
 }
 
 /// The longer a deletion has taken, the less often it is looked at.

@@ -27,7 +27,8 @@ pub async fn release(
     if is_root_as_adopted || kustomizations_listing(cluster, &withheld).await?.is_empty() {
         withheld.clear();
     }
-    for (id, version) in inventory.in_deletion_order().into_iter().filter(|(id, _)| !withheld.contains(id)) {
+    let released = Vec::from_iter(inventory.in_deletion_order().into_iter().filter(|(id, _)| !withheld.contains(id)));
+    for (id, version) in released {
         let one = async {
             let Some(found) = PruneCandidate::read(cluster, &id, &version).await? else { return Ok::<_, Error>(()) };
             let edit = |live: &Object| {
@@ -38,7 +39,11 @@ pub async fn release(
             };
             found.objects.edit_metadata(&found.object, edit).await.map(drop)
         };
-        one.await.map_err(Failure::during(format!("cannot hand {id} over")))?;
+        match one.await {
+            // A webhook on Flux's kinds must not hold up the deletion.
+            Err(error) if is_flux_object(&id) && error.to_string().contains("webhook") => withheld.push(id),
+            other => other.map_err(Failure::during(format!("cannot hand {id} over")))?,
+        }
     }
     Ok(withheld)
 }

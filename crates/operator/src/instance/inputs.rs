@@ -66,7 +66,14 @@ fn read_spec(
     }
     let digest = spec_digest(&instance.spec, &environment);
     let running = local.state().map(|state| &state.applied.version).or(local.change.inherited.last_healthy.as_ref());
-    let own_release = matches!(artifact, ArtifactState::Unavailable(_))
+    // A canary's range could fall to another release.
+    let has_canary = instance
+        .spec
+        .sharding
+        .iter()
+        .flat_map(|sharding| sharding.overrides.values())
+        .any(|own| !own.version.is_empty());
+    let own_release = (matches!(artifact, ArtifactState::Unavailable(_)) && !has_canary)
         .then(|| artifact::own_release(&context.options, &instance.spec.distribution, running))
         .flatten();
     Ok(Some(Spec { instance, environment, digest, artifact, own_release }))

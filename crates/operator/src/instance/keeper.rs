@@ -34,12 +34,15 @@ impl StateKeeper {
             return Ok(());
         }
         let json = secrets::read(cluster, instance).await.map_err(Failure::during("cannot read the stored state"))?;
-        if json.is_none_or(|json| serde_json::from_slice::<StoredState>(&json).is_err()) {
+        let found = json.and_then(|json| serde_json::from_slice::<StoredState>(&json).ok());
+        self.checked = None;
+        if found.is_some_and(|found| found.applied.is_copy_of(&state.applied)) {
+            self.checked = versions;
+        } else {
             tracing::warn!(secret = secrets::NAME, "the stored state is gone or damaged, and is stored again");
             state.save(cluster, instance).await?;
             self.contention.record(Instant::now());
         }
-        self.checked = versions;
         Ok(())
     }
 }

@@ -1,6 +1,7 @@
 //! Rendering a spec, checking the render against the cluster, and making it the applied one.
 
 use flux_operator_adopt::Review;
+use flux_operator_api::keys;
 use flux_operator_apply::crd::KeepNewer;
 use flux_operator_apply::{Action, Applier, DesiredSet, Step};
 use flux_operator_cluster::Cluster;
@@ -134,7 +135,10 @@ async fn accept(
         protections_lost: examined.roots.0.protections_lost(&examined.roots.1),
     };
     let mut state = StoredState::starting(render, previous, Timestamp::now());
-    let is_first = previous.is_none() && local.change.inherited.newest_tried.is_none();
+    // A root that an operator has written before may have been moved then.
+    let is_untouched =
+        |step: &Step| step.comparison.as_ref().is_some_and(|both| both.before.label(keys::OWNER_NAME).is_none());
+    let is_first = previous.is_none() && examined.plan.iter().filter(|step| is_flux_object(&step.id)).all(is_untouched);
     let moves = |step: &Step| step.action == Action::Create || pair::moves(step).next().is_some();
     state.root.is_as_adopted = (is_first || state.root.is_as_adopted)
         && !examined.plan.iter().any(|step| is_flux_object(&step.id) && moves(step));

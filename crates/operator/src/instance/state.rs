@@ -169,6 +169,11 @@ impl Render {
         Self { digest, packed: packed::pack(objects.iter().map(|desired| &desired.json)), ..self }
     }
 
+    /// Whether both hold the same objects, packed alike.
+    pub fn is_copy_of(&self, other: &Self) -> bool {
+        (&self.digest, &self.packed) == (&other.digest, &other.packed)
+    }
+
     /// Unpacks the objects. Returns `None` if they are damaged.
     pub fn objects(&self) -> Option<DesiredSet> {
         let lines = packed::unpack(&self.packed)?;

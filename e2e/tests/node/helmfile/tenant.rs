@@ -38,8 +38,7 @@ impl Tenant {
             false => format!("exec busybox httpd -f -p {SERVER} -h ."),
         };
         let server = Process::start(node.script().args(serve.split(' ')), &node.folder.path().join("server.log"));
-        let helmfile =
-            json!({"enabled": true, "image": {"repository": format!("{REGISTRY}/flux-helmfile"), "tag": "test"}});
+        let helmfile = json!({"enabled": true, "allowSourceHosts": Vec::from_iter((!is_real).then_some("10.200.0.1")), "image": {"repository": format!("{REGISTRY}/flux-helmfile"), "tag": "test"}});
         node.helm("flux-operator", "flux-operator", NAMESPACE, &json!({"image": image(), "helmfile": helmfile}))
             .unwrap();
         let tenant = Self { _server: server, node, is_real, revisions: Cell::new(0) };

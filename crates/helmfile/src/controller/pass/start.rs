@@ -1,24 +1,23 @@
 //! Whether a run may start, and starting it.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use flux_operator_api::keys;
 use flux_operator_api::v1::word;
 use flux_operator_cluster::{Error, Patch, Resource};
 use flux_operator_health as health;
 use flux_operator_manifest::names::is_dns_subdomain;
-use flux_operator_manifest::tree::{items, text};
 use flux_operator_manifest::{ObjectId, digest};
 use jiff::Timestamp;
 use serde_json::json;
 
 use super::pruning::has_applied;
-use super::{Next, POLL, Pass};
+use super::{Next, POLL, Pass, running};
 use crate::api::{ACTION, Helmfile};
 use crate::artifact::inner_path;
 use crate::controller::source::{self, Artifact};
 use crate::controller::status::waiting;
-use crate::controller::{job, schedule};
+use crate::controller::{job, schedule, services};
 use crate::protocol::{Order, Task};
 use flux_operator_api::condition::Readiness;
 use flux_operator_flux::dependencies;
@@ -147,6 +146,15 @@ impl Pass<'_> {
                 format!("The pod {} of an earlier run has not ended", pod.name()),
             ));
         }
+        if !self.reconciler.queue().admit(&self.object.id(), &running(self.helmfiles), Instant::now()) {
+            // A routine check, a retry and an uninstall leave Ready as it is while they wait.
+            if order.task != Task::Uninstall && order.inputs != self.status.last_attempted_inputs {
+                let message =
+                    format!("Waiting for one of the {} Jobs that may run at once", options.max_concurrent_runs);
+                self.set_readiness(Readiness::progressing(message), self.object.generation());
+            }
+            return Ok(Some(POLL));
+        }
         let order = Order {
             url: format!("http://{}/{namespace}/{}", self.gateway().await?, self.object.name()),
             namespace: namespace.into(),
@@ -180,17 +188,9 @@ impl Pass<'_> {
     /// The gateway's IP address and port, so that a run needs neither DNS nor the cluster's domain.
     async fn gateway(&self) -> Result<String, Error> {
         let options = &self.context.options;
-        let service = self
-            .context
-            .cluster
-            .collection(Resource::new("v1", "Service", "services"), &options.namespace)
-            .get(&options.own_name)
-            .await?;
-        let address = service.and_then(|service| {
-            let port =
-                items(&service["spec"]["ports"]).iter().find(|port| port["name"] == "gateway")?["port"].as_u64()?;
-            Some(std::net::SocketAddr::new(text(&service["spec"]["clusterIP"]).parse().ok()?, port.try_into().ok()?))
-        });
+        let service =
+            self.context.cluster.collection(services::resource(), &options.namespace).get(&options.own_name).await?;
+        let address = service.and_then(|service| services::address(&service, "gateway"));
         let missing =
             || Error::Config(format!("the Service {} has no cluster IP with a port called gateway", options.own_name));
         address.map(|address| address.to_string()).ok_or_else(missing)

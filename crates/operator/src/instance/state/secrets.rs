@@ -76,7 +76,7 @@ pub async fn write(cluster: &Cluster, instance: &Object, state: &[u8]) -> Result
         if name != NAME {
             secret.set_label(FURTHER, "true");
         }
-        secrets.patch(name, Patch::Apply(&secret.to_string())).await.map(drop)
+        secrets.patch(name, Patch::Apply(&secret.to_string())).await
     };
     let failed = |name: &str| Failure::during(format!("cannot write the Secret {name}"));
     let mut in_use = Vec::new();
@@ -87,13 +87,14 @@ pub async fn write(cluster: &Cluster, instance: &Object, state: &[u8]) -> Result
     }
     let names = in_use.join("\n");
     let head = [(WHOLE, if names.is_empty() { state } else { &[] }), (PARTS, names.as_bytes())];
-    match put(NAME, &head).await {
-        Err(error) if error.has_code(422) && error.to_string().contains("immutable") => {
-            let name = second_name(instance);
-            put(&name, &head).await.map_err(failed(&name))?;
-            in_use.push(name);
-        }
-        other => other.map_err(failed(NAME))?,
+    let is_taken = match put(NAME, &head).await {
+        Err(error) if error.has_code(422) && error.to_string().contains("immutable") => true,
+        other => other.map_err(failed(NAME))?["immutable"] == true,
+    };
+    if is_taken {
+        let name = second_name(instance);
+        put(&name, &head).await.map_err(failed(&name))?;
+        in_use.push(name);
     }
     // The state is safe now. A Secret that stays behind goes at the next write, or with the instance.
     let [_, further] = selectors();

@@ -227,14 +227,14 @@ pub fn uninstalled(instance: &Object, Departure { policy, cause, was_moving, wit
         draft.alert(
             Severity::Error,
             "UninstallSkipped",
-            format!("Flux keeps running with no instance, because {cause}"),
+            format!("What runs of Flux stays, with no instance, because {cause}"),
         );
     }
     if !withheld.is_empty() {
         let names =
             Vec::from_iter(withheld.iter().map(|id| format!("{}/{}", id.kind.to_lowercase(), id.name))).join(" ");
         let message = format!(
-            "Git has a copy of the root sync that may be out of date, so it is still ignored. Once the copy matches the cluster: kubectl -n {} annotate {names} {}-",
+            "Git still may not change the root sync. Once any copy of it there matches the cluster: kubectl -n {} annotate {names} {}-",
             instance.namespace(),
             kustomization::SSA,
         );

@@ -1,0 +1,97 @@
+//! Reading the headers with which a registry steers its client. Nothing here does I/O.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use reqwest::Url;
+
+/// How a registry asks to be signed in to.
+#[derive(Debug, PartialEq)]
+pub(super) enum Challenge {
+    Basic,
+    Bearer { realm: String, service: Option<String>, scopes: Vec<String> },
+}
+
+/// Reads the `WWW-Authenticate` headers, and prefers Bearer wherever it stands. With none that is known, Basic is tried.
+pub(super) fn challenge<'a>(headers: impl Iterator<Item = &'a str>) -> Challenge {
+    let bearer = |header: &str| {
+        let all = http_auth::ChallengeParser::new(header).map_while(Result::ok);
+        let found = all.filter(|one| one.scheme.eq_ignore_ascii_case("bearer")).last();
+        let parameter = |name: &str| {
+            let parsed = found.iter().flat_map(|one| &one.params).find(|(own, _)| own.eq_ignore_ascii_case(name));
+            parsed.map(|(_, value)| value.to_unescaped()).or_else(|| unquoted(header, name))
+        };
+        let scopes = parameter("scope").iter().flat_map(|scopes| scopes.split_whitespace()).map(Into::into).collect();
+        let is_bearer = found.is_some() || header.get(..7).is_some_and(|start| start.eq_ignore_ascii_case("bearer "));
+        Some(Challenge::Bearer {
+            realm: parameter("realm").filter(|_| is_bearer)?,
+            service: parameter("service"),
+            scopes,
+        })
+    };
+    headers.filter_map(bearer).next().unwrap_or(Challenge::Basic)
+}
+
+/// Some registries leave a URL unquoted, which the standard does not allow and Go's clients accept.
+fn unquoted(header: &str, name: &str) -> Option<String> {
+    let value = header.split([',', ' ']).find_map(|part| part.strip_prefix(name)?.strip_prefix('='))?;
+    Some(value.trim_matches('"').into())
+}
+
+/// The next page that a `Link` header names. One on another server is refused, because it would get the credentials.
+pub(super) fn next_page(link: &str, present: &Url) -> Option<Url> {
+    let links = link.split('<').filter_map(|part| part.split_once('>'));
+    let (target, _) = links.into_iter().find(|(_, rest)| rest.contains("next") || !rest.contains("rel"))?;
+    present.join(target).ok().filter(|next| next.origin() == present.origin())
+}
+
+/// `Retry-After`, in seconds or as a date.
+pub(super) fn retry_after(header: &str, now: Timestamp) -> Option<Duration> {
+    let until = || jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(header).ok();
+    let seconds = header.trim().parse().ok().map(Duration::from_secs);
+    seconds.or_else(|| Some(until()?.duration_since(now).try_into().unwrap_or_default()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn bearer_is_found_in_any_header_and_any_place() {
+        let bearer = |service: Option<&str>, scopes: &[&str]| Challenge::Bearer {
+            realm: "https://a/token".into(),
+            service: service.map(Into::into),
+            scopes: scopes.iter().map(|scope| (*scope).into()).collect(),
+        };
+        for (headers, expected) in [
+            (&[r#"Basic realm="a""#][..], Challenge::Basic),
+            (&[], Challenge::Basic),
+            (&["Negotiate", r#"Basic realm="b""#, r#"bearer Realm="https://a/token""#], bearer(None, &[])),
+            (&[r#"Basic realm="b", Bearer realm="https://a/token",service="s""#], bearer(Some("s"), &[])),
+            (&[r#"Bearer realm="https://a/token", scope="x:y:pull,push z""#], bearer(None, &["x:y:pull,push", "z"])),
+            (&["Bearer realm=https://a/token,service=a:5000"], bearer(Some("a:5000"), &[])),
+        ] {
+            assert_eq!(challenge(headers.iter().copied()), expected, "{headers:?}");
+        }
+    }
+
+    #[test]
+    fn a_link_stays_on_its_server() {
+        let present = Url::parse("https://r.test/v2/a/tags/list").unwrap();
+        for (link, expected) in [
+            (r#"</v2/a/tags/list?last=x%2By>; rel="next""#, Some("https://r.test/v2/a/tags/list?last=x%2By")),
+            (r#"<?p=1>; rel="prev", <https://r.test/b>; rel=next"#, Some("https://r.test/b")),
+            (r#"<https://other.test/b>; rel="next""#, None),
+            ("", None),
+        ] {
+            assert_eq!(next_page(link, &present).as_ref().map(Url::as_str), expected, "{link}");
+        }
+    }
+
+    #[test]
+    fn a_pause_is_given_in_seconds_or_as_a_date() {
+        let pauses =
+            ["7", "Thu, 01 Jan 1970 00:00:09 GMT", "soon"].map(|header| retry_after(header, Timestamp::UNIX_EPOCH));
+        assert_eq!(pauses.map(|pause| pause.map(|pause| pause.as_secs())), [Some(7), Some(9), None]);
+    }
+}
