@@ -56,7 +56,8 @@ fn apply_method(arguments: &[String], needs_client_side: bool) -> &'static [&'st
     match () {
         () if has("--server-side=true") && !replaces => &["--force-conflicts"],
         () if has("--server-side") => &[],
-        () if replaces || needs_client_side => &["--server-side=false", "--force-conflicts=false"],
+        () if replaces => &["--server-side=false"],
+        () if needs_client_side => &["--server-side=false", "--force-conflicts=false"],
         () => &["--server-side=true", "--force-conflicts"],
     }
 }
@@ -130,8 +131,8 @@ mod tests {
         for (given, needs_client_side, expected) in [
             ("--wait", false, "--server-side=true --force-conflicts"),
             ("--wait", true, "--server-side=false --force-conflicts=false"),
-            ("--force-replace", false, "--server-side=false --force-conflicts=false"),
-            ("--force", false, "--server-side=false --force-conflicts=false"),
+            ("--force-replace", false, "--server-side=false"),
+            ("--force", false, "--server-side=false"),
             ("--force-conflicts", false, "--server-side=true --force-conflicts"),
             ("--server-side=false", false, ""),
             ("--server-side=true", true, "--force-conflicts"),

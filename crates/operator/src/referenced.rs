@@ -71,7 +71,9 @@ pub fn pull_access(spec: &FluxInstanceSpec, artifact: &Artifact, objects: &[Obje
         ([], []) => drop(found.values(CERTIFICATES, "is ca.crt, or tls.crt and tls.key", |key| key == "ca.crt")?),
         _ => return Err(found.refuse(CERTIFICATES, "it needs both tls.crt and tls.key, or neither")),
     }
-    let bundle = found.values(BUNDLE, "holds a certificate", |_| true)?.unwrap_or_default();
+    // The controllers skip a key of the bundle that holds something else, and the render warns if all do.
+    let mut bundle = found.values(BUNDLE, "", |_| true).ok().flatten().unwrap_or_default();
+    bundle.retain(|text| String::from_utf8_lossy(text).contains("-----BEGIN CERTIFICATE-----"));
     for (field, texts) in [(CERTIFICATES, optional(|key| key == "ca.crt")), (BUNDLE, bundle)] {
         texts.iter().try_for_each(|pem| access.trust(pem)).map_err(|error| found.refuse(field, error))?;
     }

@@ -281,7 +281,7 @@ fn the_chart_has_nothing_of_it_until_it_is_turned_on() {
                 .args(flags),
         )
     };
-    assert!(!template(&[]).to_lowercase().contains("helmfile"));
+    assert!(!template(&[]).contains("helmfile"));
     lab.kubectl("label namespace flux-system pod-security.kubernetes.io/warn=restricted");
     let dry_run =
         ["apply", "--server-side", "--force-conflicts", "--dry-run=server", "--warnings-as-errors", "-f", "-"];

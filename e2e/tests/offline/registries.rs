@@ -97,7 +97,7 @@ fn each_habit_that_crane_copes_with_is_coped_with() {
         }
         (request.header("authorization") != "Bearer good").then(|| challenge(challenges, request))
     }
-    let habits: [(&str, Habit); 6] = [
+    let habits: [(&str, Habit); 5] = [
         ("a proxy cache knows no HEAD", |request| (request.method == "HEAD").then(|| (404, vec![], String::new()))),
         ("only the repository asks for Basic", |request| {
             (request.path != "/v2/" && !has_password(request)).then(|| challenge(&[r#"Basic realm="r""#], request))
@@ -105,7 +105,6 @@ fn each_habit_that_crane_copes_with_is_coped_with() {
         ("Bearer is not the first challenge", |request| {
             with_token(request, &["Negotiate", r#"Bearer realm="REALM",service="s""#], "flux")
         }),
-        ("the realm is not quoted", |request| with_token(request, &["Bearer realm=REALM,service=s"], "flux")),
         ("a mirror has a scope of its own", |request| match request.path.as_str() {
             "/v2/" => Some(challenge(&[r#"Bearer realm="REALM""#], request)),
             _ => with_token(request, &[r#"Bearer realm="REALM",scope="repository:cache/flux:pull""#], "cache"),

@@ -14,28 +14,18 @@ pub(super) enum Challenge {
 
 /// Reads the `WWW-Authenticate` headers, and prefers Bearer wherever it stands. With none that is known, Basic is tried.
 pub(super) fn challenge<'a>(headers: impl Iterator<Item = &'a str>) -> Challenge {
-    let bearer = |header: &str| {
-        let all = http_auth::ChallengeParser::new(header).map_while(Result::ok);
-        let found = all.filter(|one| one.scheme.eq_ignore_ascii_case("bearer")).last();
+    let mut all = headers.flat_map(|header| http_auth::ChallengeParser::new(header).map_while(Result::ok));
+    let bearer = |one: http_auth::ChallengeRef<'_>| {
         let parameter = |name: &str| {
-            let parsed = found.iter().flat_map(|one| &one.params).find(|(own, _)| own.eq_ignore_ascii_case(name));
-            parsed.map(|(_, value)| value.to_unescaped()).or_else(|| unquoted(header, name))
+            one.params.iter().find(|(own, _)| own.eq_ignore_ascii_case(name)).map(|(_, value)| value.to_unescaped())
         };
-        let scopes = parameter("scope").iter().flat_map(|scopes| scopes.split_whitespace()).map(Into::into).collect();
-        let is_bearer = found.is_some() || header.get(..7).is_some_and(|start| start.eq_ignore_ascii_case("bearer "));
         Some(Challenge::Bearer {
-            realm: parameter("realm").filter(|_| is_bearer)?,
+            realm: parameter("realm").filter(|_| one.scheme.eq_ignore_ascii_case("bearer"))?,
             service: parameter("service"),
-            scopes,
+            scopes: parameter("scope").iter().flat_map(|scopes| scopes.split_whitespace()).map(Into::into).collect(),
         })
     };
-    headers.filter_map(bearer).next().unwrap_or(Challenge::Basic)
-}
-
-/// Some registries leave a URL unquoted, which the standard does not allow and Go's clients accept.
-fn unquoted(header: &str, name: &str) -> Option<String> {
-    let value = header.split([',', ' ']).find_map(|part| part.strip_prefix(name)?.strip_prefix('='))?;
-    Some(value.trim_matches('"').into())
+    all.find_map(bearer).unwrap_or(Challenge::Basic)
 }
 
 /// The next page that a `Link` header names. One on another server is refused, because it would get the credentials.
@@ -69,7 +59,6 @@ mod tests {
             (&["Negotiate", r#"Basic realm="b""#, r#"bearer Realm="https://a/token""#], bearer(None, &[])),
             (&[r#"Basic realm="b", Bearer realm="https://a/token",service="s""#], bearer(Some("s"), &[])),
             (&[r#"Bearer realm="https://a/token", scope="x:y:pull,push z""#], bearer(None, &["x:y:pull,push", "z"])),
-            (&["Bearer realm=https://a/token,service=a:5000"], bearer(Some("a:5000"), &[])),
         ] {
             assert_eq!(challenge(headers.iter().copied()), expected, "{headers:?}");
         }

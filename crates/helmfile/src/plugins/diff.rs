@@ -98,14 +98,14 @@ fn translate(arguments: &[String]) -> (Vec<&str>, Vec<&str>) {
 fn difference(stored: &Value, wanted: &Value, is_repeat: bool) -> Option<&'static str> {
     let values = |release: &Value| release["config"].as_object().cloned().unwrap_or_default();
     let differs = |pointer: &str| stored.pointer(pointer) != wanted.pointer(pointer);
-    let hooks = |release: &Value| {
-        Vec::from_iter(items(&release["hooks"]).iter().map(|hook| text(&hook["manifest"]).trim().to_owned()))
-    };
+    // Helm 3 and Helm 4 write the same objects with different blank lines.
+    let content = |part: &Value| release::objects(text(&part["manifest"])).ok_or(part["manifest"].clone());
+    let hooks = |release: &Value| Vec::from_iter(items(&release["hooks"]).iter().map(content));
     [
         (stored["info"]["status"] != "deployed", "its last revision did not succeed"),
         (values(stored) != values(wanted), "its values have changed"),
         (differs("/chart/metadata/name") || differs("/chart/metadata/version"), "its chart has changed"),
-        (!is_repeat && text(&stored["manifest"]).trim() != text(&wanted["manifest"]).trim(), "it renders differently"),
+        (!is_repeat && content(stored) != content(wanted), "it renders differently"),
         (!is_repeat && hooks(stored) != hooks(wanted), "its hooks have changed"),
     ]
     .into_iter()
@@ -162,9 +162,9 @@ mod tests {
     fn a_random_render_is_a_change_only_with_new_inputs() {
         let release =
             |manifest: &str, config| json!({"info": {"status": "deployed"}, "manifest": manifest, "config": config});
-        let stored = release("a", json!(null));
-        assert_eq!(difference(&stored, &release("b", json!({})), true), None);
-        assert!(difference(&stored, &release("b", json!({})), false).is_some());
-        assert!(difference(&stored, &release("a", json!({"new": 1})), true).is_some());
+        let stored = release("kind: A", json!(null));
+        assert_eq!(difference(&stored, &release("kind: B", json!({})), true), None);
+        assert!(difference(&stored, &release("kind: B", json!({})), false).is_some());
+        assert!(difference(&stored, &release("kind: A", json!({"new": 1})), true).is_some());
     }
 }

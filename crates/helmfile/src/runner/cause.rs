@@ -28,7 +28,7 @@ const KNOWN_ERRORS: [(&[&str], Option<Reason>, &str); 13] = [
         "A template uses a value that is not set",
     ),
     (&["parse error", "template: ", "execution error"], Some(Reason::RenderFailed), "A template is broken"),
-    (&["yaml: ", "failed to read helmfile", "YAML"], Some(Reason::RenderFailed), "A file is not valid YAML"),
+    (&[" yaml: ", "failed to read helmfile", "YAML"], Some(Reason::RenderFailed), "A file is not valid YAML"),
     (&["don't meet the specifications"], Some(Reason::RenderFailed), "The values do not fit the chart's schema"),
     (
         &["cannot be imported"],
@@ -108,6 +108,16 @@ mod tests {
         let uninstall = Order { task: Task::Uninstall, ..Order::default() };
         assert!(!of_failure(&uninstall, Reason::UninstallFailed, printed, false).message.contains("2RETNUH"));
         assert!(of_failure(&Order::default(), Reason::ApplyFailed, printed, false).message.ends_with("2RETNUH"));
+    }
+
+    #[test]
+    fn a_files_name_is_no_sign_of_bad_yaml() {
+        for (printed, reason) in [
+            ("in ./helmfile.yaml: it broke", Reason::ApplyFailed),
+            ("in ./helmfile.yaml: yaml: line 1: it broke", Reason::RenderFailed),
+        ] {
+            assert_eq!(of_failure(&Order::default(), Reason::ApplyFailed, printed, false).reason, reason);
+        }
     }
 
     #[test]
