@@ -1,0 +1,10 @@
+//! JSON as Go's `encoding/json` reads and writes it.
+//!
+//! `serde_json` refuses the invalid text that Go repairs, writes floats and `<` differently, and
+//! cannot stop at a limit.
+
+mod read;
+mod write;
+
+pub use read::read;
+pub use write::{Style, float, write};

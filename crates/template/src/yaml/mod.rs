@@ -1,0 +1,173 @@
+//! YAML's block form as go-yaml v2 writes it for `sigs.k8s.io/yaml`.
+//!
+//! Users hash this text and embed it in ConfigMaps. Every YAML crate orders keys, chooses quotes
+//! and folds lines in its own way, so none can give the same bytes.
+
+mod key_order;
+mod resolve;
+mod scalar;
+mod transit;
+
+pub use transit::check;
+
+use crate::buffer::Buffer;
+use crate::limits::{Result, invalid};
+use crate::text::Text;
+use crate::value::{List, Map, Value};
+use crate::{format, json};
+
+const INDENT: usize = 2;
+/// A longer key, or one of several lines, is introduced by `?`.
+const MAX_SIMPLE_KEY: usize = 128;
+
+struct Writer<'a, 'b> {
+    out: &'a mut Buffer<'b>,
+    /// Counted in characters.
+    column: usize,
+    /// Whether the line holds only indentation and indicators such as `-`, so that a collection may start on it.
+    is_in_indentation: bool,
+}
+
+/// Where a node stands.
+#[derive(Clone, Copy)]
+struct Place {
+    /// The indentation of the collection that holds the node, if any does.
+    parent: Option<usize>,
+    depth: usize,
+}
+
+impl Place {
+    fn inside(self, indent: usize) -> Self {
+        Self { parent: Some(indent), depth: self.depth + 1 }
+    }
+
+    fn collection_indent(self) -> usize {
+        self.parent.map_or(0, |parent| parent + INDENT)
+    }
+
+    fn scalar_indent(self) -> usize {
+        self.parent.unwrap_or(0) + INDENT
+    }
+}
+
+pub fn write(out: &mut Buffer, value: &Value) -> Result<()> {
+    let mut writer = Writer { out, column: 0, is_in_indentation: true };
+    writer.node(value, Place { parent: None, depth: 0 })?;
+    writer.start_line(0);
+    Ok(())
+}
+
+impl Writer<'_, '_> {
+    /// Moves to a column, on a new line unless this one is still blank that far.
+    fn start_line(&mut self, indent: usize) {
+        if !self.is_in_indentation || self.column > indent {
+            self.line_break('\n');
+        }
+        self.out.fill(b' ', indent - self.column);
+        self.column = indent;
+    }
+
+    fn line_break(&mut self, character: char) {
+        self.out.push_char(character);
+        (self.column, self.is_in_indentation) = (0, true);
+    }
+
+    fn indicator(&mut self, indent: usize, indicator: u8) {
+        self.start_line(indent);
+        self.out.push_byte(indicator);
+        self.column += 1;
+    }
+
+    fn put(&mut self, character: char) {
+        self.out.push_char(character);
+        (self.column, self.is_in_indentation) = (self.column + 1, false);
+    }
+
+    fn put_all(&mut self, text: &str) {
+        text.chars().for_each(|character| self.put(character));
+    }
+
+    fn node(&mut self, value: &Value, place: Place) -> Result<()> {
+        self.out.visit(place.depth)?;
+        match value {
+            Value::List(list) if value.is_true() => self.sequence(list, place),
+            Value::Map(map) if value.is_true() => self.mapping(map, place),
+            _ => self.leaf(value, place),
+        }
+    }
+
+    fn leaf(&mut self, value: &Value, place: Place) -> Result<()> {
+        self.out.budget.step(3)?;
+        if place.parent.is_some() {
+            self.put(' ');
+        }
+        let text = match value {
+            Value::String(text) => return self.string(text, place),
+            Value::Time(time) => {
+                return self.out.budget.step(50).and(time.to_json()).and_then(|text| self.string(&text, place));
+            }
+            Value::Nil | Value::List(List { is_nil: true, .. }) => "null".to_owned(),
+            Value::List(_) => "[]".to_owned(),
+            Value::Map(_) => "{}".to_owned(),
+            Value::Bool(boolean) => boolean.to_string(),
+            Value::Int(integer) | Value::Int64(integer) => integer.to_string(),
+            Value::Byte(byte) => byte.to_string(),
+            Value::Float(number) => self.out.budget.step(16).and(float(*number))?,
+            Value::Complex(..) => return invalid("YAML has no complex numbers"),
+        };
+        self.put_all(&text);
+        Ok(())
+    }
+
+    fn string(&mut self, text: &Text, place: Place) -> Result<()> {
+        self.charge(text)?;
+        self.scalar(&transit::string(text), place.scalar_indent(), false);
+        Ok(())
+    }
+
+    fn charge(&mut self, text: &Text) -> Result<()> {
+        self.out.mark(text.taint.quoted());
+        self.out.budget.step(2 + text.len() / 3)
+    }
+
+    fn sequence(&mut self, list: &List, place: Place) -> Result<()> {
+        // A list under a simple key is not indented.
+        let indent = if self.is_in_indentation { place.collection_indent() } else { place.parent.unwrap_or(0) };
+        for item in list.items().iter() {
+            self.indicator(indent, b'-');
+            self.node(item, place.inside(indent))?;
+        }
+        Ok(())
+    }
+
+    fn mapping(&mut self, map: &Map, place: Place) -> Result<()> {
+        let (indent, entries) = (place.collection_indent(), map.entries());
+        let mut sorted = Vec::with_capacity(entries.len());
+        for (key, item) in entries.iter() {
+            self.charge(key)?;
+            sorted.push((transit::string(key), item));
+        }
+        for (key, item) in key_order::sort(&sorted, self.out.budget)? {
+            if key.len() <= MAX_SIMPLE_KEY && !key.contains(scalar::is_break) {
+                self.start_line(indent);
+                self.scalar(key, indent + INDENT, true);
+                self.put(':');
+            } else {
+                self.indicator(indent, b'?');
+                self.put(' ');
+                self.scalar(key, indent + INDENT, false);
+                self.indicator(indent, b':');
+            }
+            self.node(item, place.inside(indent))?;
+        }
+        Ok(())
+    }
+}
+
+/// A float passes through JSON, from which a whole one is read back as an integer.
+fn float(number: f64) -> Result<String> {
+    Ok(match json::float(number)?.parse::<i128>() {
+        Ok(integer) if (i64::MIN.into()..=u64::MAX.into()).contains(&integer) => integer.to_string(),
+        _ => format::general(number, None),
+    })
+}
