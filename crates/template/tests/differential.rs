@@ -23,13 +23,16 @@ fn ours(text: &str) -> Result<String, String> {
         inputs.insert(key, value, Origin::Author);
     }
     let mut environment = Environment::new(jiff::Timestamp::now(), 0);
-    Template::parse(text).and_then(|template| template.run(&mut inputs, &mut environment)).map_err(|error| error.to_string())
+    Template::parse(text)
+        .and_then(|template| template.run(&mut inputs, &mut environment))
+        .map_err(|error| error.to_string())
 }
 
 /// The cases share one scalar, so they must print no space, comma or quote.
 fn theirs(cases: &[&str]) -> Result<Vec<String>, String> {
     let home = tempfile::tempdir().expect("a temporary directory");
-    let template = format!("apiVersion: test/v1\nkind: Probe\nmetadata: {{name: probe}}\nvalue: \"x,{},x\"", cases.join(","));
+    let template =
+        format!("apiVersion: test/v1\nkind: Probe\nmetadata: {{name: probe}}\nvalue: \"x,{},x\"", cases.join(","));
     let set = json!({
         "apiVersion": "fluxcd.controlplane.io/v1",
         "kind": "ResourceSet",
@@ -48,7 +51,9 @@ fn theirs(cases: &[&str]) -> Result<Vec<String>, String> {
 }
 
 fn readable(text: &str) -> String {
-    data_encoding::BASE64.decode(text.as_bytes()).map_or(text.to_owned(), |bytes| String::from_utf8_lossy(&bytes).into())
+    data_encoding::BASE64
+        .decode(text.as_bytes())
+        .map_or(text.to_owned(), |bytes| String::from_utf8_lossy(&bytes).into())
 }
 
 /// Halves a batch that the peer refuses, down to the case at fault.
@@ -88,7 +93,12 @@ fn compare(count: usize, generate: fn(&mut Generator) -> String) {
     accepted.chunks(2000).for_each(|batch| compare_batch(batch, &mut differences));
     println!("compared {} results and {refusals} refusals", accepted.len());
     assert!(accepted.len() > cases.len() / 10);
-    assert!(differences.is_empty(), "{} differ:\n{}", differences.len(), differences[..differences.len().min(20)].join("\n"));
+    assert!(
+        differences.is_empty(),
+        "{} differ:\n{}",
+        differences.len(),
+        differences[..differences.len().min(20)].join("\n")
+    );
 }
 
 fn encoded(expression: String) -> String {

@@ -10,17 +10,19 @@ use flux_operator_distribution::{Distribution, VersionRange};
 use flux_operator_kustomize::{Resource, apply_patch, finish};
 use flux_operator_manifest::yaml::{self, Dialect};
 use flux_operator_manifest::{Minor, Object};
+use flux_operator_template::{Environment, Inputs, Origin, Template};
 use semver::Version;
 
 pub type Target = fn(&[u8]);
 
-pub const TARGETS: [(&str, Target); 6] = [
+pub const TARGETS: [(&str, Target); 7] = [
     ("patch", patch),
     ("selector", selector),
     ("range", range),
     ("duration", durations),
     ("artifact", artifact),
     ("docker-config", docker_config),
+    ("template", template),
 ];
 
 fn resources() -> Vec<Resource> {
@@ -110,6 +112,20 @@ fn docker_config(input: &[u8]) {
             assert!(!error.to_string().contains("hunter2"), "an error quotes the password: {error}");
         }
     }
+}
+
+/// A template, then optionally NUL and a provider's value. An error must name one of the template's lines.
+fn template(input: &[u8]) {
+    let text = String::from_utf8_lossy(input);
+    let (text, title) = text.split_once('\0').unwrap_or((&text, "a\nb"));
+    let mut inputs = Inputs::default();
+    inputs.insert("title", &title.into(), Origin::Provider);
+    inputs.insert("app", &serde_json::json!({"replicas": 2, "ports": [80, 0.5, null], "name": "a"}), Origin::Author);
+    let mut environment = Environment::new(Default::default(), 0);
+    if let Err(error) = Template::parse(text).and_then(|template| template.run(&mut inputs, &mut environment)) {
+        assert!((1..=text.split('\n').count()).contains(&error.line), "{error}");
+    }
+    flux_operator_template::to_yaml(&serde_json::json!({title: [text]}));
 }
 
 #[test]

@@ -21,7 +21,7 @@ pub fn write(out: &mut Buffer, number: f64, verb: char, spec: Spec) -> Result<()
     let is_exact = precision.is_some() || "eEfF".contains(verb);
     let exponent = if magnitude == 0.0 { 0 } else { magnitude.log10().abs() as usize };
     out.budget.step(
-        4 + if is_exact { (exponent + precision.unwrap_or(6).min(EXACT_DIGITS)) * (1 + exponent / 32) } else { 0 },
+        20 + if is_exact { (exponent + precision.unwrap_or(6).min(EXACT_DIGITS)) * (1 + exponent / 32) } else { 0 },
     )?;
     let mut text = match verb.to_ascii_lowercase() {
         'b' => binary(magnitude),
@@ -66,29 +66,43 @@ fn exponential(number: f64, precision: usize) -> String {
     format!("{mantissa}{}e{exponent:+03}", zeros_past_exact(precision))
 }
 
-/// The shortest digits, and an exponent with a sign and no padding.
-pub fn shortest_exponential(number: f64) -> String {
+/// The fewest digits that read back the same, in Rust's exponential form.
+fn shortest(number: f64) -> String {
     let text = format!("{number:e}");
-    let (mantissa, exponent) = split(&text);
-    format!("{mantissa}e{exponent:+}")
+    let digits = split(&text).0.len() - 1;
+    // Between two that are equally near, Rust takes the greater and Go the even one.
+    let even = (digits >= 16).then(|| format!("{number:.*e}", digits - 1));
+    even.filter(|even| even.parse() == Ok(number)).unwrap_or(text)
+}
+
+/// The form of JSON's numbers, whose exponent comes later and has no padding.
+pub fn json_float(number: f64) -> String {
+    let (sign, text) = (if number.is_sign_negative() { "-" } else { "" }, shortest(number.abs()));
+    match split(&text) {
+        (mantissa, exponent @ -6..21) => format!("{sign}{}", positional(mantissa, exponent)),
+        (mantissa, exponent) => format!("{sign}{mantissa}e{exponent:+}"),
+    }
 }
 
 /// The form of `%g`, with the shortest digits that read back the same unless a precision is given.
 pub fn general(number: f64, precision: Option<usize>) -> String {
     let precision = precision.map(|precision| precision.clamp(1, EXACT_DIGITS));
     let sign = if number.is_sign_negative() { "-" } else { "" };
-    let text =
-        precision.map_or_else(|| format!("{:e}", number.abs()), |count| format!("{:.*e}", count - 1, number.abs()));
+    let text = precision.map_or_else(|| shortest(number.abs()), |count| format!("{:.*e}", count - 1, number.abs()));
     let (mantissa, exponent) = split(&text);
     let mantissa = if mantissa.contains('.') { mantissa.trim_end_matches('0').trim_end_matches('.') } else { mantissa };
     if exponent < -4 || exponent >= precision.unwrap_or(6) as i32 {
         return format!("{sign}{mantissa}e{exponent:+03}");
     }
+    format!("{sign}{}", positional(mantissa, exponent))
+}
+
+fn positional(mantissa: &str, exponent: i32) -> String {
     let digits = mantissa.replace('.', "");
     match usize::try_from(exponent) {
-        Err(_) => format!("{sign}0.{}{digits}", "0".repeat(exponent.unsigned_abs() as usize - 1)),
-        Ok(last) if digits.len() <= last + 1 => format!("{sign}{digits}{}", "0".repeat(last + 1 - digits.len())),
-        Ok(last) => format!("{sign}{}.{}", &digits[..=last], &digits[last + 1..]),
+        Err(_) => format!("0.{}{digits}", "0".repeat(exponent.unsigned_abs() as usize - 1)),
+        Ok(last) if digits.len() <= last + 1 => format!("{digits}{}", "0".repeat(last + 1 - digits.len())),
+        Ok(last) => format!("{}.{}", &digits[..=last], &digits[last + 1..]),
     }
 }
 

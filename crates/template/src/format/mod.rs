@@ -5,7 +5,7 @@ mod printf;
 mod quote;
 mod scalar;
 
-pub use float::{general, shortest_exponential};
+pub use float::{general, json_float};
 pub use printf::printf;
 pub use quote::quote;
 

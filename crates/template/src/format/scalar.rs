@@ -27,7 +27,7 @@ pub fn write(out: &mut Buffer, value: &Value, verb: char, spec: Spec) -> Result<
         }
         (Value::String(text), 'v' | 's' | 'q' | 'x' | 'X') => string(out, text, text.taint, verb, spec)?,
         (Value::Time(time), 'v' | 's' | 'q' | 'x' | 'X') => {
-            out.budget.step(50)?;
+            out.budget.step(100)?;
             string(out, time.to_string().as_bytes(), Taint::None, verb, spec)?;
         }
         _ => return Ok(false),

@@ -84,22 +84,11 @@ fn compile(source: &[u8], budget: &Budget) -> Result<(Pattern, usize)> {
     }
     budget.step(100 + 40 * source.len())?;
     let refuse = || invalid(format!("invalid regular expression {}", excerpt(source)));
-    let Some(translated) = str::from_utf8(source).ok().and_then(re2::translate) else { return refuse() };
-    // Ignoring case takes a pass over each class, which may hold all of Unicode.
-    let ignores_case =
-        translated.split("(?").skip(1).any(|flags| flags.trim_start_matches(['m', 's', 'U']).starts_with('i'));
-    let is_wide = translated.contains("[[^")
-        || translated.contains("[^") && translated.matches('[').count() > 1
-        || translated.contains("\\p")
-        || translated.contains("-\\x{");
-    let per_class = if ignores_case && is_wide {
-        500_000
-    } else if translated.contains("\\p") {
-        2_000
-    } else {
-        0
+    let Some(re2::Translation { pattern: translated, steps }) = str::from_utf8(source).ok().and_then(re2::translate)
+    else {
+        return refuse();
     };
-    budget.step(per_class * translated.matches('[').count())?;
+    budget.step(steps)?;
     let tree = match regex_syntax::ParserBuilder::new().nest_limit(MAX_NESTING).build().parse(&translated) {
         Ok(tree) if tree.properties().explicit_captures_len() <= MAX_GROUPS => tree,
         Err(regex_syntax::Error::Parse(error))
@@ -111,7 +100,7 @@ fn compile(source: &[u8], budget: &Budget) -> Result<(Pattern, usize)> {
         _ => return Err(Fault::RegexSize),
     };
     for size in COMPILED_SIZES {
-        budget.step(size / 4 + per_class * translated.matches('[').count())?;
+        budget.step(size / 4 + steps + 20 * source.len())?;
         match RegexBuilder::new(&translated).size_limit(size).dfa_size_limit(4 * size).build() {
             Ok(regex) => return Ok((Pattern { regex, width: width(&tree), overshoot: overshoot(&tree) }, size)),
             Err(regex::Error::CompiledTooBig(_)) => {}
@@ -157,7 +146,7 @@ impl<'a> Search<'a> {
     fn new(call: &mut Call<'a>) -> Result<Self> {
         let (source, text, budget) = (call.text(0), call.text(1), call.budget);
         let pattern = call.regexes.get(source, budget)?;
-        budget.step(8 + (text.len() + 1).saturating_mul(pattern.width + 2) / 2)?;
+        budget.step(8 + (text.len() + 1).saturating_mul(pattern.width + 2) / 3 * 2)?;
         let (repaired, mut repairs, mut offset) = (unicode::repair(text), Vec::new(), 0);
         if repaired.len() > text.len() {
             for (character, encoded) in characters(text) {

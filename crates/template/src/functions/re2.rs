@@ -5,9 +5,20 @@
 
 const MAX_REPEAT: u32 = 1000;
 
+/// A pattern in the syntax of the `regex` crate.
+pub struct Translation {
+    pub pattern: String,
+    /// About how many steps it takes to build the pattern's classes.
+    pub steps: usize,
+}
+
+#[derive(Default)]
 struct Translator<'a> {
     rest: &'a str,
     out: String,
+    ignores_case: bool,
+    /// How many classes may hold much of Unicode.
+    wide_classes: usize,
 }
 
 enum Atom {
@@ -16,8 +27,8 @@ enum Atom {
 }
 
 /// Returns nothing for a fault that the `regex` crate would not find.
-pub fn translate(pattern: &str) -> Option<String> {
-    let mut translator = Translator { rest: pattern, out: String::new() };
+pub fn translate(pattern: &str) -> Option<Translation> {
+    let mut translator = Translator { rest: pattern, ..Translator::default() };
     let mut follows_repetition = false;
     while !translator.rest.is_empty() {
         let is_repetition = translator.repetition()?;
@@ -29,7 +40,9 @@ pub fn translate(pattern: &str) -> Option<String> {
         }
         follows_repetition = is_repetition;
     }
-    Some(translator.out)
+    // Ignoring case takes a pass over every character of a class.
+    let steps = translator.wide_classes * if translator.ignores_case { 250_000 } else { 2_000 };
+    Some(Translation { pattern: translator.out, steps })
 }
 
 impl<'a> Translator<'a> {
@@ -92,6 +105,7 @@ impl<'a> Translator<'a> {
                 let flags = &self.rest[..self.rest.find([':', ')'])? + 1];
                 flags.chars().all(|flag| "imsU-:)".contains(flag)).then_some(())?;
                 self.out += &if flags == ")" { String::new() } else { format!("(?{flags}") };
+                self.ignores_case |= flags.contains('i');
                 self.rest = &self.rest[flags.len()..];
             }
             operator @ ('(' | ')' | '|' | '.' | '^' | '$') => self.out.push(operator),
@@ -122,10 +136,13 @@ impl<'a> Translator<'a> {
                 self.class_atom()?
             };
             let starts_range = matches!(atom, Atom::Literal(_)) && !self.rest.starts_with("-]") && self.accept("-");
+            self.wide_classes += usize::from(matches!(&atom, Atom::Class(class) if class.contains('^')));
             self.push(atom);
             if starts_range {
                 self.out.push('-');
-                self.class_atom().filter(|end| matches!(end, Atom::Literal(_))).map(|end| self.push(end))?;
+                let Atom::Literal(end) = self.class_atom()? else { return None };
+                self.wide_classes += usize::from(end > '\u{7ff}');
+                self.push(Atom::Literal(end));
             }
             if self.accept("]") {
                 self.out.push(']');
@@ -148,6 +165,7 @@ impl<'a> Translator<'a> {
             'w' | 'W' => return class("0-9A-Za-z_", false),
             's' | 'S' => return class(r"\t\n\f\r ", false),
             'p' | 'P' => {
+                self.wide_classes += 1;
                 let name = if self.accept("{") { self.until("}")?.to_owned() } else { self.next()?.to_string() };
                 let bare = name.strip_prefix('^').unwrap_or(&name);
                 return class(&format!("\\p{{{bare}}}"), name.starts_with('^')).filter(|_| !name.contains(['=', ':']));

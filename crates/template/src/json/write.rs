@@ -1,7 +1,7 @@
 //! Writes JSON.
 
 use crate::buffer::Buffer;
-use crate::format::shortest_exponential;
+use crate::format::json_float;
 use crate::limits::{Result, invalid};
 use crate::text::Text;
 use crate::unicode::{characters, is_invalid};
@@ -23,10 +23,10 @@ pub fn write(out: &mut Buffer, value: &Value, style: Style, depth: usize) -> Res
         Value::Bool(boolean) => out.push(if *boolean { "true" } else { "false" }),
         Value::Int(integer) | Value::Int64(integer) => out.push(integer.to_string()),
         Value::Byte(byte) => out.push(byte.to_string()),
-        Value::Float(number) => out.budget.step(8).and(float(*number)).map(|text| out.push(text))?,
+        Value::Float(number) => out.budget.step(24).and(float(*number)).map(|text| out.push(text))?,
         Value::Complex(..) => return invalid("JSON has no complex numbers"),
         Value::String(text) => string(out, text, style)?,
-        Value::Time(time) => out.budget.step(50).and(time.to_json()).and_then(|text| string(out, &text, style))?,
+        Value::Time(time) => out.budget.step(100).and(time.to_json()).and_then(|text| string(out, &text, style))?,
         Value::List(list) if list.is_nil => out.push("null"),
         Value::List(list) => members(out, *b"[]", &mut list.items().iter().map(|item| (None, item)), style, depth)?,
         Value::Map(map) => {
@@ -68,11 +68,7 @@ fn members(
 }
 
 pub fn float(number: f64) -> Result<String> {
-    match number.abs() {
-        0.0 | 1e-6..1e21 => Ok(number.to_string()),
-        _ if number.is_finite() => Ok(shortest_exponential(number)),
-        _ => invalid(format!("JSON has no {number}")),
-    }
+    if number.is_finite() { Ok(json_float(number)) } else { invalid(format!("JSON has no {number}")) }
 }
 
 fn string(out: &mut Buffer, text: &Text, style: Style) -> Result<()> {

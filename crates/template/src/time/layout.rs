@@ -19,8 +19,12 @@ pub const MONTHS: [&str; 12] = [
 pub const WEEKDAYS: [&str; 7] = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"];
 
 /// Where one is a prefix of another, the longer comes first.
-const FIELDS: &str = "January Jan Monday Mon MST 2006 002 01 02 03 04 05 06 15 1 2 __2 _2 3 4 5 PM pm \
-                      -070000 -07:00:00 -0700 -07:00 -07 Z070000 Z07:00:00 Z0700 Z07:00 Z07";
+#[rustfmt::skip]
+const FIELDS: [&str; 33] = [
+    "January", "Jan", "Monday", "Mon", "MST",
+    "2006", "002", "01", "02", "03", "04", "05", "06", "15", "1", "2", "__2", "_2", "3", "4", "5", "PM", "pm",
+    "-070000", "-07:00:00", "-0700", "-07:00", "-07", "Z070000", "Z07:00:00", "Z0700", "Z07:00", "Z07",
+];
 
 #[derive(Clone, Copy)]
 pub enum Element {
@@ -55,7 +59,7 @@ fn first_element(layout: &[u8]) -> Option<(Element, usize)> {
         "_2" => !layout.starts_with(b"_2006"),
         _ => true,
     };
-    Some(match FIELDS.split(' ').find(is_field) {
+    Some(match FIELDS.into_iter().filter(|field| field.as_bytes().first() == layout.first()).find(is_field) {
         Some(field) => (Element::Field(field), field.len()),
         None => (Element::Literal(*layout.first()?), 1),
     })

@@ -104,7 +104,7 @@ impl Writer<'_, '_> {
         let text = match value {
             Value::String(text) => return self.string(text, place),
             Value::Time(time) => {
-                return self.out.budget.step(50).and(time.to_json()).and_then(|text| self.string(&text, place));
+                return self.out.budget.step(100).and(time.to_json()).and_then(|text| self.string(&text, place));
             }
             Value::Nil | Value::List(List { is_nil: true, .. }) => "null".to_owned(),
             Value::List(_) => "[]".to_owned(),
@@ -112,7 +112,7 @@ impl Writer<'_, '_> {
             Value::Bool(boolean) => boolean.to_string(),
             Value::Int(integer) | Value::Int64(integer) => integer.to_string(),
             Value::Byte(byte) => byte.to_string(),
-            Value::Float(number) => self.out.budget.step(16).and(float(*number))?,
+            Value::Float(number) => self.out.budget.step(48).and(float(*number))?,
             Value::Complex(..) => return invalid("YAML has no complex numbers"),
         };
         self.put_all(&text);
@@ -127,7 +127,13 @@ impl Writer<'_, '_> {
 
     fn charge(&mut self, text: &Text) -> Result<()> {
         self.out.mark(text.taint.quoted());
-        self.out.budget.step(2 + text.len() / 3)
+        // What starts with a digit is also tried as a number, and after a year as a timestamp.
+        let tries = match **text {
+            [b'0'..=b'9', _, _, _, b'-', ..] => 150,
+            [b'0'..=b'9' | b'+' | b'-' | b'.', ..] => 12,
+            _ => 2,
+        };
+        self.out.budget.step(tries + text.len() / 3)
     }
 
     fn sequence(&mut self, list: &List, place: Place) -> Result<()> {

@@ -43,7 +43,9 @@ impl Generator {
             0 | 1 => constant(self.pick(SCALARS)),
             2 => constant(&self.mixture(4, NUMERIC)),
             3 | 4 => constant(&self.several(40, " ", |generator| generator.pick(WORDS).into())),
-            5 => constant(&(self.several(30, " ", |generator| generator.pick(WORDS).into()) + &self.mixture(3, PIECES))),
+            5 => {
+                constant(&(self.several(30, " ", |generator| generator.pick(WORDS).into()) + &self.mixture(3, PIECES)))
+            }
             6 => format!("(trunc {} {})", self.0.i8(-5..6), constant(&self.mixture(5, PIECES))),
             7 => constant(&self.mixture(8, WORDS)),
             _ => constant(&self.mixture(5, PIECES)),
@@ -102,7 +104,14 @@ impl Generator {
             'j' => constant(&self.mixture(4, JSON)),
             'p' => constant(&self.mixture(7, "/¦/¦.¦..¦a¦b.c")),
             'u' => constant(&(self.pick("https://¦oci://¦//¦¦a:").to_owned() + &self.mixture(5, URL))),
-            'U' => format!("(dict {})", self.several(5, " ", |generator| format!("{} {}", generator.pick(URL_KEYS), constant(&generator.mixture(2, URL))))),
+            'U' => format!(
+                "(dict {})",
+                self.several(5, " ", |generator| format!(
+                    "{} {}",
+                    generator.pick(URL_KEYS),
+                    constant(&generator.mixture(2, URL))
+                ))
+            ),
             'd' => constant(&self.mixture(3, "1h¦-¦90m¦1.5s¦0¦.5ms¦800h¦3µs¦7")),
             't' => "(toDate \"2006-01-02\" \"2024-02-29\")".into(),
             _ => self.value(1),
@@ -128,7 +137,8 @@ impl Generator {
     }
 
     pub fn pattern_call(&mut self) -> String {
-        let (pattern, text) = (constant(&self.mixture(4, PATTERN)), constant(&self.mixture(8, "a¦b¦ab¦A¦1¦ ¦é¦É¦\n¦-¦{¦]¦٣¦_")));
+        let (pattern, text) =
+            (constant(&self.mixture(4, PATTERN)), constant(&self.mixture(8, "a¦b¦ab¦A¦1¦ ¦é¦É¦\n¦-¦{¦]¦٣¦_")));
         let text = if self.0.u8(..8) == 0 { format!("(print {text} \"\\xffa\")") } else { text };
         let name = self.pick("Match¦Find¦FindAll¦Split¦ReplaceAll¦ReplaceAllLiteral");
         let last = match name {
@@ -145,7 +155,10 @@ impl Generator {
         match self.0.u8(..5) {
             0 => format!("{time}.Format {layout}"),
             1 => format!("({time}.AddDate {} {} 40).{}", self.0.i8(..), self.0.i8(..), self.pick(METHODS)),
-            2 => format!("toDate {layout} {}", constant(&self.several(3, " ", |generator| generator.pick(LAYOUT).into()))),
+            2 => format!(
+                "toDate {layout} {}",
+                constant(&self.several(3, " ", |generator| generator.pick(LAYOUT).into()))
+            ),
             _ => format!("toDate {layout} ({time}.Format {layout}) | {}", self.pick("print¦toJson¦toYaml¦unixEpoch")),
         }
     }
@@ -157,10 +170,15 @@ impl Generator {
             let action = match generator.0.u8(..if depth == 0 { 6 } else { 10 }) {
                 0 => return "t".into(),
                 1 => generator.pick("$x := 2¦$x = 5¦$y := .¦break¦continue¦/* a */¦$x=1¦$x:=1").into(),
-                2 => format!("{} {operand} {} | print | b64enc", generator.pick("and¦or¦eq¦print¦index"), generator.pick(OPERANDS)),
+                2 => format!(
+                    "{} {operand} {} | print | b64enc",
+                    generator.pick("and¦or¦eq¦print¦index"),
+                    generator.pick(OPERANDS)
+                ),
                 3..6 => format!("{operand} | print | b64enc"),
                 _ => {
-                    let head = generator.pick("if¦with¦range¦range $x :=¦range $x, $y :=¦range $x =¦with $x :=¦if $y :=");
+                    let head =
+                        generator.pick("if¦with¦range¦range $x :=¦range $x, $y :=¦range $x =¦with $x :=¦if $y :=");
                     let (body, other) = (generator.statements(depth - 1), generator.statements(depth - 1));
                     let middle = generator.pick("¦¦<< else >>¦<< else >>¦<< else if . >>¦<< else with 7 >>");
                     format!("{head} {operand} >>{body}{middle}{other}<< end")

@@ -10,14 +10,16 @@ pub const KEYS: &str = "a¦b¦A¦m¦z¦a2¦a10¦a01¦a1¦a100¦_x¦-¦1¦10¦2¦
 pub const NUMBERS: &str = "0¦1¦-1¦2¦65¦0.0¦-0.0¦0.5¦2.5¦-2.5¦1e6¦1e21¦1e-7¦123456789.0¦1e19¦5e-324¦9223372036854775807¦'a'¦0x1F¦-0x1e¦\
                            0x1p-2¦1_0¦017¦128512¦inputs.n¦inputs.f¦(int64 -7)¦(float64 \"-inf\")¦(float64 \"nan\")¦(index \"a\" 0)¦1+2i";
 pub const OTHERS: &str = "nil¦true¦false¦1¦\"a\"¦inputs.n¦inputs.l¦inputs.m.m¦inputs.m.z¦(list)¦(dict)¦(rest (list))¦(until 2)¦(split \",\" \"a,b\")";
-pub const LISTS: &str = "inputs.l¦(list)¦(concat)¦(until 5)¦(splitList \",\" \"b,a,,b\")¦(list 1 1 inputs.n 3 \"\")¦(chunk 2 (until 3))";
+pub const LISTS: &str =
+    "inputs.l¦(list)¦(concat)¦(until 5)¦(splitList \",\" \"b,a,,b\")¦(list 1 1 inputs.n 3 \"\")¦(chunk 2 (until 3))";
 pub const JSON: &str = "1¦-0¦0.1e2¦[¦]¦{¦}¦[1,2]¦{\"a\":null}¦,¦ ¦true¦\"\\ud83d\\ude00\"¦\"\\ud83dx\"¦\"\\/\\n\"¦\"";
 pub const URL: &str = "host¦Example.com¦:80¦:¦/¦/a b¦%20¦%2f¦%¦me@¦me:p%40@¦?¦?q=1¦#¦#f%20¦[::1]¦é¦*¦!¦+";
 pub const URL_KEYS: &str = r#""scheme"¦"host"¦"host"¦"path"¦"path"¦"query"¦"fragment"¦"userinfo"¦"opaque""#;
-pub const PATTERN: &str = r"a¦b¦.¦*¦+¦?¦*?¦|¦^¦$¦(a)¦(b|)¦(?P<n>.)¦(?:ab)¦(?i)¦(?s)¦(?m)¦\d¦\w¦\W¦\s¦\b¦\B¦\pL¦\p{Lu}¦\PL¦[^a]¦[a-z]¦[\w-]¦[]a]¦[[:alpha:]]¦[a&&b]¦[^\d\s]¦{2}¦{1,}¦{,2}¦{¦]¦\Q{\E¦\-¦\x41¦\101¦\z¦é¦ ¦(";
+pub const PATTERN: &str = r"a¦b¦.¦*¦+¦?¦*?¦|¦^¦$¦(a)¦(b|)¦(?P<n>.)¦(?:ab)¦(?i)a¦(?i:é)¦(?s).¦(?m)$¦\d¦\w¦\W¦\s¦\b¦\B¦\pL¦\p{Lu}¦\PL¦[^a]¦[a-z]¦[\w-]¦[]a]¦[[:alpha:]]¦[a&&b]¦[^\d\s]¦{2}¦{1,}¦{,2}¦{¦]¦\Q{\E¦\-¦\x41¦\101¦\z¦é¦ ¦(";
 pub const LAYOUT: &str = "2006¦06¦01¦1¦Jan¦January¦02¦2¦_2¦002¦__2¦Mon¦Monday¦15¦03¦3¦04¦4¦05¦5¦05.000¦05.999¦PM¦pm¦MST¦-0700¦-07:00¦Z07:00¦Z07¦\
                           -07:00:00¦2006-01-02¦15:04:05¦T¦GMT+3";
-pub const TIMES: &str = "2024-02-29T00:04:05Z¦1999-12-31T23:59:59.25+01:00¦1969-07-04T12:00:00-09:30¦0001-01-01T00:00:00+00:00¦never";
+pub const TIMES: &str =
+    "2024-02-29T00:04:05Z¦1999-12-31T23:59:59.25+01:00¦1969-07-04T12:00:00-09:30¦0001-01-01T00:00:00+00:00¦never";
 pub const METHODS: &str = "Unix¦UnixMilli¦UnixNano¦Year¦YearDay¦Day¦Hour¦Minute¦Second¦Nanosecond¦IsZero¦UTC¦String";
 pub const OPERANDS: &str = ".¦.¦$¦$x¦$y¦.a¦0¦2¦2¦inputs.n¦inputs.l¦inputs.l¦inputs.m¦inputs.m.z¦(inputs.m).m.b¦inputs.s¦(list)¦\"\"¦`r`¦nil¦(1)¦($x := 3)¦-1¦'\\n'";
 
@@ -26,7 +28,10 @@ pub const OPERANDS: &str = ".¦.¦$¦$x¦$y¦.a¦0¦2¦2¦inputs.n¦inputs.l¦in
 /// `d` duration and `t` time. The functions that read the clock or chance are left out.
 pub const SIGNATURES: &[(&str, &str)] = &[
     ("", "hello list dict concat add seq coalesce all any"),
-    ("s", "trim upper lower title slugify slugify b64enc b32enc sha1sum sha256sum adler32sum regexQuoteMeta len html js urlquery fail"),
+    (
+        "s",
+        "trim upper lower title slugify slugify b64enc b32enc sha1sum sha256sum adler32sum regexQuoteMeta len html js urlquery fail",
+    ),
     ("cs", "trimAll trimall trimPrefix trimSuffix contains hasPrefix hasSuffix split splitList"),
     ("is", "trunc repeat indent nindent"),
     ("iis", "substr"),
