@@ -1017,7 +1017,7 @@ spec:
                     metadata:
                       additionalProperties:
                         type: string
-                      description: The Flux version, under the key flux.
+                      description: For an instance the Flux version, and for a set how many inputs, resources and steps it had.
                       type: object
                     totalReconciliations:
                       description: How often this render had this outcome.

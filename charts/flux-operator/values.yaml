@@ -70,6 +70,12 @@ serviceAccount:
   name: ""
 rbac:
   create: true
+  # Adds ResourceSets and input providers to the role view, and with multitenancy to edit and admin.
+  createAggregation: true
+multitenancy:
+  # A ResourceSet that names no ServiceAccount acts as this one of its own namespace, and not as the operator.
+  enabled: false
+  defaultServiceAccount: flux-operator
 apiPriority:
   enabled: false
   level: workload-high

@@ -22,6 +22,7 @@ pub struct Controllers {
     kubeconfig: PathBuf,
     /// Where notification-controller takes events.
     pub events_address: String,
+    storage_addresses: Mutex<HashMap<String, String>>,
     /// By the pod's UID; `None` once it has ended.
     running: Mutex<HashMap<String, Option<Process>>>,
 }
@@ -33,6 +34,7 @@ impl Controllers {
             folder,
             kubeconfig,
             events_address: free_address(),
+            storage_addresses: Mutex::default(),
             running: Mutex::default(),
         }
     }
@@ -71,7 +73,9 @@ impl Controllers {
         program.args(given.filter(|argument| !REPLACED.iter().any(|flag| argument.starts_with(flag))));
         program.args([format!("--metrics-addr={}", free_address()), format!("--health-addr={}", free_address())]);
         if name == "source-controller" {
-            let storage = free_address();
+            // A Service would keep the address across restarts, and artifacts' URLs hold it.
+            let service = pod.label("app").unwrap_or_default().into();
+            let storage = self.storage_addresses.lock().unwrap().entry(service).or_insert_with(free_address).clone();
             program.args([format!("--storage-addr={storage}"), format!("--storage-adv-addr={storage}")]);
             program.arg("--storage-path").arg(home.join("data"));
         } else if name == "notification-controller" {

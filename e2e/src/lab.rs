@@ -163,13 +163,12 @@ impl Lab {
 
     /// Starts ControlPlane's operator, as the user `operator`.
     pub fn peer(&self) -> Operator {
-        for kind in ["ResourceSet", "ResourceSetInputProvider"] {
-            self.stand_in_crd("fluxcd.controlplane.io", kind);
-        }
         let mut peer = self.tool(crate::level("PEER_OPERATOR_BIN"));
         peer.env("KUBECONFIG", self.control_plane.kubeconfig_as("operator", &self.api.server))
             .env("TMPDIR", self.folder.path());
         peer.envs([("RUNTIME_NAMESPACE", NAMESPACE), ("WEB_SERVER_PORT", "0"), ("NOTIFICATIONS_DISABLED", "true")]);
+        // It refuses to start outside FIPS mode.
+        peer.env("GODEBUG", "fips140=on");
         // It can elect a leader only from inside a pod.
         peer.arg("--enable-leader-election=false").arg("--storage-path").arg(crate::level("FLUX_RELEASES_DIR"));
         Operator::start(peer, self.path("peer.log"))

@@ -20,6 +20,24 @@ subjects:
     name: {{ $account | quote }}
     namespace: {{ .Release.Namespace | quote }}
 {{- end }}
+{{- if and .Values.rbac.create (ne (toString .Values.rbac.createAggregation) "false") }}
+{{- $roles := dict "view" (list "get" "list" "watch") }}
+{{- /* Without a default ServiceAccount, whoever can write a set has the operator's rights. */}}
+{{- if (.Values.multitenancy).enabled }}
+{{- $_ := set $roles "edit" (list "create" "delete" "deletecollection" "patch" "update") }}
+{{- end }}
+{{- range $role, $verbs := $roles }}
+{{- $labels := dict (printf "rbac.authorization.k8s.io/aggregate-to-%s" $role) "true" }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {{- merge (dict "name" (printf "%s-%s" (include "flux-operator.fullname" $) $role) "labels" $labels) (include "flux-operator.metadata" $ | fromYaml) | toYaml | nindent 2 }}
+rules:
+  - apiGroups: [fluxcd.controlplane.io]
+    resources: [resourcesets, resourcesetinputproviders]
+    verbs: {{ toJson $verbs }}
+{{- end }}
+{{- end }}
 {{- if .Values.apiPriority.enabled }}
 ---
 apiVersion: flowcontrol.apiserver.k8s.io/v1

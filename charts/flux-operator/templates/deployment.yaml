@@ -40,6 +40,9 @@ spec:
           {{- include "flux-operator.image" . | nindent 10 }}
           args:
             - {{ printf "--log-level=%s" .Values.logLevel | quote }}
+            {{- if (.Values.multitenancy).enabled }}
+            - {{ printf "--default-service-account=%s" (.Values.multitenancy.defaultServiceAccount | default "flux-operator") | quote }}
+            {{- end }}
             {{- if .Values.hostNetwork }}
             - --health-addr=127.0.0.1:8081
             {{- end }}

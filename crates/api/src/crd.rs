@@ -9,7 +9,12 @@ use crate::v1::FluxInstance;
 
 /// Every CRD that the operator needs.
 pub fn all() -> Vec<Object> {
-    vec![unobserved_at_first(singleton::<FluxInstance>()), singleton::<crate::report::FluxReport>()]
+    vec![
+        unobserved_at_first(singleton::<FluxInstance>()),
+        singleton::<crate::report::FluxReport>(),
+        unobserved_at_first(generate::<crate::set::ResourceSet>()),
+        unobserved_at_first(generate::<crate::provider::ResourceSetInputProvider>()),
+    ]
 }
 
 /// Without this default, kstatus takes an object that nobody has looked at yet for a healthy one.

@@ -40,6 +40,24 @@ pub const ACCEPT_ROOT_CHANGE: &str = "fluxcd.controlplane.io/acceptRootChange";
 pub const ACCEPT_DOWNGRADE: &str = "fluxcd.controlplane.io/acceptDowngrade";
 /// The annotation in which the instance chart lists the values that are no field of the spec.
 pub const UNKNOWN_VALUES: &str = "fluxcd.controlplane.io/unknownValues";
+/// Lets a ResourceSet delete what it is holding back. Its value names exactly those objects.
+pub const ACCEPT_PRUNE: &str = "fluxcd.controlplane.io/acceptPrune";
+/// With [`SET_NAMESPACE`], the labels that mark an object as a ResourceSet's.
+pub const SET_NAME: &str = "resourceset.fluxcd.controlplane.io/name";
+/// The label with the namespace of the ResourceSet that owns an object.
+pub const SET_NAMESPACE: &str = "resourceset.fluxcd.controlplane.io/namespace";
+/// Set to `enabled`, lets an object be replaced when an immutable field changes.
+pub const FORCE: &str = "fluxcd.controlplane.io/force";
+/// Set to `enabled`, lets a Job that has failed be run again.
+pub const RECREATE_ON_FAILURE: &str = "fluxcd.controlplane.io/recreateOnFailure";
+/// Names the ConfigMap or Secret whose data an object gets.
+pub const COPY_FROM: &str = "fluxcd.controlplane.io/copyFrom";
+/// Names the Secret with the kubeconfig whose server a ConfigMap describes.
+pub const CONVERT_KUBECONFIG_FROM: &str = "fluxcd.controlplane.io/convertKubeConfigFrom";
+/// Names the ConfigMaps and Secrets that [`CHECKSUM`] is over.
+pub const CHECKSUM_FROM: &str = "fluxcd.controlplane.io/checksumFrom";
+/// A digest of data, which restarts pods when it changes.
+pub const CHECKSUM: &str = "fluxcd.controlplane.io/checksum";
 /// A new value of this annotation asks for a reconciliation.
 pub const REQUESTED_AT: &str = "reconcile.fluxcd.io/requestedAt";
 /// When it equals [`REQUESTED_AT`], this annotation also forces a migration.

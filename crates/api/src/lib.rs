@@ -9,11 +9,15 @@ pub mod duration;
 #[path = "compat.rs"]
 pub mod instance;
 pub mod keys;
+pub mod provider;
 pub mod report;
+pub mod set;
 pub mod v1;
+mod values;
 
 pub use instance::{FluxInstance, FluxInstanceSpec, FluxInstanceStatus};
 pub use v1::FieldError;
+pub use values::{LabelRequirement, LabelTerms, Values};
 
 /// The API group.
 pub const GROUP: &str = "fluxcd.controlplane.io";

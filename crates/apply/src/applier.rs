@@ -76,6 +76,16 @@ impl Applier {
         Self::new(planner, Live(view))
     }
 
+    /// An applier that reads and records through `view`, whose projection is from [`crate::projection_keeping`].
+    pub fn with_view(planner: Planner, view: View) -> Self {
+        Self::new(planner, Live(view))
+    }
+
+    /// The view, for an owner that chooses its own watches.
+    pub fn view_mut(&mut self) -> &mut View {
+        &mut self.live.0
+    }
+
     /// What is known of the applied objects.
     pub fn view(&self) -> &View {
         &self.live.0
@@ -139,6 +149,14 @@ impl Applier {
         }
     }
 
+    /// Takes these objects to be missing, so that the next [`Self::converge`] creates them without a read.
+    pub fn expect_missing(&mut self, ids: impl IntoIterator<Item = ObjectId>) {
+        for id in ids {
+            self.settled.remove(&id);
+            self.missing.insert(id);
+        }
+    }
+
     /// Applies each object that is new, changed or has drifted. One that failed is left alone
     /// until [`Self::forget_failures`]. Until the set `is_rolled_out`, a failure holds back changes
     /// in later stages; it never holds back a repair.
@@ -178,6 +196,11 @@ impl Applier {
     /// The failure of the earliest stage, if any object has failed.
     pub fn first_failure(&self) -> Option<&Error> {
         self.failures.values().next()
+    }
+
+    /// Every object that has failed.
+    pub fn failures(&self) -> impl Iterator<Item = &Error> {
+        self.failures.values()
     }
 
     /// Lets the objects that have failed be tried again.
@@ -239,7 +262,8 @@ impl Applier {
         self.failures.insert((stage(id), id.clone()), Error::on(id)(cause));
     }
 
-    fn was_applied(&self, desired: &Desired) -> bool {
+    /// Whether this applier has applied the object as it is wanted now, whatever has become of it since.
+    pub fn was_applied(&self, desired: &Desired) -> bool {
         self.settled.get(&desired.id).is_some_and(|settled| settled.hash == desired.hash)
     }
 

@@ -95,7 +95,7 @@ impl DesiredSet {
     }
 
     /// Discovery lags behind a new CRD, so a kind that the set defines is read from its CRD.
-    pub(crate) async fn resource_of(
+    pub async fn resource_of(
         &self,
         cluster: &Cluster,
         desired: &Desired,

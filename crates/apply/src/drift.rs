@@ -9,9 +9,15 @@ use crate::fields;
 /// What the cache keeps of the objects that `manager` applies: a fingerprint, and each object
 /// without its bulk, such as schemas and pod specs.
 pub fn projection(manager: &'static str) -> Projection {
-    Projection::new(manager, move |object| {
+    projection_keeping(manager, manager, slim)
+}
+
+/// What an [`Applier`](crate::Applier) needs of its view: a fingerprint of each object that `manager` applies. `keep`
+/// must keep an object's identity, UID and resource version, and a CRD's conditions.
+pub fn projection_keeping(name: &str, manager: &'static str, keep: fn(Object) -> Object) -> Projection {
+    Projection::new(name, move |object| {
         let fingerprint = fingerprint(&object, manager);
-        (slim(object), fingerprint)
+        (keep(object), fingerprint)
     })
 }
 

@@ -27,6 +27,7 @@ mod takeover;
 pub use applier::{Applied, Applier, Effect};
 pub use compat::{Live, Scope, health};
 pub use desired::{Desired, DesiredSet};
+pub use drift::projection_keeping;
 pub use error::{Cause, Error};
 pub use forecast::Owners;
 pub use inventory::Inventory;

@@ -117,7 +117,7 @@ pub async fn wait_until_ready(session: &Session, name: &str) -> anyhow::Result<(
     session.wait(check).await
 }
 
-fn current_ready(instance: &Object) -> Option<&Value> {
+pub fn current_ready(instance: &Object) -> Option<&Value> {
     instance.condition(READY).filter(|ready| ready["observedGeneration"].as_i64() == instance.generation())
 }
 

@@ -9,6 +9,7 @@ mod operator;
 mod output;
 mod ownership;
 mod registry;
+mod set_file;
 mod setup;
 mod target;
 mod terminal;
@@ -17,6 +18,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
+use crate::commands::sets::{self, AnyNoun, SetNoun};
 use crate::commands::*;
 use crate::instance::{Name, Noun};
 
@@ -38,36 +40,51 @@ enum Verb {
     Install(Box<install::Install>),
     /// Remove Flux and the operator; deployed workloads stay
     Uninstall(uninstall::Uninstall),
-    /// Show the instance or its shards
+    /// Show the instance, its shards, ResourceSets or input providers
     #[command(subcommand)]
     Get(get::Get),
     /// Print the report or the instance
     #[command(subcommand)]
     Export(export::Export),
     /// Ask for a reconciliation now
-    #[command(subcommand, after_help = "Example:\n  flux-operator reconcile instance flux --force")]
-    Reconcile(Noun<reconcile::Reconcile>),
-    /// Stop the operator from changing Flux
-    #[command(subcommand, after_help = "Example:\n  flux-operator suspend instance flux")]
-    Suspend(Noun<Name>),
-    /// Let the operator change Flux again
-    #[command(subcommand, after_help = "Example:\n  flux-operator resume instance flux")]
-    Resume(Noun<resume::Resume>),
-    /// Wait until the instance is ready
-    #[command(subcommand, after_help = "Example:\n  flux-operator wait instance flux --timeout 5m")]
-    Wait(Noun<Name>),
-    /// Delete the instance, and what its deletion policy says
-    #[command(subcommand, after_help = "Example:\n  flux-operator delete instance flux --with-suspend")]
-    Delete(Noun<delete::Delete>),
+    #[command(
+        subcommand,
+        after_help = "Examples:\n  flux-operator reconcile instance flux --force\n  flux-operator reconcile rset tenants -n apps"
+    )]
+    Reconcile(AnyNoun<reconcile::Reconcile, sets::Reconcile>),
+    /// Stop the operator from acting on an object
+    #[command(
+        subcommand,
+        after_help = "Examples:\n  flux-operator suspend instance flux\n  flux-operator suspend rset tenants -n apps"
+    )]
+    Suspend(AnyNoun<Name, sets::Named>),
+    /// Let the operator act on an object again
+    #[command(
+        subcommand,
+        after_help = "Examples:\n  flux-operator resume instance flux\n  flux-operator resume rset tenants -n apps"
+    )]
+    Resume(AnyNoun<resume::Resume, sets::Resume>),
+    /// Wait until an object is ready
+    #[command(
+        subcommand,
+        after_help = "Examples:\n  flux-operator wait instance flux --timeout 5m\n  flux-operator wait rset tenants -n apps"
+    )]
+    Wait(AnyNoun<Name, sets::Named>),
+    /// Delete an object, and what it has made unless it is told to keep that
+    #[command(
+        subcommand,
+        after_help = "Examples:\n  flux-operator delete instance flux --with-suspend\n  flux-operator delete rset tenants -n apps"
+    )]
+    Delete(AnyNoun<delete::Delete, sets::Delete>),
     /// Once the operator is removed: finish the instance's deletion, or let it be deleted without one
     #[command(subcommand, after_help = "Example:\n  flux-operator detach instance flux")]
     Detach(Noun<Name>),
-    /// Show what the operator would do with a FluxInstance; it writes nothing
+    /// Show what the operator would do with a FluxInstance or a ResourceSet; it writes nothing
     #[command(
         subcommand,
-        after_help = "Example:\n  flux-operator diff instance -f flux.yaml\n\nIt exits with 0 if nothing would change, with 1 if something would, and with 2 on an error."
+        after_help = "Examples:\n  flux-operator diff instance -f flux.yaml\n  flux-operator diff rset -f tenants.yaml\n\nIt exits with 0 if nothing would change, with 1 if something would, and with 2 on an error."
     )]
-    Diff(Noun<diff::Diff>),
+    Diff(SetNoun<diff::Diff, diff_set::Diff>),
     /// Bring a running Flux, Helm release or application under management
     #[command(subcommand)]
     Adopt(adopt::Verb),
@@ -113,11 +130,11 @@ async fn run(cli: Cli) -> anyhow::Result<ExitCode> {
         Some(Verb::Uninstall(verb)) => verb.run(&target).await,
         Some(Verb::Get(verb)) => verb.run(&target).await,
         Some(Verb::Export(verb)) => verb.run(&target).await,
-        Some(Verb::Reconcile(Noun::Instance(verb))) => verb.run(&target).await,
-        Some(Verb::Suspend(Noun::Instance(name))) => suspend::run(name, &target).await,
-        Some(Verb::Resume(Noun::Instance(verb))) => verb.run(&target).await,
-        Some(Verb::Wait(Noun::Instance(name))) => wait::run(name, &target).await,
-        Some(Verb::Delete(Noun::Instance(verb))) => verb.run(&target).await,
+        Some(Verb::Reconcile(noun)) => noun.run(&target, reconcile::Reconcile::run, sets::Reconcile::run).await,
+        Some(Verb::Suspend(noun)) => noun.run(&target, suspend::run, sets::suspend).await,
+        Some(Verb::Resume(noun)) => noun.run(&target, resume::Resume::run, sets::Resume::run).await,
+        Some(Verb::Wait(noun)) => noun.run(&target, wait::run, sets::wait).await,
+        Some(Verb::Delete(noun)) => noun.run(&target, delete::Delete::run, sets::Delete::run).await,
         Some(Verb::Detach(Noun::Instance(name))) => detach::run(name, &target).await,
         Some(Verb::Version(verb)) => verb.run(&target).await,
         Some(Verb::Completion { shell }) => {
@@ -125,7 +142,8 @@ async fn run(cli: Cli) -> anyhow::Result<ExitCode> {
             clap_complete::generate(shell, &mut command(), "flux-operator", &mut script);
             Ok(terminal::print(&String::from_utf8_lossy(&script))?)
         }
-        Some(Verb::Diff(Noun::Instance(verb))) => return verb.run(&target).await,
+        Some(Verb::Diff(SetNoun::Instance(verb))) => return verb.run(&target).await,
+        Some(Verb::Diff(SetNoun::Resourceset(verb))) => return verb.run(&target).await,
         Some(Verb::Adopt(verb)) => return verb.run(&target).await,
         Some(Verb::Build(verb)) => verb.run(&target).await,
         Some(Verb::Distribution(verb)) => verb.run(&target).await,

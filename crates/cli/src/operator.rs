@@ -1,15 +1,19 @@
 //! The operator's flags and environment.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{anyhow, ensure};
 use clap::Args;
 use flux_operator_api::DEFAULT_NAMESPACE;
 use flux_operator_api::v1::ApiServer;
+use flux_operator_cluster::{Cache, Connection};
 use flux_operator_controller::{Notifications, Options};
+use flux_operator_manifest::LabelSelector;
 use flux_operator_manifest::names::is_dns_label;
-use flux_operator_runtime::{Flags, parse_duration_flag};
+use flux_operator_runtime::{Flags, Leader, parse_duration_flag};
+use prometheus_client::registry::Registry;
 
 use crate::target::Target;
 
@@ -28,6 +32,18 @@ pub struct Arguments {
     #[arg(long, default_value = "5m", value_parser = parse_duration_flag, value_name = "DURATION")]
     reporting_interval: Duration,
 
+    /// How many ResourceSets are reconciled at once
+    #[arg(long, default_value_t = 10, value_name = "COUNT")]
+    concurrent: u16,
+    /// The ServiceAccount of a ResourceSet that names none [default: the operator's own]
+    #[arg(long, value_name = "NAME")]
+    default_service_account: Option<String>,
+    /// How often a ResourceSet looks at a dependency that is not ready
+    #[arg(long, default_value = "5s", value_parser = parse_duration_flag, value_name = "DURATION")]
+    requeue_dependency: Duration,
+    /// The ConfigMaps and Secrets whose changes reach ResourceSets at once [default: reconcile.fluxcd.io/watch=Enabled]
+    #[arg(long, value_name = "SELECTOR")]
+    watch_configs_label_selector: Option<String>,
     #[command(flatten)]
     flags: Flags,
 
@@ -44,10 +60,6 @@ pub struct Arguments {
 #[derive(Args)]
 struct Ignored {
     #[arg(long, hide = true)]
-    concurrent: Option<String>,
-    #[arg(long, hide = true)]
-    default_service_account: Option<String>,
-    #[arg(long, hide = true)]
     default_workload_identity_service_account: Option<String>,
     #[arg(long, hide = true)]
     default_object_identity_service_account: Option<String>,
@@ -58,13 +70,9 @@ struct Ignored {
     #[arg(long, hide = true)]
     authorized_web_ui_client_spiffe_id: Vec<String>,
     #[arg(long, hide = true)]
-    requeue_dependency: Option<String>,
-    #[arg(long, hide = true)]
     token_cache_max_size: Option<String>,
     #[arg(long, hide = true)]
     token_cache_max_duration: Option<String>,
-    #[arg(long, hide = true)]
-    watch_configs_label_selector: Option<String>,
     #[arg(long, hide = true)]
     web_config: Option<String>,
     #[arg(long, hide = true)]
@@ -100,8 +108,37 @@ impl Arguments {
             (None, Some(disabled)) if disabled != "false" => Notifications::Off,
             _ => Notifications::Derived,
         };
-        Ok(flux_operator_controller::run(options, target.connection).await?)
+
+        let mut for_sets = flux_operator_resourceset::Options::new(options.flags.clone());
+        (for_sets.concurrency, for_sets.requeue_dependency) = (self.concurrent.max(1), self.requeue_dependency);
+        for_sets.default_service_account = self.default_service_account.filter(|name| !name.is_empty());
+        for_sets.override_managers.clone_from(&options.override_managers);
+        if let Some(labels) = self.watch_configs_label_selector {
+            LabelSelector::parse(&labels).map_err(|problem| anyhow!("--watch-configs-label-selector: {problem}"))?;
+            for_sets.watched_labels = labels;
+        }
+        Ok(serve(options, for_sets, target.connection).await?)
     }
+}
+
+/// Runs every controller, on one cache.
+async fn serve(
+    options: Options,
+    for_sets: flux_operator_resourceset::Options,
+    connection: Connection,
+) -> Result<(), flux_operator_runtime::Error> {
+    let mut registry = Registry::default();
+    let instance = flux_operator_controller::serve(options.clone(), &mut registry);
+    let sets = flux_operator_resourceset::serve(for_sets, &mut registry);
+    let work = async |leader: Leader| {
+        let cache = Cache::new(leader.cluster.clone());
+        let alerts = Arc::new(flux_operator_controller::alerts_address(&options, &cache));
+        tokio::select! {
+            never = instance(cache.clone(), leader.clone()) => never,
+            never = sets(cache, leader, alerts) => never,
+        }
+    };
+    flux_operator_runtime::run("flux-operator", &options.namespace, &options.flags, connection, registry, work).await
 }
 
 fn variable(name: &str) -> Option<String> {

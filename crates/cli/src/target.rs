@@ -19,7 +19,7 @@ const CALL_TIMEOUT: Duration = Duration::from_secs(30);
 #[derive(Args)]
 #[command(next_help_heading = "Cluster options")]
 pub struct Target {
-    /// Flux's namespace [default: flux-system]
+    /// The namespace [default: flux-system; for ResourceSets and input providers, the kubeconfig's]
     #[arg(short, long, global = true)]
     pub namespace: Option<String>,
     /// How long a command waits [default: 1m; 5m for install and uninstall]
@@ -49,6 +49,13 @@ impl Target {
 
     pub async fn open(&self) -> anyhow::Result<Session> {
         self.open_for(Duration::from_mins(1)).await
+    }
+
+    /// As [`Self::open`], for the objects of users, whose default namespace is that of the kubeconfig's context.
+    pub async fn open_in_context(&self) -> anyhow::Result<Session> {
+        let mut session = self.open().await?;
+        session.namespace = self.namespace.clone().unwrap_or_else(|| session.cluster.default_namespace().into());
+        Ok(session)
     }
 
     pub async fn open_for(&self, default_timeout: Duration) -> anyhow::Result<Session> {

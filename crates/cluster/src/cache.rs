@@ -36,19 +36,25 @@ pub struct Cache {
 pub struct Projection {
     name: String,
     project: Arc<dyn Fn(Object) -> (Object, String) + Send + Sync>,
+    keeps_text: bool,
 }
 
 impl Projection {
     /// `project` gives what is kept of an object, and a fingerprint that may cover more. Views share
     /// a watch only if their projections have the same `name`.
     pub fn new(name: impl Into<String>, project: impl Fn(Object) -> (Object, String) + Send + Sync + 'static) -> Self {
-        Self { name: name.into(), project: Arc::new(project) }
+        Self { name: name.into(), project: Arc::new(project), keeps_text: false }
+    }
+
+    /// Keeps each object as JSON text, which takes a tenth of the memory and is parsed at every read.
+    pub fn into_text(self) -> Self {
+        Self { name: self.name + " as text", keeps_text: true, ..self }
     }
 
     fn entry(&self, object: Object) -> Entry {
         let (mut object, fingerprint) = (self.project)(object);
         tree::remove(&mut object, "/metadata", "managedFields");
-        Entry { object: object.into(), fingerprint }
+        Entry::new(object, fingerprint, self.keeps_text)
     }
 }
 
@@ -149,22 +155,38 @@ pub struct View {
 }
 
 impl View {
+    /// A view with this one's projection and callback, which watches nothing yet. However many siblings share a watch,
+    /// the callback gets each change once.
+    pub fn sibling(&self) -> Self {
+        let (cache, projection, listener) = (self.cache.clone(), self.projection.clone(), self.listener.clone());
+        Self { cache, projection, listener, watches: BTreeMap::new(), unwatched: Mutex::default() }
+    }
+
+    /// Whether the object is known.
+    pub fn contains(&self, id: &ObjectId) -> bool {
+        self.entry(id).is_some()
+    }
+
     /// Starts and stops watches so that exactly these run.
     pub fn watch(&mut self, scopes: BTreeSet<Scope>) {
         let ended: Vec<_> = self.watches.extract_if(.., |scope, _| !scopes.contains(scope)).collect();
-        for (_, watch) in &ended {
-            lock(&watch.shared.listeners).retain(|listener| !listener.ptr_eq(&Arc::downgrade(&self.listener)));
+        let own = Arc::downgrade(&self.listener);
+        for (_, watch) in ended.iter().filter(|_| own.strong_count() == 1) {
+            lock(&watch.shared.listeners).retain(|listener| !listener.ptr_eq(&own));
         }
         for scope in scopes {
             self.watches.entry(scope).or_insert_with_key(|scope| {
                 let watch = self.cache.subscribe(scope, &self.projection);
-                lock(&watch.shared.listeners).push(Arc::downgrade(&self.listener));
+                lock(&watch.shared.listeners).retain(|listener| !listener.ptr_eq(&own));
+                lock(&watch.shared.listeners).push(own.clone());
                 // The objects of the ended watches are carried over, so that they stay known until the new watch has
                 // listed.
-                for entry in ended.iter().flat_map(|(_, old)| lock(&old.shared.store).entries()) {
-                    lock(&watch.shared.store).inherit(entry);
+                for (_, old) in ended.iter().filter(|(old, _)| old.resource.kind == scope.resource.kind) {
+                    lock(&old.shared.store)
+                        .entries()
+                        .for_each(|(_, entry)| lock(&watch.shared.store).inherit(entry.clone()));
                 }
-                for (_, entry) in lock(&self.unwatched).extract_if(.., |_, entry| watch.covers(&entry.object)) {
+                for (_, entry) in lock(&self.unwatched).extract_if(.., |_, entry| watch.covers(&entry.object())) {
                     lock(&watch.shared.store).put(entry);
                 }
                 watch
@@ -184,7 +206,7 @@ impl View {
 
     /// What the projection keeps of an object.
     pub fn get(&self, id: &ObjectId) -> Option<Arc<Object>> {
-        self.entry(id).map(|entry| entry.object)
+        self.entry(id).map(|entry| entry.object())
     }
 
     /// The fingerprint that the projection took of an object.
@@ -194,15 +216,20 @@ impl View {
 
     /// Every known object of a kind, in the order of namespaces and names.
     pub fn all(&self, resource: &Resource) -> Vec<Arc<Object>> {
-        let Resource { group, kind, .. } = resource;
+        self.all_in(resource, "")
+    }
+
+    /// As [`Self::all`], in one namespace. An empty one means all of them.
+    pub fn all_in(&self, resource: &Resource, namespace: &str) -> Vec<Arc<Object>> {
+        let is_wanted = |id: &ObjectId| resource.holds(id) && (namespace.is_empty() || id.namespace == namespace);
         let mut entries = lock(&self.unwatched).clone();
-        entries.retain(|id, _| resource.holds(id));
-        for (scope, watch) in &self.watches {
-            if scope.resource.group == *group && scope.resource.kind == *kind {
-                entries.extend(lock(&watch.shared.store).entries().into_iter().map(|entry| (entry.object.id(), entry)));
-            }
+        entries.retain(|id, _| is_wanted(id));
+        for (_, watch) in self.watches.iter().filter(|(scope, _)| scope.resource.kind == resource.kind) {
+            let store = lock(&watch.shared.store);
+            entries
+                .extend(store.entries().filter(|(id, _)| is_wanted(id)).map(|(id, entry)| (id.clone(), entry.clone())));
         }
-        entries.into_values().map(|entry| entry.object).collect()
+        entries.values().map(Entry::object).collect()
     }
 
     /// Notes the answer to a request, so that nothing acts on an older copy. It counts as a change,
@@ -210,7 +237,7 @@ impl View {
     pub fn record(&self, object: Object) {
         let (id, entry) = (object.id(), self.projection.entry(object));
         lock(&self.unwatched).remove(&id);
-        let covering: Vec<_> = self.watches.values().filter(|watch| watch.covers(&entry.object)).collect();
+        let covering: Vec<_> = self.watches.values().filter(|watch| watch.covers(&entry.object())).collect();
         for watch in &covering {
             let changed = lock(&watch.shared.store).put(entry.clone());
             changed.iter().for_each(|object| watch.shared.notify(Some(object)));
@@ -225,7 +252,7 @@ impl View {
         let known = stores
             .filter_map(|(_, watch)| lock(&watch.shared.store).get(id))
             .chain(lock(&self.unwatched).get(id).cloned());
-        known.max_by_key(|entry| store::version(&entry.object))
+        known.max_by_key(|entry| entry.version)
     }
 }
 

@@ -33,10 +33,13 @@ pub struct Cluster {
 #[derive(Default)]
 pub(crate) struct Discovered {
     /// By API version.
-    pub resources: HashMap<String, Vec<Resource>>,
+    pub resources: HashMap<String, Vec<Served>>,
     /// By group and kind: the preferred version, and when it was asked for.
     pub preferred: HashMap<(String, String), (Resource, Instant)>,
 }
+
+/// A resource, and whether its objects live in namespaces.
+pub(crate) type Served = (Resource, bool);
 
 pub(crate) struct Request {
     pub method: Method,
@@ -104,6 +107,11 @@ impl Cluster {
         self.discovered.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// The namespace of the kubeconfig's context, or of the pod.
+    pub fn default_namespace(&self) -> &str {
+        self.client.default_namespace()
+    }
+
     /// A client that writes only while the fence is open.
     pub fn behind(&self, fence: Fence) -> Self {
         Self { fence: Some(fence), ..self.clone() }
@@ -165,10 +173,15 @@ impl Cluster {
             self.discovered().preferred.clear();
             return Err(Error::NotServed(request.url.split('?').next().unwrap_or_default().into()));
         }
-        let message =
-            status["message"].as_str().map_or_else(|| head.status.to_string(), |message| truncate(message, 2000));
+        let message = status["message"].as_str().map_or_else(|| head.status.to_string(), shorten);
         Err(Error::Refused { code: head.status.as_u16(), message })
     }
+}
+
+/// A refusal may quote a whole spec, and give its reason only after that.
+fn shorten(message: &str) -> String {
+    let end = message.floor_char_boundary(message.len().saturating_sub(400));
+    if message.len() <= 2000 { message.into() } else { truncate(message, 1600) + &message[end..] }
 }
 
 /// Text as one part of a path, or as a query's value.

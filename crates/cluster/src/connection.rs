@@ -47,6 +47,12 @@ pub struct Connection {
 }
 
 impl Connection {
+    /// The namespace of the kubeconfig's context, or `default`. It makes no request.
+    pub async fn default_namespace(&self) -> String {
+        let loaded = kubeconfig::load(self.kubeconfig.as_deref(), self.context.as_deref()).await;
+        loaded.map_or("default".into(), |config| config.default_namespace)
+    }
+
     /// Makes a client. `timeout` limits each try of each request.
     pub async fn open(&self, timeout: Duration) -> Result<Cluster, Error> {
         // Installing fails only if a crypto provider is installed already.

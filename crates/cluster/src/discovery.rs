@@ -6,7 +6,7 @@ use flux_operator_manifest::tree::{items, text};
 use flux_operator_manifest::{Object, ObjectId};
 use http::Method;
 
-use crate::client::{Request, api_root, escape};
+use crate::client::{Request, Served, api_root, escape};
 use crate::resource::api_version;
 use crate::{Cluster, Error, Resource, Selector};
 
@@ -16,8 +16,12 @@ const REMEMBERED_FOR: Duration = Duration::from_secs(20);
 impl Cluster {
     /// The resource of a kind in one version. Answers are remembered; a miss asks again.
     pub async fn resource(&self, group: &str, version: &str, kind: &str) -> Result<Resource, Error> {
+        Ok(self.served(group, version, kind).await?.0)
+    }
+
+    async fn served(&self, group: &str, version: &str, kind: &str) -> Result<Served, Error> {
         let api_version = api_version(group, version);
-        let find = |resources: &[Resource]| resources.iter().find(|resource| resource.kind == kind).cloned();
+        let find = |resources: &[Served]| resources.iter().find(|(resource, _)| resource.kind == kind).cloned();
         if let Some(resource) = self.discovered().resources.get(&api_version).and_then(|resources| find(resources)) {
             return Ok(resource);
         }
@@ -76,8 +80,8 @@ impl Cluster {
             }
         };
         for version in versions {
-            if let Some(resource) =
-                self.discover(group, &version).await?.into_iter().find(|resource| resource.kind == kind)
+            if let Some((resource, _)) =
+                self.discover(group, &version).await?.into_iter().find(|(resource, _)| resource.kind == kind)
             {
                 self.discovered().preferred.insert(key, (resource.clone(), Instant::now()));
                 return Ok(Some(resource));
@@ -88,19 +92,19 @@ impl Cluster {
 
     /// Whether its objects live in namespaces.
     pub async fn is_namespaced(&self, resource: &Resource) -> Result<bool, Error> {
-        let answer = self.call_unless_unserved(api_root(&resource.group, &resource.version)).await?;
-        Ok(items(&answer["resources"])
-            .iter()
-            .any(|own| own["name"] == resource.plural.as_str() && own["namespaced"] == true))
+        match self.served(&resource.group, &resource.version, &resource.kind).await {
+            Err(Error::NotServed(_)) => Ok(false),
+            other => Ok(other?.1),
+        }
     }
 
-    async fn discover(&self, group: &str, version: &str) -> Result<Vec<Resource>, Error> {
+    async fn discover(&self, group: &str, version: &str) -> Result<Vec<Served>, Error> {
         let answer = self.call_unless_unserved(api_root(group, version)).await?;
         let whole_objects =
             items(&answer["resources"]).iter().filter(|resource| !text(&resource["name"]).contains('/'));
         let api_version = api_version(group, version);
         Ok(whole_objects
-            .map(|resource| Resource::new(&api_version, text(&resource["kind"]), text(&resource["name"])))
+            .map(|own| (Resource::new(&api_version, text(&own["kind"]), text(&own["name"])), own["namespaced"] == true))
             .collect())
     }
 

@@ -1,12 +1,16 @@
 //! Whether an object is ready, and why not. No crate has kstatus's rules, so the ones that are
 //! needed are written here. Nothing here does I/O.
 
+mod any;
+
 use std::ops::Deref;
 
 use flux_operator_manifest::Object;
 use flux_operator_manifest::tree::{items, text};
 use flux_operator_manifest::url::without_credentials;
 use serde_json::Value;
+
+pub use any::of_any;
 
 /// Whether an object is ready.
 #[derive(Clone, Debug, PartialEq)]

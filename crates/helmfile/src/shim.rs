@@ -28,10 +28,12 @@ pub fn arguments() -> Option<Vec<String>> {
 
 /// Runs Helm.
 pub async fn run(mut arguments: Vec<String>) -> anyhow::Result<ExitCode> {
-    if let Some(index) = arguments.iter().position(|argument| argument == "--post-renderer")
-        && let Some(program) = arguments.get_mut(index + 1)
-    {
-        *program = post_renderer(program)?;
+    for index in 0..arguments.len() {
+        if let Some(program) = arguments[index].strip_prefix("--post-renderer=") {
+            arguments[index] = format!("--post-renderer={}", post_renderer(program)?);
+        } else if index > 0 && arguments[index - 1] == "--post-renderer" {
+            arguments[index] = post_renderer(&arguments[index])?;
+        }
     }
     if !arguments.windows(2).any(|pair| pair == ["upgrade", "--install"]) {
         return Err(Command::new("helm").args(arguments).exec()).context("helm");

@@ -2,7 +2,7 @@
 //!
 //! `change`, `rollout` and `status` decide, and do no I/O. The others read or write.
 
-mod alerts;
+pub mod alerts;
 mod apply;
 mod artifact;
 mod change;

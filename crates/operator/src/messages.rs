@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use flux_operator_api::condition::ConditionDraft;
 use flux_operator_cluster::Resource;
 use flux_operator_manifest::ObjectId;
 use tokio::sync::watch;
@@ -13,7 +12,6 @@ use crate::shards::{Layout, ShardReport};
 /// What the report and the assigner have found that belongs in the instance's status.
 #[derive(Clone, Default, PartialEq)]
 pub struct Findings {
-    pub resource_sets: Option<ConditionDraft>,
     pub foreign_controllers: Vec<ObjectId>,
     pub is_openshift: bool,
     pub shards: Arc<ShardReport>,

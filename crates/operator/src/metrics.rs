@@ -1,13 +1,11 @@
 //! The metrics. In those about the operator itself, every label has a small, fixed set of values.
 
-mod info;
-
 use std::time::Duration;
 
 use flux_operator_api::report::Operator;
-use flux_operator_api::v1::is_suspended;
 use flux_operator_manifest::Object;
 use flux_operator_manifest::tree::text;
+use flux_operator_runtime::{Info, Series};
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
@@ -15,8 +13,6 @@ use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::Registry;
 
 use crate::shards::ShardReport;
-use info::Info;
-pub use info::Series;
 
 type Counters = Family<[(&'static str, String); 1], Counter>;
 
@@ -84,12 +80,9 @@ impl Metrics {
 
     pub fn set_instance(&self, instance: Option<&Object>) {
         let describe = |instance: &Object| {
-            let (ready, reason) = instance
-                .condition("Ready")
-                .map_or(("Unknown", "Progressing"), |ready| (text(&ready["status"]), text(&ready["reason"])));
             let own =
                 [text(&instance["spec"]["distribution"]["registry"]), text(&instance["status"]["lastAppliedRevision"])];
-            Series::new(instance, ready, reason, is_suspended(instance), &own)
+            Series::of(instance, &own)
         };
         self.instance.set(instance.map(describe).into_iter().collect());
     }

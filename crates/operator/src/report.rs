@@ -1,7 +1,6 @@
 //! The task that refreshes the FluxReport and `flux_resource_info`. It never blocks the reconcile.
 
 mod counter;
-mod resource_sets;
 mod summaries;
 mod survey;
 
@@ -123,9 +122,6 @@ async fn refresh(
 ) -> Result<(Object, bool), Error> {
     let (started, cluster, namespace) = (Instant::now(), &reporter.cluster, &reporter.namespace);
     let is_full = installation.is_none();
-    if is_full && let Ok(warning) = resource_sets::warning(cluster).await {
-        messages::update(&reporter.findings, |findings| findings.resource_sets = warning);
-    }
     if is_full && let Ok(served) = cluster.any_version("security.openshift.io", "SecurityContextConstraints").await {
         messages::update(&reporter.findings, |findings| findings.is_openshift = served.is_some());
     }

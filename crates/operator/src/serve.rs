@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use flux_operator_api::v1::FluxInstance;
 use flux_operator_api::{GROUP, NAME};
-use flux_operator_cluster::{Cache, Connection, Resource};
+use flux_operator_cluster::{Cache, Connection, Projection, Resource, Scope, Selector};
 use flux_operator_manifest::ObjectId;
 use flux_operator_runtime::controller::Harness;
 use flux_operator_runtime::{Error, Leader, supervise};
@@ -14,7 +14,7 @@ use prometheus_client::registry::Registry;
 use tokio::sync::{Notify, watch};
 
 use crate::assigner::{self, Assigner};
-use crate::instance::{Context, InstanceReconciler};
+use crate::instance::{Context, InstanceReconciler, alerts};
 use crate::messages::Findings;
 use crate::metrics::Metrics;
 use crate::options::Options;
@@ -36,6 +36,15 @@ pub fn serve(
 ) -> impl FnOnce(Cache, Leader) -> LocalBoxFuture<'static, Infallible> + use<> {
     let metrics = Metrics::register(registry);
     move |cache, leader| Box::pin(lead(options, metrics, cache, leader))
+}
+
+/// Returns a function that says where events go for alerts, for the other controllers of the process.
+pub fn alerts_address(options: &Options, cache: &Cache) -> impl Fn() -> Option<String> + Send + Sync + use<> {
+    let mut instances = cache.view(Projection::default(), |_| {});
+    instances.watch([Scope::new(Resource::of::<FluxInstance>(), "", Selector::default())].into());
+    let (notifications, id) =
+        (options.notifications.clone(), ObjectId::new(GROUP, "FluxInstance", &options.namespace, NAME));
+    move || alerts::address(&notifications, None, &instances.get(&id).unwrap_or_default())
 }
 
 async fn lead(options: Options, metrics: Metrics, cache: Cache, leader: Leader) -> Infallible {

@@ -13,7 +13,8 @@ use tokio::sync::mpsc;
 
 use crate::host::hostname;
 
-const QUEUE: usize = 128;
+/// It has room for the events of a thousand objects that change together.
+const QUEUE: usize = 2048;
 const MAX_KUBERNETES_MESSAGE: usize = 1024;
 const MAX_FORWARDED_MESSAGE: usize = 16 << 10;
 /// Annotations under this prefix go to alerts as metadata.
@@ -50,8 +51,9 @@ pub struct Event {
 #[derive(Clone)]
 pub struct Events {
     controller: &'static str,
-    to_kubernetes: mpsc::Sender<Object>,
-    to_flux: mpsc::Sender<(String, Value)>,
+    /// Events wait as JSON text, which is a tenth the size of a parsed tree.
+    to_kubernetes: mpsc::Sender<String>,
+    to_flux: mpsc::Sender<(String, String)>,
 }
 
 impl Events {
@@ -102,7 +104,7 @@ impl Events {
                 "firstTimestamp": time, "lastTimestamp": time, "count": 1,
             }),
         );
-        let _ = self.to_kubernetes.try_send(Object(recorded));
+        let _ = self.to_kubernetes.try_send(recorded.to_string());
         if let Some(url) = forward_to {
             let forwarded = joined(
                 &shared,
@@ -114,7 +116,7 @@ impl Events {
                     "timestamp": time,
                 }),
             );
-            let _ = self.to_flux.try_send((url, forwarded));
+            let _ = self.to_flux.try_send((url, forwarded.to_string()));
         }
     }
 }
@@ -124,8 +126,9 @@ fn joined(shared: &Value, mut own: Value) -> Value {
     own
 }
 
-async fn record(cluster: Cluster, mut queue: mpsc::Receiver<Object>) {
+async fn record(cluster: Cluster, mut queue: mpsc::Receiver<String>) {
     while let Some(event) = queue.recv().await {
+        let event: Object = serde_json::from_str(&event).unwrap_or_default();
         if let Err(error) =
             cluster.collection(Resource::new("v1", "Event", "events"), event.namespace()).create(&event).await
         {
@@ -134,7 +137,7 @@ async fn record(cluster: Cluster, mut queue: mpsc::Receiver<Object>) {
     }
 }
 
-async fn forward(mut queue: mpsc::Receiver<(String, Value)>) {
+async fn forward(mut queue: mpsc::Receiver<(String, String)>) {
     while let Some((url, event)) = queue.recv().await {
         for pause in (0..FORWARD_TRIES).map(|tries| Duration::from_secs((1 << tries) - 1)) {
             tokio::time::sleep(pause).await;
@@ -146,14 +149,14 @@ async fn forward(mut queue: mpsc::Receiver<(String, Value)>) {
     }
 }
 
-async fn post(url: &str, event: &Value) -> Result<(), reqwest::Error> {
+async fn post(url: &str, event: &str) -> Result<(), reqwest::Error> {
     let mut client = reqwest::Client::builder().timeout(FORWARD_TIMEOUT);
     if url.starts_with("http://") {
         // A plain HTTP receiver is inside the cluster, so it needs neither a proxy nor root certificates.
         client = client.no_proxy().tls_certs_only([]);
     }
     let response =
-        client.build()?.post(url).header("content-type", "application/json").body(event.to_string()).send().await?;
+        client.build()?.post(url).header("content-type", "application/json").body(event.to_owned()).send().await?;
     // notification-controller answers 429 to a duplicate event, which is not a failure.
     if response.status() != 429 {
         response.error_for_status()?;

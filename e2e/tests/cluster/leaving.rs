@@ -207,7 +207,7 @@ fn the_two_charts_come_to_an_end_in_either_order() {
     helm("uninstall flux");
     helm("uninstall flux-operator");
     assert!(lab.api.get(INSTANCE).is_none() && lab.managed().is_empty());
-    assert!(!lab.kubectl("get clusterrolebindings -o name").contains("detach"));
+    assert!(!lab.kubectl("get clusterrolebindings -o name").contains("flux-operator-detach"));
 
     install();
     let installed = lab.content();

@@ -39,15 +39,11 @@ fn over_and_back_restarts_nothing_and_reports_the_same() {
         api::REPORT,
         &json!({"metadata": {"annotations": {"reconcile.fluxcd.io/requestedAt": "theirs"}}}),
     );
-    let mut their_report = lab.api.wait_for(api::REPORT, |report| {
+    let their_report = lab.api.wait_for(api::REPORT, |report| {
         items(&report["spec"]["reconcilers"])
             .iter()
             .any(|kind| kind["kind"] == "Provider" && kind["stats"]["running"] == 1)
     });
-    their_report["spec"]["reconcilers"]
-        .as_array_mut()
-        .unwrap()
-        .retain(|reconciler| !text(&reconciler["kind"]).starts_with("ResourceSet"));
     let (their_series, installed) = (series(&theirs), (lab.api.names(REPLICA_SETS), lab.content()));
     let inventory = |instance: &Object| {
         BTreeSet::from_iter(items(&instance["status"]["inventory"]["entries"]).iter().map(Value::to_string))

@@ -68,26 +68,6 @@ fn an_instance_that_the_other_operator_wrote_is_taken_over_under_its_crd() {
     assert_eq!(lab.api.names(api::PODS), pods);
 }
 
-#[test]
-fn resource_sets_are_reported_and_one_that_reinstalls_comes_first() {
-    let lab = Lab::with_mini_flux();
-    lab.stand_in_crd("fluxcd.controlplane.io", "ResourceSet");
-    let resource_set = |name: &str, chart: &str| {
-        let spec = json!({"resources": [{"kind": "OCIRepository", "spec": {"url": format!("oci://mirror.test/charts/{chart}")}}]});
-        lab.api.apply(&json!({"apiVersion": "fluxcd.controlplane.io/v1", "kind": "ResourceSet", "metadata": {"name": name, "namespace": NAMESPACE}, "spec": spec}))
-    };
-    resource_set("apps", "flux-operator-mcp");
-    let _operator = lab.operator();
-    lab.converge(&json!({}));
-    assert_mentions(&lab.condition("ResourceSetsIgnored", "True", "NotSupported"), &["ResourceSet/flux-system/apps"]);
-    resource_set("self-update", "flux-operator");
-    lab.reconcile();
-    assert!(
-        lab.condition("ResourceSetsIgnored", "True", "WouldReinstallOtherOperator")
-            .starts_with("ResourceSet/flux-system/self-update would reinstall")
-    );
-}
-
 /// Leaves the cluster as a newer operator would: it has taken `stored` as the spec, and has applied what we render for
 /// `rendered`, under our own field manager. Returns the names of the pods.
 fn left_by_a_newer_operator(lab: &Lab, stored: &Value, rendered: &Value) -> Vec<String> {

@@ -80,11 +80,19 @@ impl Patch {
 
 fn read_value<T: DeserializeOwned>(mut value: Value, section: &str, unknown: UnknownFields) -> Result<T, FieldError> {
     tree::drop_nulls(&mut value);
+    read_with_nulls(&value, section, unknown)
+}
+
+pub(crate) fn read_with_nulls<T: DeserializeOwned>(
+    value: &Value,
+    section: &str,
+    unknown: UnknownFields,
+) -> Result<T, FieldError> {
     let mut stray = None;
     let mut note = |path: serde_ignored::Path<'_>| {
         stray.get_or_insert_with(|| format!("{section}{}", spell(&path)));
     };
-    let result = serde_path_to_error::deserialize(serde_ignored::Deserializer::new(&value, &mut note));
+    let result = serde_path_to_error::deserialize(serde_ignored::Deserializer::new(value, &mut note));
     // A misspelt field is the better explanation of a missing one.
     if let (Some(path), UnknownFields::Refuse) = (stray, unknown) {
         return Err(unknown_field(&path));

@@ -1,13 +1,17 @@
 //! `status`.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::SpiffeStatus;
-use crate::condition::Condition;
+use crate::condition::{Condition, whole_seconds};
+use crate::duration;
+
+const HISTORY_LENGTH: usize = 5;
 
 /// What the operator has done, and how it went.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -128,9 +132,42 @@ pub struct Snapshot {
     pub last_reconciled_status: String,
     /// How often this render had this outcome.
     pub total_reconciliations: i64,
-    /// The Flux version, under the key flux.
+    /// For an instance the Flux version, and for a set how many inputs, resources and steps it had.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub metadata: BTreeMap<String, String>,
+}
+
+impl Snapshot {
+    /// An outcome that has happened once, at `now`.
+    pub fn new(
+        digest: &str,
+        outcome: &str,
+        took: Duration,
+        now: Timestamp,
+        metadata: BTreeMap<String, String>,
+    ) -> Self {
+        Self {
+            digest: digest.into(),
+            first_reconciled: whole_seconds(now),
+            last_reconciled: whole_seconds(now),
+            last_reconciled_duration: duration::format(Duration::new(took.as_secs(), took.subsec_millis() * 1_000_000)),
+            last_reconciled_status: outcome.into(),
+            total_reconciliations: 1,
+            metadata,
+        }
+    }
+
+    /// Puts it at the front of a history, joined with the entry of the same render and outcome.
+    pub fn count_in(mut self, history: &mut Vec<Self>) {
+        let is_same =
+            |entry: &Self| entry.digest == self.digest && entry.last_reconciled_status == self.last_reconciled_status;
+        if let Some(earlier) = history.iter().position(is_same).map(|index| history.remove(index)) {
+            self.first_reconciled = earlier.first_reconciled;
+            self.total_reconciliations = earlier.total_reconciliations.saturating_add(1);
+        }
+        history.insert(0, self);
+        history.truncate(HISTORY_LENGTH);
+    }
 }
 
 impl ComponentImage {

@@ -1,4 +1,4 @@
-//! `build instance`, and the rendering that other verbs share.
+//! `build`, and the rendering that other verbs share.
 
 use std::path::{Path, PathBuf};
 
@@ -12,9 +12,13 @@ use flux_operator_distribution::{Distribution, VersionRange};
 use flux_operator_manifest::{Object, yaml};
 use flux_operator_render::versions::NEWEST_KNOWN;
 use flux_operator_render::{Environment, Rendered, check};
+use flux_operator_resourceset::inputs::Selection;
+use flux_operator_resourceset::render::render;
+use flux_operator_template::to_yaml;
 use semver::Version;
 use serde_json::{Value, json};
 
+use crate::set_file::SetFile;
 use crate::target::Target;
 use crate::{input, registry, terminal};
 
@@ -38,6 +42,14 @@ pub enum Verb {
         #[command(flatten)]
         source: Source,
     },
+    /// Print the objects that a ResourceSet renders
+    #[command(
+        visible_alias = "rset",
+        after_help = "Examples:
+  flux-operator build rset -f tenants.yaml
+  flux-operator build rset -f previews.yaml --inputs-from pull-requests.yaml"
+    )]
+    Resourceset(SetFile),
 }
 
 /// Where Flux's manifests come from.
@@ -59,10 +71,40 @@ pub struct Source {
 
 impl Verb {
     pub async fn run(self, target: &Target) -> anyhow::Result<()> {
-        let Self::Instance { file, strict, source, .. } = self;
-        let rendered = source.render_file(&file, target, strict).await?;
-        Ok(terminal::print(&yaml::print_all(&rendered.objects)?)?)
+        Ok(terminal::print(&match self {
+            Self::Instance { file, strict, source, .. } => {
+                yaml::print_all(&source.render_file(&file, target, strict).await?.objects)?
+            }
+            Self::Resourceset(file) => build_set(&file, target).await?,
+        })?)
     }
+}
+
+async fn build_set(file: &SetFile, target: &Target) -> anyhow::Result<String> {
+    let (set, spec) = file.read(target).await?;
+    let selection = match file.providers(set.namespace())? {
+        Some(providers) => Selection::new(&spec, &Vec::from_iter(&providers))?,
+        None => {
+            let has_inputs = spec.inputs_from.is_empty() || file.inputs_from.is_some();
+            ensure!(
+                has_inputs,
+                "spec.inputsFrom: give the inputs with --inputs-from, or Static providers with --inputs-from-provider"
+            );
+            Selection::default()
+        }
+    };
+    for (selector, _) in selection.selectors.iter().filter(|(_, matches)| !**matches) {
+        terminal::warning(&format!("spec.inputsFrom: the selector {selector:?} matches no provider"));
+    }
+    let mut printed = String::new();
+    for step in render(&set, &spec, &selection, jiff::Timestamp::now(), fastrand::u64(..))?.steps {
+        if !step.name.is_empty() && !step.objects.is_empty() {
+            printed += &format!("# step: {}\n", step.name.escape_debug());
+        }
+        printed.extend(step.objects.iter().map(|desired| format!("---\n{}", to_yaml(&desired.object()))));
+    }
+    ensure!(!printed.is_empty(), "the set renders no object");
+    Ok(printed)
 }
 
 impl Source {

@@ -177,7 +177,7 @@ fn describe(preview: &Preview) -> Vec<String> {
     lines
 }
 
-fn describe_change(Change { path, before, after }: &Change) -> Vec<String> {
+pub fn describe_change(Change { path, before, after }: &Change) -> Vec<String> {
     let show = |value: &Value| truncate(&value.to_string(), LONGEST_VALUE);
     let only_in = |one, other, colour, mark| {
         let missing = items(one).iter().filter(move |item| !items(other).contains(item));

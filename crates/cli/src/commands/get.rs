@@ -3,6 +3,8 @@
 use anyhow::ensure;
 use clap::{ArgAction, Subcommand};
 use flux_operator_api::condition::READY;
+use flux_operator_api::provider::ResourceSetInputProvider;
+use flux_operator_api::set::ResourceSet;
 use flux_operator_api::v1::{FluxInstance, is_suspended};
 use flux_operator_cluster::Resource;
 use flux_operator_controller::presence;
@@ -10,6 +12,7 @@ use flux_operator_manifest::Object;
 use flux_operator_manifest::tree::text;
 use serde_json::json;
 
+use super::sets::List;
 use crate::instance::NO_OPERATOR;
 use crate::lookup::list;
 use crate::output::Format;
@@ -43,6 +46,13 @@ pub enum Get {
         #[arg(short, long)]
         output: Option<Format>,
     },
+    /// List ResourceSets and their state
+    #[command(visible_alias = "rset", alias = "resourcesets", after_help = "Example:\n  flux-operator get rset -A")]
+    Resourceset(List),
+    /// List input providers and their state
+    #[command(visible_alias = "rsip", aliases = ["inputproviders", "resourcesetinputprovider", "resourcesetinputproviders"])]
+    #[command(after_help = "Example:\n  flux-operator get rsip -n apps")]
+    Inputprovider(List),
 }
 
 impl Get {
@@ -50,6 +60,8 @@ impl Get {
         let (name, all_namespaces, output) = match self {
             Self::Instance { name, all_namespaces, output } => (name, all_namespaces, output),
             Self::Shards { output } => return super::shards::show(target, output).await,
+            Self::Resourceset(list) => return list.run(Resource::of::<ResourceSet>(), target).await,
+            Self::Inputprovider(list) => return list.run(Resource::of::<ResourceSetInputProvider>(), target).await,
         };
         let session = target.open().await?;
         let namespace = if all_namespaces.unwrap_or(target.namespace.is_none()) { "" } else { &session.namespace };

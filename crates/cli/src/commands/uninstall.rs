@@ -2,9 +2,9 @@
 
 use anyhow::Context;
 use clap::Args;
-use flux_operator_api::v1::{FluxInstance, deletion_policy};
+use flux_operator_api::v1::deletion_policy;
 use flux_operator_api::{NAME, crd};
-use flux_operator_cluster::{Deletion, Resource, Selector};
+use flux_operator_cluster::{Deletion, Error, Resource, Selector};
 
 use crate::installation::{TIMEOUT, collection, operator_objects, refuse_other_installation};
 use crate::instance::{consequence, delete};
@@ -33,9 +33,22 @@ impl Uninstall {
         if let Some(instance) = instance {
             delete(&session, &instance, true).await.context("the operator was not removed")?;
         }
-        let others =
-            session.cluster.collection(Resource::of::<FluxInstance>(), "").page(&Selector::metadata(), 1, None).await;
-        let crds = if others.is_ok_and(|others| others.items.is_empty()) { crd::all() } else { Vec::new() };
+        let mut crds = crd::all();
+        for crd in &crds {
+            // Deleting a CRD deletes its objects. A report is the operator's own, and goes with it.
+            let kind = Resource::defined_by(crd);
+            let others = session.cluster.collection(kind.clone(), "").page(&Selector::metadata(), 1, None).await;
+            let is_unused =
+                others.map_or_else(|error| matches!(error, Error::NotServed(_)), |others| others.items.is_empty());
+            if !is_unused && kind.kind != "FluxReport" {
+                terminal::warning(&format!(
+                    "The CRDs stay, because a {} is left. Nothing here reconciles or finalizes it",
+                    kind.kind
+                ));
+                crds.clear();
+                break;
+            }
+        }
         for object in objects.iter().rev().chain(&crds) {
             let collection = collection(&session, object).await?;
             if let Some(live) = collection.get(object.name()).await? {

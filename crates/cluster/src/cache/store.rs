@@ -31,8 +31,30 @@ impl Scope {
 
 #[derive(Clone)]
 pub struct Entry {
-    pub object: Arc<Object>,
+    content: Content,
+    pub version: Option<u128>,
     pub fingerprint: String,
+}
+
+#[derive(Clone)]
+enum Content {
+    Tree(Arc<Object>),
+    Text(Arc<str>),
+}
+
+impl Entry {
+    pub fn new(object: Object, fingerprint: String, as_text: bool) -> Self {
+        let version = version(&object);
+        let content = if as_text { Content::Text(object.to_string().into()) } else { Content::Tree(object.into()) };
+        Self { content, version, fingerprint }
+    }
+
+    pub fn object(&self) -> Arc<Object> {
+        match &self.content {
+            Content::Tree(object) => object.clone(),
+            Content::Text(json) => Arc::new(serde_json::from_str(json).unwrap_or_default()),
+        }
+    }
 }
 
 pub struct Store {
@@ -72,20 +94,20 @@ impl Store {
         self.objects.get(id).cloned()
     }
 
-    pub fn entries(&self) -> Vec<Entry> {
-        self.objects.values().cloned().collect()
+    pub fn entries(&self) -> impl Iterator<Item = (&ObjectId, &Entry)> {
+        self.objects.iter()
     }
 
     /// Stores a copy from outside the watch. Returns it, unless it is out of scope or out of date.
     pub fn put(&mut self, entry: Entry) -> Option<Arc<Object>> {
-        self.covers(&entry.object).then(|| self.insert(entry))?
+        self.covers(&entry.object()).then(|| self.insert(entry))?
     }
 
     /// Stores a copy from a watch that has ended, until this watch's first list confirms or drops it.
     /// After that list the copy is refused, because nothing would ever report that its object is gone.
     pub fn inherit(&mut self, entry: Entry) {
         if !self.has_listed && self.put(entry.clone()).is_some() {
-            self.unconfirmed.insert(entry.object.id(), entry);
+            self.unconfirmed.insert(entry.object().id(), entry);
         }
     }
 
@@ -103,7 +125,7 @@ impl Store {
             Event::InitDone => {
                 self.has_listed = true;
                 let gone = std::mem::take(&mut self.unconfirmed);
-                return (gone.values().filter_map(|entry| self.remove(&entry.object)).collect(), true);
+                return (gone.values().filter_map(|entry| self.remove(&entry.object())).collect(), true);
             }
             Event::Delete(object) => {
                 self.deleted.truncate(REMEMBERED_DELETIONS - 1);
@@ -115,9 +137,11 @@ impl Store {
     }
 
     fn insert(&mut self, entry: Entry) -> Option<Arc<Object>> {
-        let (id, object) = (entry.object.id(), entry.object.clone());
-        let is_known = |known: &Entry| {
-            known.object.resource_version() == object.resource_version() || is_newer(version(&known.object), &object)
+        let object = entry.object();
+        let id = object.id();
+        let is_known = |known: &Entry| match known.version.zip(entry.version) {
+            Some((known, own)) => known >= own,
+            None => known.object().resource_version() == object.resource_version(),
         };
         let is_gone = self.deleted.iter().any(|(uid, deleted)| uid == object.uid() && is_newer(*deleted, &object));
         (!is_gone && !self.objects.get(&id).is_some_and(is_known)).then(|| {
@@ -127,13 +151,13 @@ impl Store {
     }
 
     fn remove(&mut self, object: &Object) -> Option<Arc<Object>> {
-        self.objects.get(&object.id()).filter(|known| !is_newer(version(&known.object), object))?;
-        self.objects.remove(&object.id()).map(|entry| entry.object)
+        self.objects.get(&object.id()).filter(|known| !is_newer(known.version, object))?;
+        self.objects.remove(&object.id()).map(|entry| entry.object())
     }
 }
 
 /// The resource versions of one resource are increasing numbers. Where they are not, the latest to arrive wins.
-pub fn version(object: &Object) -> Option<u128> {
+fn version(object: &Object) -> Option<u128> {
     object.resource_version().parse().ok()
 }
 
@@ -153,7 +177,7 @@ mod tests {
     }
 
     fn entry(object: Object) -> Entry {
-        Entry { object: object.into(), fingerprint: String::new() }
+        Entry::new(object, String::new(), true)
     }
 
     #[test]
@@ -198,7 +222,7 @@ mod tests {
                     Err(answer) => drop(store.put(entry(answer))),
                 }
             }
-            assert_eq!(store.get(&at(0).id()).and_then(|entry| version(&entry.object)), expected, "row {row}");
+            assert_eq!(store.get(&at(0).id()).and_then(|entry| entry.version), expected, "row {row}");
         }
     }
 

@@ -69,6 +69,7 @@ impl Tools {
         let mut helmfile = self.command("helmfile");
         helmfile
             .current_dir(folder)
+            .env("PWD", folder)
             .arg("--no-color")
             .arg("--helm-binary")
             .arg(protocol::folder(WORK_FOLDER).join(shim::NAME));

@@ -5,8 +5,8 @@ use flux_operator_flux::{is_suspended, status};
 use flux_operator_manifest::Object;
 use flux_operator_manifest::tree::text;
 
-use crate::metrics::Series;
 use crate::shards::ShardFacts;
+use flux_operator_runtime::Series;
 
 /// All that the report and the metrics read of one object.
 #[derive(PartialEq)]

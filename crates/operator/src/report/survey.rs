@@ -2,7 +2,7 @@
 
 use flux_operator_api::report::{self, FluxReportSpec};
 use flux_operator_api::v1::FluxInstance;
-use flux_operator_api::{NAME, keys};
+use flux_operator_api::{GROUP, NAME, keys};
 use flux_operator_cluster::{Cluster, Error, Resource, Selector};
 use flux_operator_health::{self as health, Health};
 use flux_operator_manifest::tree::text;
@@ -12,10 +12,10 @@ use flux_operator_render::workload::image_reference;
 
 use super::counter::{KindCounter, Summary};
 use super::summaries::Summaries;
-use crate::metrics::Series;
 use crate::ownership::{is_ours, part_of_flux};
 use crate::shards::{ShardCounter, ShardReport};
 use flux_operator_flux::{kustomization, status};
+use flux_operator_runtime::Series;
 
 #[derive(Default)]
 pub struct Survey {
@@ -41,7 +41,7 @@ pub async fn take(
     known: &mut Option<Installation>,
 ) -> Survey {
     let (mut survey, is_full) = (Survey::default(), known.is_none());
-    let Installation { cluster: facts, distribution, mut kinds } = match known {
+    let Installation { cluster: facts, distribution, kinds } = match known {
         Some(known) => known.clone(),
         None => known.insert(survey.read_installation(cluster).await).clone(),
     };
@@ -53,15 +53,14 @@ pub async fn take(
     survey.spec.distribution =
         report::Distribution { version: main_version.unwrap_or(distribution.version), ..distribution };
     let mut shards = survey.note("the shards", ShardCounter::begin(cluster, namespace).await);
-    kinds.insert(0, Resource::of::<FluxInstance>());
     shards.iter().for_each(|shards| summaries.retain(&kinds, shards.key()));
     for resource in &kinds {
         let mut counter = KindCounter::default();
         let count = |id: ObjectId, object: &Summary| {
             counter.count(object);
             shards.iter_mut().for_each(|shards| shards.count(&id, &object.shard));
-            // The instance has a metric of its own.
-            survey.series.extend((*resource != kinds[0]).then(|| object.series.clone()));
+            // The operator's kinds have metrics of their own.
+            survey.series.extend((resource.group != GROUP).then(|| object.series.clone()));
         };
         let listed = summaries.each(resource, is_full, count).await;
         let stats = survey.note(&resource.plural, listed).map(|()| counter.stats());
@@ -80,8 +79,13 @@ impl Survey {
     async fn read_installation(&mut self, cluster: &Cluster) -> Installation {
         let unknown =
             report::Distribution { entitlement: "Unknown".into(), status: "Unknown".into(), ..Default::default() };
-        let (distribution, kinds) =
+        let (distribution, of_flux) =
             self.note("the CRDs", read_distribution(cluster, unknown.clone()).await).unwrap_or((unknown, Vec::new()));
+        let mut kinds = vec![Resource::of::<FluxInstance>()];
+        for kind in ["ResourceSet", "ResourceSetInputProvider"] {
+            kinds.extend(self.note("the CRDs", cluster.any_version(GROUP, kind).await).flatten());
+        }
+        kinds.extend(of_flux);
         Installation { cluster: self.note("the cluster", read_cluster(cluster).await), distribution, kinds }
     }
 

@@ -60,11 +60,15 @@ struct Slot<Local> {
 impl Harness {
     /// Starts to watch the objects of `resource` in every namespace.
     pub fn new(cache: &Cache, resource: Resource) -> Self {
+        Self::with_projection(cache, resource, Projection::default())
+    }
+
+    /// As [`Self::new`]. A pass gets what `projection` keeps of its object, which must include the status.
+    pub fn with_projection(cache: &Cache, resource: Resource, projection: Projection) -> Self {
         let (sender, woken) = unbounded_channel();
         let (waker, own) = (Waker(sender.clone()), Waker(sender));
         // The end of a list names no object, and is sent as the empty identity.
-        let mut view =
-            cache.view(Projection::default(), move |object| own.wake(&object.map(Object::id).unwrap_or_default()));
+        let mut view = cache.view(projection, move |object| own.wake(&object.map(Object::id).unwrap_or_default()));
         view.watch([Scope::new(resource.clone(), "", Selector::default())].into());
         Self { resource, view: view.into(), waker, woken }
     }
@@ -109,7 +113,7 @@ impl Harness {
             isolate(async { this.reconciler.observe(&this.view) }).now_or_never();
             let exists = |id: ObjectId| {
                 let name = DynamicObject::new(&id.name, &own_kind).within(&id.namespace);
-                let exists = this.view.get(&id).is_some();
+                let exists = this.view.contains(&id);
                 if !exists {
                     this.slots().remove(&id);
                     this.refusals().remove(&id);
@@ -121,7 +125,7 @@ impl Harness {
             stream::iter(Vec::from_iter(ids.into_iter().filter_map(exists)))
         });
         let controller = Controller::for_stream_with(triggers, store, kind)
-            .with_config(Config::default().concurrency(R::CONCURRENCY));
+            .with_config(Config::default().concurrency(running.reconciler.concurrency()));
         controller.run(Running::reconcile, |_, never, _| match *never {}, running).for_each(async |_| {}).await;
         std::future::pending().await
     }
@@ -200,7 +204,7 @@ impl<R: Reconciler> Running<R> {
         let pauses = [slot.written.restores.resumes(), slot.finalizing.resumes()];
         let retries = [slot.pass_retry.retry_at(), slot.status_retry.retry_at()].into_iter().chain(pauses).flatten();
         let requeue_at = retries.filter(|at| *at >= began).chain(outcome.requeue_at).min();
-        self.slots().extend(self.view.get(&id).map(|_| (id, slot)));
+        self.slots().extend(self.view.contains(&id).then_some((id, slot)));
         requeue_at
     }
 

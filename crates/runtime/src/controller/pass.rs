@@ -1,5 +1,6 @@
 //! What a controller is given for one pass over one object, and what it gives back.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -62,8 +63,8 @@ pub struct Pass<'a> {
 
 #[derive(Default)]
 pub(super) struct WrittenStatus {
-    /// The last status that was sent, and what the API server made of it. An older CRD drops fields.
-    last: Option<(Value, Value)>,
+    /// Digests of the last status that was sent, and of what the API server made of it. An older CRD drops fields.
+    last: Option<(u64, u64)>,
     /// The writes that only undid someone else's.
     pub restores: Contention,
 }
@@ -74,18 +75,22 @@ impl Pass<'_> {
     pub async fn write_status(&mut self, status: Value) -> Result<(), Error> {
         let stored = self.view.get(&self.object.id()).unwrap_or_default();
         let is_due = match &self.written.last {
-            Some((sent, _)) if *sent != status => true,
-            Some((_, answer)) => stored["status"] != *answer && self.written.restores.admit(Instant::now()),
+            Some((sent, _)) if *sent != digest(&status) => true,
+            Some((_, answer)) => digest(&stored["status"]) != *answer && self.written.restores.admit(Instant::now()),
             None => stored["status"] != status,
         };
         if is_due {
             let patch = json!([{"op": "test", "path": "/metadata/uid", "value": self.object.uid()}, {"op": "add", "path": "/status", "value": status}]);
             let answer = self.objects.patch_status(self.object.name(), Patch::Json(patch)).await?;
-            self.written.last = Some((status, answer["status"].clone()));
+            self.written.last = Some((digest(&status), digest(&answer["status"])));
             self.view.record(answer);
         }
         Ok(())
     }
+}
+
+fn digest(status: &Value) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::default().hash_one(status)
 }
 
 /// What a pass has found. The default changes nothing.

@@ -20,6 +20,11 @@ pub trait Reconciler: Send + Sync + 'static {
     /// Whether every pass starts from a fresh read. One over an object that is being deleted always does.
     const READS_FRESH: bool = false;
 
+    /// As [`Self::CONCURRENCY`], for a controller that has a flag for it.
+    fn concurrency(&self) -> u16 {
+        Self::CONCURRENCY
+    }
+
     /// The in-memory state for an object that is new to this process, or whose last pass panicked.
     fn start(&self, object: &Object) -> Self::Local;
 

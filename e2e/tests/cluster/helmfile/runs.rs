@@ -31,7 +31,7 @@ impl Pair {
 
     fn real(&self, namespace: &str, environment: &str) -> Result<String, String> {
         let mut helmfile = self.0.tool("helmfile");
-        helmfile.current_dir(self.0.path("source")).env("HELM_NAMESPACE", namespace);
+        helmfile.current_dir(self.0.path("source")).env("PWD", self.0.path("source")).env("HELM_NAMESPACE", namespace);
         helmfile.env("SOPS_AGE_KEY_FILE", self.0.path("age.agekey")).env("HELMFILE_UPGRADE_NOTICE_DISABLED", "true");
         output(helmfile.args(["sync", "--environment", environment, "--helm-binary"]).arg(level("HELM3_BIN")), "")
     }
@@ -158,6 +158,12 @@ fn git_charts_patches_and_post_renderers_give_what_helmfile_gives() {
     ]);
     pair.write("helmfile.yaml", &format!("releases: {releases:#}"));
     assert_mentions(&pair.agree(), &["git", "by-json", "by-merge", "by-script"]);
+
+    // A shell sets PWD, and so helmfiles count on it.
+    let flags = r#"['--post-renderer={{ env "PWD" }}/rename.sh', --post-renderer-args=by-flag]"#;
+    pair.write("helmfile.yaml.gotmpl", &format!("helmDefaults:\n  args: {flags}\n{ONE_RELEASE}"));
+    std::fs::remove_file(pair.0.path("source/helmfile.yaml")).unwrap();
+    assert_mentions(&pair.agree(), &["by-flag"]);
 }
 
 #[test]

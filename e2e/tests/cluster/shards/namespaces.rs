@@ -233,6 +233,7 @@ fn shards_that_were_made_by_hand_are_adopted() {
 fn a_listed_namespace_stays_whatever_its_label_and_each_change_is_an_event() {
     let lab = Lab::with_mini_flux();
     let operator = lab.operator();
+    lab.converge(&json!({}));
     ["shop", "other"].iter().for_each(|name| lab.namespace(name));
     let [shop, other] =
         ["shop", "other"].map(|namespace| [lab.api.apply(&flux_object("GitRepository", namespace, "app")).0]);

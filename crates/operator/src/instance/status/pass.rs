@@ -44,7 +44,6 @@ pub fn draft(facts: &Facts<'_>, memory: &mut StatusState) -> Draft {
         shards::describe(stored, facts.observed, memory, &mut draft);
         readiness
     });
-    draft.conditions.extend(facts.observed.findings.resource_sets.clone().map(|condition| (condition, true)));
     draft.readiness = Some(match (progress, of_render) {
         (Err(failure), _) => readiness_of(failure),
         (Ok(Progress::Applied | Progress::Checking | Progress::Reading), Some(readiness)) => readiness,

@@ -3,8 +3,11 @@
 use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use flux_operator_api::condition::{PROGRESSING, READY};
+use flux_operator_api::v1::is_suspended;
 use flux_operator_manifest::Object;
 use flux_operator_manifest::text::truncate;
+use flux_operator_manifest::tree::text;
 use prometheus_client::collector::Collector;
 use prometheus_client::encoding::DescriptorEncoder;
 use prometheus_client::metrics::MetricType;
@@ -32,6 +35,14 @@ impl Series {
             common.iter().chain(own).map(|value| truncate(value, MAX_VALUE).replace('\0', "")).collect();
         Self(values.join("\0").into())
     }
+
+    /// The series of an object of ours, whose annotation suspends it and whose `Ready` may not be there yet.
+    pub fn of(object: &Object, own: &[&str]) -> Self {
+        let (ready, reason) = object
+            .condition(READY)
+            .map_or(("Unknown", PROGRESSING), |ready| (text(&ready["status"]), text(&ready["reason"])));
+        Self::new(object, ready, reason, is_suspended(object), own)
+    }
 }
 
 /// A metric whose series are all replaced at once, so that none outlives its object.
@@ -44,10 +55,12 @@ pub struct Info {
 }
 
 impl Info {
+    /// A metric with the labels that every object has, and these.
     pub fn new(name: &'static str, help: &'static str, own_labels: &'static [&'static str]) -> Self {
         Self { name, help, own_labels, series: Arc::default() }
     }
 
+    /// Replaces every series.
     pub fn set(&self, series: Vec<Series>) {
         *self.series.lock().unwrap_or_else(PoisonError::into_inner) = series;
     }
