@@ -2,8 +2,6 @@
 
 mod generator;
 
-use std::time::Instant;
-
 use flux_operator_template::{Environment, Error, Inputs, Origin, Template};
 use generator::Generator;
 
@@ -108,8 +106,9 @@ fn damaged_templates_do_not_panic() {
     }
 }
 
+/// Only `cargo test --release` has this test, because a debug build would take minutes.
 #[test]
-#[ignore = "needs a release build"]
+#[cfg(not(debug_assertions))]
 fn a_runaway_is_refused_within_a_second() {
     let values = "<< $s := repeat 20000 `a é,` >><< $a := repeat 20000 `A` >><< $l := until 5000 >><< $m := split `,` $s >>\
         << $d := dict >><< range $l >><< $_ := set $d (toString .) . >><< end >><< $j := toJson $d >><< $t := toDate `` `` >>\
@@ -124,12 +123,12 @@ fn a_runaway_is_refused_within_a_second() {
         regexMatch (print `\\pL{50}` .) ``; regexMatch `(` ``; regexMatch `(A*){30}b` $a; regexFind `(A*)(A*)(A*)(A*)(A*)b` $a; \
         regexFindAll `.*[^A]|A` $a -1; regexSplit `` $s -1; regexReplaceAll `(.)` $s `$1$x`; regexMatch `\\pL+0` $s";
     let time = |action| {
-        let start = Instant::now();
+        let start = std::time::Instant::now();
         assert_refused(&format!("{values}<< range 9999999999 >><< $_ := {action} >><< end >>"), "");
         (start.elapsed(), action)
     };
     let mut times: Vec<_> = actions.split("; ").map(time).collect();
     times.sort();
     println!("{times:.0?}");
-    assert!(cfg!(debug_assertions) || times.iter().all(|(elapsed, _)| elapsed.as_secs() < 1));
+    assert!(times.iter().all(|(elapsed, _)| elapsed.as_secs() < 1));
 }
