@@ -55,8 +55,8 @@ fn everything_on_is_valid_namespaced_and_restricted() {
     for (chart, values) in [("flux-operator", &operator), ("flux-instance", &instance)] {
         dry_run(&lab, &template(&lab, chart, &values.to_string()).unwrap()).unwrap();
         for object in objects(&lab, chart, values) {
-            let is_cluster_wide =
-                ["CustomResourceDefinition", "ClusterRoleBinding", "FlowSchema"].contains(&object.kind());
+            let is_cluster_wide = ["CustomResourceDefinition", "ClusterRole", "ClusterRoleBinding", "FlowSchema"]
+                .contains(&object.kind());
             assert_eq!(object.namespace(), if is_cluster_wide { "" } else { NAMESPACE }, "{}", object.id());
             assert!(!object.to_string().contains("9080"));
             assert_eq!(object.annotation("helm.sh/resource-policy"), object.id().is_crd().then_some("keep"));

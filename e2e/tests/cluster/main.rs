@@ -30,6 +30,7 @@ mod releases;
 mod reporting;
 mod rollback;
 mod root_sync;
+mod sets;
 mod shards;
 mod soak;
 mod switching;

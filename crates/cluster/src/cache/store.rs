@@ -233,9 +233,9 @@ mod tests {
             let mut events = [Event::Init, Event::InitDone].into_iter();
             events.by_ref().take(events_before).for_each(|event| drop(store.observe(event, entry)));
             store.inherit(entry(pod("n", "one", "a", 1)));
-            assert_eq!(store.entries().len(), usize::from(events_before < 2));
+            assert_eq!(store.entries().count(), usize::from(events_before < 2));
             events.for_each(|event| drop(store.observe(event, entry)));
-            assert!(store.entries().is_empty(), "after {events_before} events");
+            assert!(store.entries().next().is_none(), "after {events_before} events");
         }
     }
 

@@ -4,6 +4,7 @@ mod contender;
 mod figures;
 mod operating;
 mod scale;
+mod sets;
 mod starting;
 
 use flux_operator_e2e::limits;
@@ -12,7 +13,7 @@ use self::figures::{Row, Samples};
 
 type Measure = fn() -> Vec<Row>;
 
-const MEASURES: [(&str, Measure); 9] = [
+const MEASURES: [(&str, Measure); 11] = [
     ("idle", operating::idle),
     ("scale", scale::many_objects),
     ("build", starting::build),
@@ -20,6 +21,8 @@ const MEASURES: [(&str, Measure); 9] = [
     ("drift", operating::drift),
     ("shards", starting::shards),
     ("patches", starting::patches),
+    ("sets", sets::many),
+    ("rset", sets::build),
     ("limits", refusals),
     ("image", image),
 ];

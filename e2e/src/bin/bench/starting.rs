@@ -10,7 +10,7 @@ use flux_operator_manifest::yaml::{self, Dialect};
 use crate::contender::{Contender, Ring, peer, publish};
 use crate::figures::{Row, Samples};
 
-fn timed(work: impl FnOnce()) -> Duration {
+pub fn timed(work: impl FnOnce()) -> Duration {
     let started = Instant::now();
     work();
     started.elapsed()
