@@ -153,6 +153,7 @@ impl Applier {
     pub fn expect_missing(&mut self, ids: impl IntoIterator<Item = ObjectId>) {
         for id in ids {
             self.settled.remove(&id);
+            self.backoffs.remove(&id);
             self.missing.insert(id);
         }
     }

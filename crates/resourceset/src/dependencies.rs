@@ -59,6 +59,7 @@ impl Reader<'_> {
     /// What an expression may see. Its verdicts would spell out, bit by bit, whatever it is shown.
     async fn visible(&self, mut object: Object, version: &str) -> Result<Object, Error> {
         tree::remove(&mut object, "/metadata/annotations", LAST_APPLIED);
+        tree::remove(&mut object, "/metadata", "managedFields");
         if object.id().is("", "Secret") && object.namespace() != self.namespace {
             tree::remove(&mut object, "", "data");
         }

@@ -36,6 +36,11 @@ impl Failure {
         Self { message: format!("{place}: {}", self.message), ..self }
     }
 
+    /// Whether the set only waits for something else, and has tried nothing.
+    pub(crate) fn is_waiting(&self) -> bool {
+        [DEPENDENCY_NOT_READY, INPUTS_NOT_READY].contains(&self.reason)
+    }
+
     pub(crate) fn readiness(&self) -> Readiness {
         Readiness::failed(self.reason, &self.message, self.is_stalled())
     }

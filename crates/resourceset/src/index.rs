@@ -78,6 +78,15 @@ impl Index {
         Entry { series: (self.series_of)(object), listed: listed.into(), is_leaving }
     }
 
+    /// Wakes the sets that list the object, whatever its labels say now.
+    pub fn wake_listers(&self, object: &ObjectId) {
+        let (hash, entries) = (self.hasher.hash_one(object), lock(&self.entries));
+        entries
+            .iter()
+            .filter(|(_, entry)| entry.listed.binary_search(&hash).is_ok())
+            .for_each(|(set, _)| self.waker.wake(set));
+    }
+
     /// Whether that set lists the object.
     pub fn lists(&self, set: &ObjectId, object: &ObjectId) -> bool {
         self.refresh();
@@ -86,12 +95,18 @@ impl Index {
             .is_some_and(|entry| entry.listed.binary_search(&self.hasher.hash_one(object)).is_ok())
     }
 
-    /// Whether a set other than `own` lists the object, and is staying.
-    pub fn is_shared(&self, object: &ObjectId, own: &ObjectId) -> bool {
+    /// A set other than `own` that lists the object, and is staying.
+    pub fn heir_of(&self, object: &ObjectId, own: &ObjectId) -> Option<ObjectId> {
         self.refresh();
-        let hash = self.hasher.hash_one(object);
-        lock(&self.entries)
-            .iter()
-            .any(|(set, entry)| entry.listed.binary_search(&hash).is_ok() && !entry.is_leaving && set != own)
+        let (hash, entries) = (self.hasher.hash_one(object), lock(&self.entries));
+        let mut others = entries.iter().filter(|(set, entry)| !entry.is_leaving && *set != own);
+        others.find(|(_, entry)| entry.listed.binary_search(&hash).is_ok()).map(|(set, _)| set.clone())
+    }
+
+    /// The set that `own` must leave this object to: the one that its labels name, if that lists it. A set of the
+    /// object's own namespace does not come before one from outside, or a tenant could take an object from the platform.
+    pub fn holder_of(&self, live: &Object, own: &ObjectId) -> Option<ObjectId> {
+        let is_tenant = |other: &ObjectId| other.namespace == live.namespace() && own.namespace != other.namespace;
+        projection::owner(live).filter(|other| other != own && !is_tenant(other) && self.lists(other, &live.id()))
     }
 }

@@ -21,5 +21,5 @@ mod unknown_fields;
 mod wanted;
 
 pub use failure::Failure;
-pub use options::Options;
+pub use options::{AlertsAddress, Options};
 pub use serve::serve;

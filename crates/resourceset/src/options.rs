@@ -1,8 +1,12 @@
 //! How the controllers run.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use flux_operator_runtime::Flags;
+
+/// Says where events go for Flux's alerts, if anywhere.
+pub type AlertsAddress = Arc<dyn Fn() -> Option<String> + Send + Sync>;
 
 /// How the controllers run.
 #[derive(Clone, Debug)]

@@ -47,11 +47,11 @@ pub fn stage(id: &ObjectId) -> Stage {
     }
 }
 
-pub fn sort(ids: &mut [ObjectId]) {
+pub fn position(id: &ObjectId) -> (Stage, usize, ObjectId) {
     let rank = |kind: &str| match kind {
         "MutatingWebhookConfiguration" | "ValidatingWebhookConfiguration" => FIRST.len() + 2,
         "PodDisruptionBudget" => FIRST.len(),
         _ => FIRST.iter().position(|first| *first == kind).unwrap_or(FIRST.len() + 1),
     };
-    ids.sort_by_cached_key(|id| (stage(id), rank(&id.kind), id.clone()));
+    (stage(id), rank(&id.kind), id.clone())
 }

@@ -4,7 +4,7 @@ use flux_operator_api::keys;
 use flux_operator_apply::{Desired, DesiredSet, Error, Planner, Policy, Step};
 use flux_operator_cluster::Cluster;
 use flux_operator_flux::kustomization::has_mark;
-use flux_operator_manifest::{Object, ObjectId};
+use flux_operator_manifest::{Object, ObjectId, tree};
 
 /// How the API server's validation words it.
 const IMMUTABLE: [&str; 5] =
@@ -61,8 +61,8 @@ pub async fn plan(
                 .plan(objects, |one| one.id == desired.id)
                 .await
                 .is_err_and(|refusal| is_about_immutable_field(&refusal))
+            && check_replacement(planner, objects, desired).await.map_err(Error::on(&desired.id))?
         {
-            check_replacement(&planner.cluster, objects, desired).await.map_err(Error::on(&desired.id))?;
             replaced.push(desired.id.clone());
         }
     }
@@ -79,16 +79,41 @@ fn is_about_immutable_field(refusal: &Error) -> bool {
         && !message.contains("denied")
 }
 
-/// The API server validates and admits a new object before it finds that the name is taken.
+/// Fails unless the new object would be accepted. Returns false if that cannot be known, or the old one is protected.
 async fn check_replacement(
-    cluster: &Cluster,
+    planner: &Planner,
     objects: &DesiredSet,
     desired: &Desired,
-) -> Result<(), flux_operator_cluster::Error> {
-    let resource = objects.resource_of(cluster, desired).await?;
-    match cluster.collection(resource, &desired.id.namespace).dry_run().create(&desired.object()).await {
-        // The old Service holds its addresses and ports until it is deleted.
-        Err(error) if !error.is_conflict() && !error.to_string().ends_with("already allocated") => Err(error),
-        _ => Ok(()),
+) -> Result<bool, flux_operator_cluster::Error> {
+    let resource = objects.resource_of(&planner.cluster, desired).await?;
+    let (collection, mut new) =
+        (planner.cluster.collection(resource, &desired.id.namespace).dry_run(), desired.object());
+    let old = collection.get(&desired.id.name).await?.unwrap_or_default();
+    if desired.id.is("", "Service") {
+        forget_allocations(&mut new, &old);
+        // A dry run does not say whether an address is free.
+        if [&new["spec"]["clusterIP"], &new["spec"]["clusterIPs"][0]]
+            .iter()
+            .any(|own| !["", "None"].contains(&tree::text(own)))
+        {
+            return Ok(false);
+        }
+    }
+    // The API server validates and admits a new object before it finds that the name is taken.
+    match collection.create(&new).await {
+        Err(error) if !error.is_conflict() => Err(error),
+        _ => Ok(!has_mark(&old, keys::PRUNE, "disabled")),
+    }
+}
+
+/// Leaves out the addresses and the ports that the old Service holds until it is deleted.
+fn forget_allocations(new: &mut Object, old: &Object) {
+    let held = ["clusterIP", "clusterIPs", "healthCheckNodePort"];
+    tree::map_at(new, &["spec"])
+        .retain(|key, value| !held.contains(&key.as_str()) || old["spec"][key] != *value || value == "None");
+    for port in tree::items_mut(new, "/spec/ports") {
+        if tree::items(&old["spec"]["ports"]).iter().any(|taken| taken["nodePort"] == port["nodePort"]) {
+            tree::remove(port, "", "nodePort");
+        }
     }
 }

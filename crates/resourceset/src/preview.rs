@@ -119,9 +119,9 @@ impl Preview {
         }
         plan.replaced.iter().for_each(|id| preview.add(id, "replace", Vec::new()));
 
-        let (inventory, is_shared) = (Inventory::of(&live), |id: &ObjectId| shared.contains(id));
+        let (inventory, heir_of) = (Inventory::of(&live), |id: &ObjectId| shared.contains(id).then(ObjectId::default));
         let doomed =
-            Pruner { planner: &planner, wanted: &wanted.objects, is_shared: &is_shared }.doomed(&inventory).await?;
+            Pruner { planner: &planner, wanted: &wanted.objects, heir_of: &heir_of }.doomed(&inventory).await?;
         doomed.iter().for_each(|object| preview.add(&object.id(), "delete", Vec::new()));
         let status = ResourceSetStatus::deserialize(&live["status"]).unwrap_or_default();
         let same = if live["spec"]["inputsFrom"] == set["spec"]["inputsFrom"] { &live } else { &Object::default() };

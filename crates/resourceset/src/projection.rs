@@ -41,6 +41,7 @@ pub fn summarise(object: Object) -> Object {
         },
         "status": object.id().is_crd().then(|| json!({"conditions": object["status"]["conditions"]})),
         "isForced": has_mark(&object, keys::FORCE, "enabled").then_some(true),
+        "expires": object["spec"]["ttlSecondsAfterFinished"].is_number().then_some(true),
         "isFailing": is_failing,
         "trouble": trouble.map(|trouble| flux_operator_manifest::text::truncate(&trouble, 500)),
     });
@@ -60,6 +61,11 @@ pub fn owner(object: &Object) -> Option<ObjectId> {
 
 pub fn is_forced(summary: &Object) -> bool {
     summary["isForced"] == true
+}
+
+/// Whether it is a Job that has completed, and will delete itself.
+pub fn is_about_to_expire(summary: &Object) -> bool {
+    summary["expires"] == true && trouble(summary).is_none()
 }
 
 pub fn is_failing(summary: &Object) -> bool {

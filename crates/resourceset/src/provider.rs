@@ -13,7 +13,7 @@ use serde_json::json;
 
 use crate::index::Index;
 use crate::inputs;
-use crate::serve::AlertsAddress;
+use crate::options::AlertsAddress;
 use crate::set::suspended;
 
 pub struct ProviderReconciler {

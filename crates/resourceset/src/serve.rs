@@ -1,7 +1,6 @@
 //! Starting both controllers.
 
 use std::convert::Infallible;
-use std::sync::Arc;
 use std::time::Duration;
 
 use flux_operator_api::provider::ResourceSetInputProvider;
@@ -15,14 +14,12 @@ use futures::future::LocalBoxFuture;
 use prometheus_client::registry::Registry;
 
 use crate::index::Index;
+use crate::options::AlertsAddress;
 use crate::provider::ProviderReconciler;
 use crate::set::SetReconciler;
 use crate::{Options, projection};
 
 const PAUSE_WITHOUT_CRD: Duration = Duration::from_secs(30);
-
-/// Says where events go for Flux's alerts, if anywhere.
-pub type AlertsAddress = Arc<dyn Fn() -> Option<String> + Send + Sync>;
 
 /// Registers the metrics, and returns the work to start once this replica leads.
 pub fn serve(

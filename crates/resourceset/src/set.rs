@@ -1,7 +1,7 @@
 //! The controller of ResourceSets.
 //!
 //! A *rollout* renders the set and takes it through its steps. It starts with an edit, a request, new inputs, the
-//! interval or a retry, and may last many passes, because no pass waits for anything. Any other pass only repairs drift.
+//! interval or a retry, and may last many passes, because no pass waits for an object to be ready. Any other pass only repairs drift.
 
 mod apply;
 mod finalize;
@@ -16,10 +16,10 @@ use std::time::Instant;
 use flux_operator_api::condition::{self, READY, Readiness};
 use flux_operator_api::keys;
 use flux_operator_api::set::ResourceSetStatus;
-use flux_operator_api::v1::Settings;
+use flux_operator_api::v1::{DeletionPolicy, Settings, deletion_policy};
 use flux_operator_apply::{Applier, Inventory};
 use flux_operator_cluster::{Cache, Cluster, Error, Identity, View};
-use flux_operator_manifest::tree::text;
+use flux_operator_manifest::tree::{self, text};
 use flux_operator_manifest::{Object, digest};
 use flux_operator_runtime::controller::{Outcome, Pass, Reconciler, RetryState, Waker};
 use flux_operator_runtime::{Event, Leader, Severity};
@@ -27,9 +27,9 @@ use serde::Deserialize;
 use serde_json::json;
 
 use self::state::{Local, Reads, Rollout, Work};
-use crate::index::Index;
-use crate::serve::AlertsAddress;
-use crate::{Options, plan, projection};
+use crate::index::{Index, lock};
+use crate::options::AlertsAddress;
+use crate::{Failure, Options, plan, projection};
 
 const DISABLED: &str = "ReconciliationDisabled";
 
@@ -50,11 +50,20 @@ impl SetReconciler {
         index: Index,
         alerts: AlertsAddress,
     ) -> Self {
-        let woken = waker.clone();
+        let context = state::Context {
+            options,
+            cluster: leader.cluster.clone(),
+            index: index.into(),
+            alerts,
+            completed: Arc::default(),
+        };
+        let (woken, index, completed) = (waker.clone(), context.index.clone(), context.completed.clone());
         let applied = cache.view(projection::applied(), move |object| {
-            object.and_then(projection::owner).iter().for_each(|set| woken.wake(set))
+            let Some((object, set)) = object.zip(object.and_then(projection::owner)) else { return };
+            woken.wake(&set);
+            index.wake_listers(&object.id());
+            lock(&completed).extend(projection::is_about_to_expire(object).then(|| (set, object.id())));
         });
-        let context = state::Context { options, cluster: leader.cluster.clone(), index, alerts };
         Self { context, cache: cache.clone(), waker, applied }
     }
 
@@ -71,7 +80,10 @@ impl SetReconciler {
     }
 
     fn work<'a, 'p>(&'a self, pass: &'a mut Pass<'p>, local: &'a mut Local) -> Result<Work<'a, 'p>, Error> {
-        let set = Arc::clone(&pass.object);
+        let mut set = Arc::clone(&pass.object);
+        if let Some(status) = &local.unsaved {
+            tree::set(&mut Arc::make_mut(&mut set).0, &[], "status", status.clone());
+        }
         let (cluster, account) = self.client(&set)?;
         local.applier.planner.cluster = cluster;
         Ok(Work {
@@ -117,10 +129,17 @@ impl Reconciler for SetReconciler {
         if let Err(failure) = work.advance().await {
             work.conclude(Err(failure));
         }
-        Ok(work.finish())
+        Ok(work.finish().await)
     }
 
     async fn finalize(&self, pass: &mut Pass<'_>, local: &mut Local) -> Result<Outcome, Error> {
+        let own = pass.object.id();
+        lock(&self.context.completed).retain(|(set, _)| *set != own);
+        if deletion_policy(&pass.object).is_ok_and(|policy| policy != DeletionPolicy::Uninstall) {
+            let mut outcome = Outcome::default();
+            outcome.is_finalized = true;
+            return Ok(outcome);
+        }
         Ok(self.work(pass, local)?.finalize().await)
     }
 
@@ -136,6 +155,10 @@ impl Reconciler for SetReconciler {
         Some(outcome)
     }
 
+    fn fail(&self, pass: &Pass<'_>, _: &mut Local, error: Error) -> Outcome {
+        with_readiness(pass, Some(Failure::from(error).readiness()).filter(|_| self.client(&pass.object).is_err()))
+    }
+
     fn observe(&self, _: &View) {
         self.context.index.refresh();
     }
@@ -143,16 +166,29 @@ impl Reconciler for SetReconciler {
 
 /// A suspended object keeps its status. One that has none yet is ready, so that nothing waits for it.
 pub fn suspended(pass: &Pass<'_>) -> Outcome {
-    let (mut outcome, mut status, generation) =
-        (Outcome::default(), pass.object["status"].clone(), pass.object.generation());
-    if pass.object.condition(READY).is_none() {
-        let mut readiness = Readiness::ready("Suspended from the start");
-        readiness.ready.reason = DISABLED.into();
-        let conditions = condition::stamp(&readiness.conditions(), &[], generation, pass.now.timestamp);
-        flux_operator_manifest::tree::set(&mut status, &[], "conditions", json!(conditions));
-    }
+    let mut readiness = Readiness::ready("Suspended from the start");
+    readiness.ready.reason = DISABLED.into();
+    let mut outcome = with_readiness(pass, pass.object.condition(READY).is_none().then_some(readiness));
     // Without this, whatever waits for the object by kstatus would wait for ever after an edit.
-    flux_operator_manifest::tree::set(&mut status, &[], "observedGeneration", generation);
-    outcome.status = Some(status);
+    let status = outcome.status.get_or_insert_with(|| pass.object["status"].clone());
+    tree::set(status, &[], "observedGeneration", pass.object.generation());
+    outcome
+}
+
+/// The outcome that changes only the conditions, and those only if there is something to say.
+fn with_readiness(pass: &Pass<'_>, readiness: Option<Readiness>) -> Outcome {
+    let mut outcome = Outcome::default();
+    outcome.status = readiness.map(|readiness| {
+        let (mut status, generation) = (pass.object["status"].clone(), pass.object.generation());
+        let before = Vec::deserialize(&status["conditions"]).unwrap_or_default();
+        tree::set(
+            &mut status,
+            &[],
+            "conditions",
+            json!(condition::stamp(&readiness.conditions(), &before, generation, pass.now.timestamp)),
+        );
+        tree::set(&mut status, &[], "observedGeneration", generation);
+        status
+    });
     outcome
 }

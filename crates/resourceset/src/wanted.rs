@@ -59,7 +59,7 @@ impl Wanted {
                     Desired::from(&object)
                 });
             }
-            order::sort(&mut ids);
+            ids.sort_by_cached_key(order::position);
             steps.push(Step { name: step.name, timeout: step.timeout, ids });
         }
         sources.resolve(&mut objects).await?;

@@ -1,5 +1,8 @@
 //! Running async work in little memory.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
+
 /// Runs a program's work on one thread, which is plenty for waiting on servers and keeps memory low.
 pub fn block_on<T, E: From<std::io::Error>>(work: impl Future<Output = Result<T, E>>) -> Result<T, E> {
     // glibc would give each blocking thread a heap of its own, and never return all of it.
@@ -16,6 +19,18 @@ pub fn block_on<T, E: From<std::io::Error>>(work: impl Future<Output = Result<T,
 pub fn release_memory() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     glibc::malloc_trim(0);
+}
+
+/// As [`release_memory`], once for all the calls of a moment, because it walks the whole heap.
+pub(crate) fn release_memory_soon() {
+    static IS_DUE: AtomicBool = AtomicBool::new(false);
+    if !IS_DUE.swap(true, Relaxed) {
+        tokio::spawn(async {
+            tokio::time::sleep(Duration::from_millis(250)).await;
+            IS_DUE.store(false, Relaxed);
+            release_memory();
+        });
+    }
 }
 
 #[cfg(all(target_os = "linux", target_env = "gnu"))]

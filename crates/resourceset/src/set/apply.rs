@@ -13,6 +13,7 @@ use serde_json::json;
 
 use super::state::Work;
 use crate::failure::DEPENDENCY_NOT_READY;
+use crate::index::lock;
 use crate::projection::{self, LAST_APPLIED};
 use crate::{Failure, plan};
 
@@ -46,7 +47,7 @@ pub fn expires(desired: &Desired) -> bool {
 }
 
 impl Work<'_, '_> {
-    /// Nothing is written unless every object of the stage that would change passes its dry run.
+    /// If any object that would change exists, nothing is written unless all of them pass their dry run.
     pub(super) async fn apply_stage(&mut self, objects: &DesiredSet, ids: &[ObjectId]) -> Result<(), Stop> {
         let mut stage = Vec::from_iter(ids.iter().filter_map(|id| objects.find(id)));
         let mut open = BTreeMap::new();
@@ -64,7 +65,7 @@ impl Work<'_, '_> {
         };
         let (own, index) = (self.set.id(), &self.context.index);
         for live in open.values().flatten() {
-            let other = projection::owner(live).filter(|owner| *owner != own && index.lists(owner, &live.id()));
+            let other = index.holder_of(live, &own);
             self.local.shared.extend(other.map(|other| (live.id(), other)));
         }
 
@@ -111,6 +112,7 @@ impl Work<'_, '_> {
             plan.steps.retain(|step| !self.local.shared.contains_key(&step.id));
             applier.accept_plan(objects, plan.steps);
         }
+        lock(&self.context.completed).retain(|(set, job)| *set != own || open.get(job) != Some(&None));
         applier.expect_missing(open.iter().filter(|(_, live)| live.is_none()).map(|(id, _)| id.clone()));
         let applied = applier.converge_part(objects, &stage, false).await;
         let refusals = Vec::from_iter(applier.failures().cloned());
@@ -209,8 +211,7 @@ impl Work<'_, '_> {
         let (local, own) = (&mut *self.local, self.set.id());
         let Some(wanted) = &local.wanted else { return };
         let (applier, index) = (&mut local.applier, &self.context.index);
-        let is_left = |id: &ObjectId, other: &ObjectId| !index.lists(other, id);
-        if local.shared.iter().any(|(id, other)| is_left(id, other)) && local.rollout.is_none() {
+        if local.rollout.is_none() && local.shared.extract_if(.., |id, other| !index.lists(other, id)).count() > 0 {
             local.next_rollout = Some(self.pass.now.instant);
         }
         let mut drifted = Vec::from_iter(
@@ -219,7 +220,7 @@ impl Work<'_, '_> {
         drifted.retain(|desired| match applier.view().get(&desired.id) {
             None => !expires(desired) && local.rollout.as_ref().is_none_or(|rollout| rollout.applied_at.is_some()),
             Some(live) => {
-                let other = projection::owner(&live).filter(|owner| *owner != own && index.lists(owner, &desired.id));
+                let other = index.holder_of(&live, &own);
                 local.shared.extend(other.map(|other| (desired.id.clone(), other)));
                 !live.is_terminating()
             }

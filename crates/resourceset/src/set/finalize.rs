@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use flux_operator_api::condition::Readiness;
-use flux_operator_api::v1::{DeletionPolicy, deletion_policy};
+use flux_operator_api::v1::deletion_policy;
 use flux_operator_apply::{Cause, DesiredSet};
 use flux_operator_cluster::{Error, Resource};
 use flux_operator_manifest::ObjectId;
@@ -14,7 +14,8 @@ use flux_operator_runtime::controller::Outcome;
 use super::rollout::POLL;
 use super::state::Work;
 use crate::Failure;
-use crate::prune::Pruner;
+use crate::prune::{Pruner, is_being_uninstalled};
+use flux_operator_api::set::ResourceSet;
 
 impl Work<'_, '_> {
     pub async fn finalize(mut self) -> Outcome {
@@ -51,13 +52,15 @@ impl Work<'_, '_> {
 
     /// Returns an object that must go before the rest can.
     async fn remove_objects(&mut self) -> Result<Option<ObjectId>, Failure> {
-        if deletion_policy(&self.set)? != DeletionPolicy::Uninstall {
+        // A policy that cannot be read may have been meant to keep the objects.
+        deletion_policy(&self.set)?;
+        if is_being_uninstalled(&self.context.cluster, &Resource::of::<ResourceSet>()).await? {
+            self.leave_objects("The CRD of ResourceSets is being deleted");
             return Ok(None);
         }
         let (own, index, mut deleted) = (self.set.id(), &self.context.index, Vec::new());
-        let is_shared = |id: &ObjectId| index.is_shared(id, &own);
-        let pruner =
-            Pruner { planner: &self.local.applier.planner, wanted: &DesiredSet::default(), is_shared: &is_shared };
+        let heir_of = |id: &ObjectId| index.heir_of(id, &own);
+        let pruner = Pruner { planner: &self.local.applier.planner, wanted: &DesiredSet::default(), heir_of: &heir_of };
         let result = pruner.prune(&mut self.inventory, &mut deleted, self.pass.now.timestamp).await;
         if !deleted.is_empty() {
             self.publish(
@@ -74,9 +77,13 @@ impl Work<'_, '_> {
         let Some(why) = self.why_rights_stay_lost().await? else {
             return Err(Failure::from(refusal).within("Grant the right, or suspend the set to leave its objects"));
         };
+        self.leave_objects(&why);
+        Ok(None)
+    }
+
+    fn leave_objects(&mut self, why: &str) {
         let left = some_of(self.inventory.entries().map(|(id, _)| id));
         self.publish(Severity::Error, "ObjectsLeft", format!("{why}, so these are not deleted: {left}"), true);
-        Ok(None)
     }
 
     async fn why_rights_stay_lost(&self) -> Result<Option<String>, Error> {

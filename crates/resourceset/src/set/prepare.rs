@@ -11,14 +11,20 @@ use flux_operator_runtime::Severity;
 
 use super::state::{Rollout, Work};
 use crate::failure::INPUTS_NOT_READY;
+use crate::index::lock;
 use crate::inputs::Selection;
-use crate::prune::Pruner;
+use crate::prune::{Pruner, is_being_uninstalled};
 use crate::references::Sources;
 use crate::wanted::Wanted;
 use crate::{Failure, dependencies, hold, render};
+use flux_operator_api::provider::ResourceSetInputProvider;
+use flux_operator_cluster::Resource;
 
 /// How long the objects of a provider that has gone are kept, in case it is only being created again.
 const PROVIDER_GRACE: Duration = Duration::from_secs(10);
+
+/// How long a set waits for the first list of providers before it says so, which after a start would be a false alarm.
+const FIRST_LIST: Duration = Duration::from_secs(2);
 
 impl Work<'_, '_> {
     /// `has_news` says that something has changed, so that an earlier failure no longer counts.
@@ -42,9 +48,14 @@ impl Work<'_, '_> {
         self.local.applier.forget_failures();
         match self.prepare(&mut rollout).await {
             Ok(wanted) => {
+                if self.local.retry.failure().is_some_and(Failure::is_waiting) {
+                    self.local.retry.clear();
+                }
                 // The same render keeps what has been learnt of it, such as its unknown fields.
                 let known = self.local.wanted.take().filter(|known| known.digest == wanted.digest);
                 if known.is_none() {
+                    let own = self.set.id();
+                    lock(&self.context.completed).retain(|(set, job)| *set != own || wanted.objects.contains(job));
                     self.local.applier.accept_plan(&wanted.objects, Vec::new());
                 }
                 self.local.wanted = Some(match known {
@@ -72,17 +83,16 @@ impl Work<'_, '_> {
             .check(&spec.depends_on)
             .await?;
 
-        let providers = self.local.reads.watch_providers(&spec, labels);
+        let mut providers = self.local.reads.watch_providers(&spec, labels);
+        while providers.is_none() && rollout.began.elapsed() < FIRST_LIST {
+            tokio::time::sleep(Duration::from_millis(20)).await;
+            providers = self.local.reads.watch_providers(&spec, labels);
+        }
         let providers =
             providers.ok_or_else(|| Failure::new(INPUTS_NOT_READY, "The input providers have not been read yet"))?;
         let selection = Selection::new(&spec, &providers)?;
-        let (before, grace) = &mut self.local.providers;
-        if before.iter().any(|name| providers.iter().all(|provider| provider.name() != name))
-            && !selection.selectors.is_empty()
-        {
-            *grace = Some(rollout.began + PROVIDER_GRACE);
-        }
-        *before = selection.providers.keys().cloned().collect();
+        let has_lost_one = self.local.providers.iter().any(|name| providers.iter().all(|one| one.name() != name));
+        self.local.providers = selection.providers.keys().cloned().collect();
 
         let (now, owner) = (self.pass.now.timestamp, set.clone());
         let rendering = move || (render::render(&owner, &spec, &selection, now, fastrand::u64(..)), spec, selection);
@@ -100,11 +110,21 @@ impl Work<'_, '_> {
         self.status.external_checksum_refs = sources.external.iter().map(ObjectId::to_string).collect();
         self.status.external_checksum_refs.sort();
 
+        let may_prune =
+            !selection.selectors.is_empty() && self.inventory.entries().any(|(id, _)| !wanted.objects.contains(id));
+        // After a start, nothing says how long a provider has been gone.
+        if may_prune && (has_lost_one || self.local.wanted.is_none()) {
+            self.local.grace = Some(rollout.began + PROVIDER_GRACE);
+        }
+        if may_prune && is_being_uninstalled(&context.cluster, &Resource::of::<ResourceSetInputProvider>()).await? {
+            // When the CRD is back, a selector that matches nothing is then held as a new one is.
+            self.status.last_applied_selectors.clear();
+            return Err(Failure::new(INPUTS_NOT_READY, "The CRD of input providers is being deleted, or is gone"));
+        }
         let empty_selectors = hold::new_empty_selectors(&set, &self.status, &selection);
         if spec.prune_limit.is_some() || !empty_selectors.is_empty() {
-            let is_shared = |id: &ObjectId| context.index.is_shared(id, &set.id());
-            let pruner =
-                Pruner { planner: &self.local.applier.planner, wanted: &wanted.objects, is_shared: &is_shared };
+            let heir_of = |id: &ObjectId| context.index.heir_of(id, &set.id());
+            let pruner = Pruner { planner: &self.local.applier.planner, wanted: &wanted.objects, heir_of: &heir_of };
             let doomed = pruner.doomed(&self.inventory).await?;
             hold::check(&set, &spec, &empty_selectors, &doomed, self.inventory.entries().count())?;
         }

@@ -16,7 +16,6 @@ use serde_json::json;
 
 use super::state::Work;
 use crate::Failure;
-use crate::failure::{DEPENDENCY_NOT_READY, INPUTS_NOT_READY};
 
 impl Work<'_, '_> {
     pub(super) fn requeue(&mut self, at: Instant) {
@@ -53,7 +52,7 @@ impl Work<'_, '_> {
             _ => digest::sha256(self.set["spec"].to_string()),
         };
         let reason = result.as_ref().map_or_else(|failure| failure.reason, |()| SUCCEEDED);
-        let is_waiting = [DEPENDENCY_NOT_READY, INPUTS_NOT_READY].contains(&reason);
+        let is_waiting = result.as_ref().is_err_and(Failure::is_waiting);
         if !is_waiting {
             let counts = rollout.as_ref().map(|rollout| rollout.counts.clone()).unwrap_or_default();
             Snapshot::new(&digest, reason, took, self.pass.now.timestamp, counts).count_in(&mut self.status.history);
@@ -103,7 +102,7 @@ impl Work<'_, '_> {
         self.pass.write_status(status).await
     }
 
-    pub fn finish(mut self) -> Outcome {
+    pub async fn finish(mut self) -> Outcome {
         let progress = self.local.rollout.as_ref().and_then(|rollout| rollout.progress.clone());
         let ready =
             self.status.conditions.iter().find(|own| own.kind == READY).map(|ready| Readiness::ready(&ready.message));
@@ -115,7 +114,13 @@ impl Work<'_, '_> {
         }
         let contests = self.local.applier.contests(Instant::now()).map(|(.., at)| at).min();
         self.local.next_rollout.into_iter().chain(contests).for_each(|at| self.requeue(at));
-        self.outcome.status = Some(self.whole_status());
+        let status = self.whole_status();
+        // The harness tries again, and paces the tries.
+        if self.local.unsaved.is_some() || self.pass.write_status(status.clone()).await.is_err() {
+            let stored = self.pass.view.get(&self.set.id()).unwrap_or_default();
+            self.local.unsaved = Some(status.clone()).filter(|status| *status != stored["status"]);
+            self.outcome.status = Some(status);
+        }
         self.outcome
     }
 

@@ -10,6 +10,7 @@ use flux_operator_manifest::text::some_of;
 use super::apply::{Stop, expires};
 use super::state::Work;
 use crate::failure::FAILED;
+use crate::index::lock;
 use crate::prune::Pruner;
 use crate::wanted::Wanted;
 use crate::{Failure, order, projection};
@@ -36,7 +37,10 @@ impl Work<'_, '_> {
             match (&rollout.progress, is_last) {
                 (Some(_), _) => break,
                 (None, true) => self.conclude(Ok(())),
-                (None, false) => (rollout.step, rollout.applied_at, rollout.has_failed) = (index + 1, None, false),
+                (None, false) => {
+                    (rollout.step, rollout.applied_at, rollout.blocked_at, rollout.has_failed) =
+                        (index + 1, None, None, false)
+                }
             }
         }
         Ok(())
@@ -84,7 +88,9 @@ impl Work<'_, '_> {
     }
 
     fn await_deletion(&mut self, id: &ObjectId) -> Progress {
-        if self.local.rollout.as_ref().is_some_and(|rollout| rollout.began.elapsed() > self.settings.timeout) {
+        if self.local.rollout.as_mut().is_some_and(|rollout| {
+            rollout.blocked_at.get_or_insert_with(Instant::now).elapsed() > self.settings.timeout
+        }) {
             return Err(Failure::new(
                 FAILED,
                 format!("{id} is being deleted, and cannot be made again until it has gone"),
@@ -100,12 +106,12 @@ impl Work<'_, '_> {
         if rollout.is_pruned || self.inventory.entries().all(|(id, _)| wanted.objects.contains(id)) {
             return Ok(None);
         }
-        if let Some(until) = local.providers.1.filter(|until| Instant::now() < *until) {
+        if let Some(until) = local.grace.filter(|until| Instant::now() < *until) {
             self.requeue(until);
             return Ok(Some("A provider has gone; its objects are deleted unless it comes back now".into()));
         }
-        let (is_shared, mut deleted) = (|id: &ObjectId| index.is_shared(id, &own), Vec::new());
-        let pruner = Pruner { planner: &local.applier.planner, wanted: &wanted.objects, is_shared: &is_shared };
+        let (heir_of, mut deleted) = (|id: &ObjectId| index.heir_of(id, &own), Vec::new());
+        let pruner = Pruner { planner: &local.applier.planner, wanted: &wanted.objects, heir_of: &heir_of };
         let result = pruner.prune(&mut self.inventory, &mut deleted, self.pass.now.timestamp).await;
         rollout.changes.extend(deleted.iter().map(|id| format!("{id} deleted")));
         rollout.is_pruned = result == Ok(None);
@@ -124,10 +130,16 @@ impl Work<'_, '_> {
             step.ids.iter().filter(|id| !self.local.shared.contains_key(id)).filter_map(|id| wanted.objects.find(id))
         {
             let live = self.local.applier.view().get(&desired.id);
-            has_failed |= live.as_ref().is_some_and(|live| projection::is_failing(live));
-            let trouble = live
-                .as_ref()
-                .map_or((!expires(desired)).then_some("it does not exist"), |live| projection::trouble(live));
+            let is_going = expires(desired) && live.as_ref().is_none_or(|live| live.is_terminating());
+            let (is_failing, trouble) = match &live {
+                _ if is_going && lock(&self.context.completed).contains(&(self.set.id(), desired.id.clone())) => {
+                    continue;
+                }
+                _ if is_going => (true, Some("it has gone without completing")),
+                Some(live) => (projection::is_failing(live), projection::trouble(live)),
+                None => (false, Some("it does not exist")),
+            };
+            has_failed |= is_failing;
             unready.extend(trouble.map(|trouble| format!("{} ({trouble})", desired.id)));
         }
         let (timeout, names) = (step.timeout.unwrap_or(self.settings.timeout), some_of(&unready));

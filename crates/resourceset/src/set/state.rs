@@ -13,7 +13,7 @@ use flux_operator_manifest::{Object, ObjectId, digest};
 use flux_operator_runtime::controller::{Outcome, Pass, RetryState, Waker};
 
 use crate::index::{Index, lock};
-use crate::serve::AlertsAddress;
+use crate::options::AlertsAddress;
 use crate::wanted::Wanted;
 use crate::{Failure, Options, projection};
 
@@ -21,8 +21,10 @@ pub struct Context {
     pub options: Options,
     /// The operator's own client.
     pub cluster: Cluster,
-    pub index: Index,
+    pub index: Arc<Index>,
     pub alerts: AlertsAddress,
+    /// Each Job that deletes itself and was last seen complete, after its set. It may be gone before a pass can look.
+    pub completed: Arc<Mutex<BTreeSet<(ObjectId, ObjectId)>>>,
 }
 
 pub struct Local {
@@ -37,8 +39,12 @@ pub struct Local {
     pub annotations: String,
     /// The wanted objects that another set has applied and still lists, each with that set.
     pub shared: BTreeMap<ObjectId, ObjectId>,
-    /// The providers of the last render, and until when nothing is pruned because one of them has just gone.
-    pub providers: (Vec<String>, Option<Instant>),
+    /// The providers of the last render.
+    pub providers: Vec<String>,
+    /// Until when nothing is pruned, because a provider may have just gone.
+    pub grace: Option<Instant>,
+    /// A status that the API server has not taken yet, and that the next pass starts from.
+    pub unsaved: Option<serde_json::Value>,
 }
 
 pub struct Rollout {
@@ -47,6 +53,8 @@ pub struct Rollout {
     pub step: usize,
     /// Since when the step has been applied whole.
     pub applied_at: Option<Instant>,
+    /// Since when the step waits for an old object to go.
+    pub blocked_at: Option<Instant>,
     pub is_pruned: bool,
     /// Whether it has failed once, and goes on only in case its objects become ready after all.
     pub has_failed: bool,
@@ -83,7 +91,9 @@ impl Local {
             next_rollout: None,
             annotations: String::new(),
             shared: BTreeMap::new(),
-            providers: Default::default(),
+            providers: Vec::new(),
+            grace: None,
+            unsaved: None,
         }
     }
 }
@@ -94,6 +104,7 @@ impl Rollout {
             began,
             step: 0,
             applied_at: None,
+            blocked_at: None,
             is_pruned: false,
             has_failed: false,
             progress: None,
@@ -155,7 +166,11 @@ impl Reads {
         (spec.inputs_from.is_empty() || self.view.has_listed(&providers())).then(|| self.candidates())
     }
 
-    pub fn watch_sources(&mut self, sources: BTreeMap<ObjectId, String>, labels: &str) {
+    pub fn watch_sources(&mut self, mut sources: BTreeMap<ObjectId, String>, labels: &str) {
+        // A source that could not be read counts as seen in the version that the watch has, or it would be news for ever.
+        for (id, read) in sources.iter_mut().filter(|(_, read)| read.is_empty()) {
+            *read = self.view.get(id).unwrap_or_default().resource_version().into();
+        }
         let mut interest = lock(&self.interest);
         // One may have changed between its read and now. The status that this pass writes brings the next look.
         interest.may_have_changed |= !sources.is_empty();

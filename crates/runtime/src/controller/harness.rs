@@ -20,7 +20,8 @@ use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 use super::pass::{Now, Outcome, Pass, Waker, WrittenStatus};
 use super::reconciler::Reconciler;
 use super::retry::RetryState;
-use crate::{Backoff, Leader, isolate, release_memory};
+use crate::executor::release_memory_soon;
+use crate::{Backoff, Leader, isolate};
 
 const AFTER_PANIC: Duration = Duration::from_secs(5);
 const AFTER_FAILED_REFUSAL: Duration = Duration::from_secs(10);
@@ -149,7 +150,7 @@ impl<R: Reconciler> Running<R> {
             [&name.metadata.namespace, &name.metadata.name].map(|part| part.as_deref().unwrap_or_default());
         let id = ObjectId::new(&this.resource.group, &this.resource.kind, namespace, name);
         let requeue_at = isolate(this.visit(id)).await.unwrap_or_else(|| Some(Instant::now() + AFTER_PANIC));
-        release_memory();
+        release_memory_soon();
         Ok(requeue_at
             .map_or(Action::await_change(), |at| Action::requeue(at.saturating_duration_since(Instant::now()))))
     }

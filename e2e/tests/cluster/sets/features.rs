@@ -243,6 +243,8 @@ fn the_manual_works_as_typed() {
             lab.api.list("/apis/fluxcd.controlplane.io/v1/resourcesets").iter().all(is_ready)
         });
     }
-    let fleet = lab.api.list("/apis/kustomize.toolkit.fluxcd.io/v1/kustomizations");
-    assert_eq!(Vec::from_iter(fleet.iter().map(Object::namespace)), ["blog", "search", "shop"]);
+    until("a sync for each tenant", || {
+        let fleet = lab.api.list("/apis/kustomize.toolkit.fluxcd.io/v1/kustomizations");
+        Vec::from_iter(fleet.iter().map(Object::namespace)) == ["blog", "search", "shop"]
+    });
 }

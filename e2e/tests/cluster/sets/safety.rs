@@ -50,6 +50,25 @@ fn an_input_that_is_missing_failing_or_not_yet_known_prunes_nothing() {
 }
 
 #[test]
+fn deleting_our_crds_prunes_nothing() {
+    let (lab, _operator) = start();
+    provide(&lab, "one", json!({"defaultValues": {"name": "a"}}));
+    let set = Set::new(&lab, "apps", &from(json!({"selector": {}})));
+    until("the object", || made(&lab) == ["a"]);
+    set.ready();
+    let [of_providers, of_sets] = ["resourcesetinputproviders", "resourcesets"]
+        .map(|plural| api::crd(&format!("{plural}.fluxcd.controlplane.io")));
+    lab.api.delete(&of_providers);
+    set.says("Ready", &["InputsNotReady", "CRD"]);
+    lab.api.wait_gone(&of_providers);
+    lab.install_crds();
+    set.says("Ready", &["PruneHeld"]);
+    lab.api.delete(&of_sets);
+    lab.api.wait_gone(&of_sets);
+    assert_eq!(made(&lab), ["a"]);
+}
+
+#[test]
 fn a_change_past_the_limit_waits_to_be_accepted_also_across_a_restart() {
     let (lab, operator) = start();
     let limited = |names: &[&str]| merged(named(names), &json!({"pruneLimit": "25%"}));
@@ -111,6 +130,88 @@ fn an_object_that_two_sets_list_is_not_fought_over_and_goes_with_the_last() {
 }
 
 #[test]
+fn a_failing_heir_deletes_what_is_left_to_it_and_a_tenant_takes_nothing_from_the_platform() {
+    let (lab, _operator) = start();
+    let first = Set::new(&lab, "first", &named(&["shared"]));
+    first.ready();
+    let heir = Set::new(&lab, "heir", &named(&["shared"]));
+    heir.ready();
+    heir.edit(&json!({"resourcesTemplate": "<< broken"})).says("Stalled", &["BuildFailed"]);
+    first.delete();
+    assert_quiet(&lab);
+    heir.delete();
+    assert_eq!(made(&lab), [""; 0]);
+
+    let platform = merged(manifest("platform", &named(&["policy"])), &json!({"metadata": {"namespace": NAMESPACE}}));
+    lab.api.wait_for(&api::path_of(&lab.api.apply(&platform)), |set| set.has_condition("Ready", "True"));
+    Set::new(&lab, "tenant", &named(&["policy"])).says("ObjectsExclusive", &["flux-system/platform"]);
+    let labels = json!({"resourceset.fluxcd.controlplane.io/name": "tenant", "resourceset.fluxcd.controlplane.io/namespace": HOME});
+    lab.api.patch(
+        "kubectl-edit",
+        &config_map_path("policy"),
+        &json!({"metadata": {"labels": labels}, "data": {"a": "x"}}),
+    );
+    lab.api
+        .wait_for(&config_map_path("policy"), |live| live["data"]["a"] == "b" && live.to_string().contains("platform"));
+}
+
+/// Fails if a set's status is written again and again.
+fn assert_quiet(lab: &Lab) {
+    let writes = || {
+        std::fs::read_to_string(lab.control_plane.folder.join("audit.log"))
+            .unwrap()
+            .matches(r#""resource":"resourcesets""#)
+            .count()
+    };
+    let before = writes();
+    std::thread::sleep(Duration::from_secs(2));
+    assert!(writes() - before < 25, "{}", writes() - before);
+}
+
+#[test]
+fn a_job_that_fails_and_deletes_itself_does_not_let_the_next_step_start() {
+    let (lab, _operator) = start();
+    let migrate = job("migrate", json!({"spec": {"ttlSecondsAfterFinished": 0}}));
+    let steps =
+        json!([{"name": "one", "resources": [migrate]}, {"name": "two", "resources": [config_map("a", json!({}))]}]);
+    let set = Set::new(&lab, "apps", &json!({"steps": steps}));
+    end_job(&lab, "migrate", "Failed");
+    set.says("Ready", &["False", "Job/default/migrate"]);
+    end_job(&lab, "migrate", "Failed");
+    assert_eq!(made(&lab), [""; 0]);
+    end_job(&lab, "migrate", "Succeeded");
+    set.ready();
+}
+
+#[test]
+fn force_keeps_a_protected_object_and_a_service_whose_new_address_is_taken() {
+    let (lab, _operator) = start();
+    let service = |name: &str, address: &Value| {
+        object(
+            "v1",
+            "Service",
+            name,
+            json!({"spec": {"clusterIP": address, "type": "NodePort", "ports": [{"port": 80, "nodePort": 30000 + name.len()}]}}),
+        )
+    };
+    let taken = lab.api.apply(&service("other", &Value::Null))["spec"]["clusterIP"].take();
+    let spec = |address: &Value, value: &str| {
+        let frozen = merged(json!({"immutable": true, "data": {"a": value}}), &annotated("prune", "disabled"));
+        json!({"resources": [service("web", address), config_map("frozen", frozen)]})
+    };
+    let first = json!("10.96.0.77");
+    let set = Set::new(&lab, "apps", &spec(&first, "one"));
+    set.annotate("force", "enabled").ready();
+    let address = || lab.api.must_get("/api/v1/namespaces/default/services/web")["spec"]["clusterIP"].take();
+    set.edit(&spec(&taken, "one")).says("Ready", &["False", "may not change"]);
+    set.edit(&spec(&first, "two")).says("Ready", &["False", "ConfigMap/default/frozen", "immutable"]);
+    assert_eq!(address(), first);
+    let headless = json!({"spec": {"clusterIP": "None", "ports": [{"port": 80}]}});
+    set.edit(&json!({"resources": [object("v1", "Service", "web", headless)]})).ready();
+    assert_eq!(address(), "None");
+}
+
+#[test]
 fn an_adopted_object_loses_the_marks_by_which_its_old_owner_would_prune_it() {
     let (lab, _operator) = start();
     let bare = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "shop"}});
@@ -124,12 +225,15 @@ fn an_adopted_object_loses_the_marks_by_which_its_old_owner_would_prune_it() {
 #[test]
 fn a_tenants_set_has_only_its_accounts_rights() {
     let lab = Lab::new();
-    let _operator = start_operator(&lab, &["--default-service-account=tenant"]);
+    // The usual kubeconfig of tests impersonates already.
+    let admin = format!("--kubeconfig={}", lab.control_plane.kubeconfig().display());
+    let _operator = start_operator(&lab, &["--default-service-account=tenant", &admin]);
     let grant = || lab.kubectl("-n default create rolebinding tenant --role=tenant --serviceaccount=default:tenant");
     lab.kubectl("-n default create serviceaccount tenant");
     lab.kubectl("-n default create role tenant --verb=* --resource=configmaps,secrets");
     grant();
     lab.kubectl("create secret generic root --from-literal=key=hunter2");
+    lab.kubectl("label secret root reconcile.fluxcd.io/watch=Enabled");
     lab.kubectl("create configmap private --from-literal=key=a");
     let set = Set::new(&lab, "apps", &named(&["a"]));
     set.ready();
@@ -141,6 +245,7 @@ fn a_tenants_set_has_only_its_accounts_rights() {
     ] {
         set.edit(&beside(more)).says("Ready", &["False", "system:serviceaccount:default:tenant", "forbidden"]);
         assert_eq!(inventory(&lab.api.must_get(&set.path)), ["default_a__ConfigMap"]);
+        assert_quiet(&lab);
     }
     for (kind, name) in [("Secret", "root"), ("ConfigMap", "private")] {
         let probe = json!({"apiVersion": "v1", "kind": kind, "name": name, "namespace": NAMESPACE, "ready": true, "readyExpr": "data.key.size() > 0"});
