@@ -67,7 +67,12 @@ impl Settings {
     /// The configuration for rustls, which offers no application protocol.
     pub fn config(&self) -> Result<ClientConfig, Error> {
         let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
-        let verifier = Verifier::new(self, provider.signature_verification_algorithms);
+        let verifier = Verifier::new(
+            self.trusted.clone(),
+            self.trusts_system,
+            self.skips_verification,
+            provider.signature_verification_algorithms,
+        );
         let builder = ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?;
         let builder = builder.dangerous().with_custom_certificate_verifier(Arc::new(verifier));
         Ok(match &self.identity {

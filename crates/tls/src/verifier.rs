@@ -13,25 +13,30 @@ use x509_cert::der::Decode;
 use x509_cert::der::oid::db::rfc5280::{ANY_EXTENDED_KEY_USAGE, ID_KP_SERVER_AUTH};
 use x509_cert::ext::pkix::ExtendedKeyUsage;
 
-use crate::Settings;
-
 #[derive(Debug)]
 pub(crate) struct Verifier {
-    settings: Settings,
+    trusted: Vec<CertificateDer<'static>>,
+    trusts_system: bool,
+    skips_verification: bool,
     algorithms: WebPkiSupportedAlgorithms,
     /// They are read at the first handshake, so that a client of plain HTTP never pays for them.
     roots: OnceLock<(Vec<CertificateDer<'static>>, RootCertStore)>,
 }
 
 impl Verifier {
-    pub fn new(settings: &Settings, algorithms: WebPkiSupportedAlgorithms) -> Self {
-        Self { settings: settings.clone(), algorithms, roots: OnceLock::new() }
+    pub fn new(
+        trusted: Vec<CertificateDer<'static>>,
+        trusts_system: bool,
+        skips_verification: bool,
+        algorithms: WebPkiSupportedAlgorithms,
+    ) -> Self {
+        Self { trusted, trusts_system, skips_verification, algorithms, roots: OnceLock::new() }
     }
 
     fn roots(&self) -> &(Vec<CertificateDer<'static>>, RootCertStore) {
         self.roots.get_or_init(|| {
-            let (mut trusted, mut store) = (self.settings.trusted.clone(), RootCertStore::empty());
-            if self.settings.trusts_system {
+            let (mut trusted, mut store) = (self.trusted.clone(), RootCertStore::empty());
+            if self.trusts_system {
                 trusted.extend(rustls_native_certs::load_native_certs().certs);
             }
             store.add_parsable_certificates(trusted.iter().cloned());
@@ -64,7 +69,7 @@ impl ServerCertVerifier for Verifier {
         _ocsp: &[u8],
         now: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
-        if !self.settings.skips_verification {
+        if !self.skips_verification {
             let (parsed, (trusted, store)) = (ParsedCertificate::try_from(own)?, self.roots());
             if trusted.contains(own) {
                 check_alone(own, now)?;
@@ -82,7 +87,7 @@ impl ServerCertVerifier for Verifier {
         certificate: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        match self.settings.skips_verification {
+        match self.skips_verification {
             true => Ok(HandshakeSignatureValid::assertion()),
             false => verify_tls12_signature(message, certificate, signature, &self.algorithms),
         }
@@ -94,7 +99,7 @@ impl ServerCertVerifier for Verifier {
         certificate: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        match self.settings.skips_verification {
+        match self.skips_verification {
             true => Ok(HandshakeSignatureValid::assertion()),
             false => verify_tls13_signature(message, certificate, signature, &self.algorithms),
         }
