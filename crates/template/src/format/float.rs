@@ -1,6 +1,6 @@
 //! The verbs of floats. The digits are the standard library's, and the layout is Go's.
 
-use super::Spec;
+use super::spec::Spec;
 use crate::buffer::Buffer;
 use crate::limits::Result;
 

@@ -1,6 +1,7 @@
 //! Reads the directives of a `printf` format.
 
-use super::{Spec, write, write_with_type};
+use super::print::{write, write_with_type};
+use super::spec::Spec;
 use crate::buffer::Buffer;
 use crate::limits::Result;
 use crate::unicode;

@@ -1,7 +1,8 @@
 //! The verbs of booleans, integers and strings.
 
+use super::float;
 use super::quote::{can_be_raw, quote};
-use super::{Spec, float};
+use super::spec::Spec;
 use crate::buffer::Buffer;
 use crate::limits::Result;
 use crate::text::Taint;

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use super::RegexCache;
+use super::regex_cache::RegexCache;
 use crate::buffer::Buffer;
 use crate::limits::{Budget, Fault, Result, invalid};
 use crate::text::{Taint, Text};

@@ -1,7 +1,8 @@
 //! Logic, defaults, and questions about types.
 
-use super::Parameter::{Any, Bool, Str};
-use super::{Body, Call, Function, fixed, variadic};
+use super::call::Call;
+use super::function::{Body, Function, fixed, variadic};
+use super::parameter::Parameter::{Any, Bool, Str};
 use crate::limits::{Result, invalid};
 use crate::value::Value;
 

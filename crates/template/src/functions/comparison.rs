@@ -2,8 +2,9 @@
 
 use std::cmp::Ordering::{self, Equal, Less};
 
-use super::Parameter::Any;
-use super::{Call, Function, fixed, variadic};
+use super::call::Call;
+use super::function::{Function, fixed, variadic};
+use super::parameter::Parameter::Any;
 use crate::limits::{Budget, Result, invalid};
 use crate::value::Value;
 

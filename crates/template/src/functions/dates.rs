@@ -2,8 +2,9 @@
 
 use std::rc::Rc;
 
-use super::Parameter::{Any, Date, Int, Str};
-use super::{Call, Function, fixed};
+use super::call::Call;
+use super::function::{Function, fixed};
+use super::parameter::Parameter::{Any, Date, Int, Str};
 use crate::limits::{Result, invalid};
 use crate::number::parse_saturating;
 use crate::text::excerpt;

@@ -3,9 +3,9 @@
 use aws_lc_rs::digest::{self, SHA1_FOR_LEGACY_USE_ONLY, SHA256};
 use data_encoding::{BASE32, BASE32_NOPAD, BASE64, BASE64_NOPAD, Encoding, HEXLOWER};
 
-use super::Parameter::{Any, Str};
-use super::call::or_fallback;
-use super::{Call, Function, fixed};
+use super::call::{Call, or_fallback};
+use super::function::{Function, fixed};
+use super::parameter::Parameter::{Any, Str};
 use crate::json::{self, Style};
 use crate::limits::Result;
 use crate::value::Value;

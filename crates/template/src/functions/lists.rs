@@ -1,8 +1,9 @@
 //! Functions of lists. Each has the same errors as its `must` twin.
 
-use super::Parameter::{Any, Int};
+use super::call::Call;
+use super::function::{Function, fixed, variadic};
 use super::numbers::integer;
-use super::{Call, Function, fixed, variadic};
+use super::parameter::Parameter::{Any, Int};
 use crate::limits::{Budget, Result, invalid};
 use crate::value::{Element, List, Value};
 

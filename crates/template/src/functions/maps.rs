@@ -1,7 +1,8 @@
 //! Functions of maps.
 
-use super::Parameter::{Any, Dict, Str};
-use super::{Body, Call, Function, fixed, variadic};
+use super::call::Call;
+use super::function::{Body, Function, fixed, variadic};
+use super::parameter::Parameter::{Any, Dict, Str};
 use crate::limits::{Result, invalid};
 use crate::text::excerpt;
 use crate::value::{ENTRY_SIZE, Element, List, Map, Value};

@@ -1,7 +1,8 @@
 //! Conversions, arithmetic and sequences. Integers wrap, as in Go.
 
-use super::Parameter::{Any, Float, Int, Str};
-use super::{Call, Function, fixed, variadic};
+use super::call::Call;
+use super::function::{Function, fixed, variadic};
+use super::parameter::Parameter::{Any, Float, Int, Str};
 use crate::limits::{Result, invalid};
 use crate::number::{parse_float, parse_saturating, whole};
 use crate::value::{Element, List, Value};

@@ -1,7 +1,8 @@
 //! Paths with slashes. The `os` twins are the same on the systems that the operator runs on.
 
-use super::Parameter::Str;
-use super::{Call, Function, fixed};
+use super::call::Call;
+use super::function::{Function, fixed};
+use super::parameter::Parameter::Str;
 use crate::limits::Result;
 use crate::value::Value;
 

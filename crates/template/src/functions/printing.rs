@@ -1,8 +1,9 @@
 //! Functions that print values of any type, with or without quotes and escapes.
 
-use super::Parameter::{Any, Str};
+use super::call::Call;
+use super::function::{Function, fixed, variadic};
+use super::parameter::Parameter::{Any, Str};
 use super::urls::escape_query;
-use super::{Call, Function, fixed, variadic};
 use crate::buffer::Buffer;
 use crate::format;
 use crate::limits::Result;

@@ -1,7 +1,7 @@
 //! `slugify`. The `slug` crate transliterates by another table, and has neither the words nor the cut.
 
-use super::Parameter::Str;
-use super::{Function, fixed};
+use super::function::{Function, fixed};
+use super::parameter::Parameter::Str;
 use crate::unicode::characters;
 
 pub const FUNCTIONS: &[Function] = &[fixed("slugify", &[Str], |call| call.string(slugify(call.decoded(0)?)))];

@@ -2,8 +2,9 @@
 
 use memchr::memmem;
 
-use super::Parameter::{Any, Int, Str};
-use super::{Call, Function, fixed};
+use super::call::Call;
+use super::function::{Function, fixed};
+use super::parameter::Parameter::{Any, Int, Str};
 use crate::format;
 use crate::limits::{Budget, Result, invalid};
 use crate::text::{Text, has_other_line_break};

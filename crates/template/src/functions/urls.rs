@@ -2,8 +2,9 @@
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode, percent_encode};
 
-use super::Parameter::{Dict, Str};
-use super::{Call, Function, fixed};
+use super::call::Call;
+use super::function::{Function, fixed};
+use super::parameter::Parameter::{Dict, Str};
 use crate::buffer::Buffer;
 use crate::limits::{Result, invalid};
 use crate::text::{Text, excerpt};

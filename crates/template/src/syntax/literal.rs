@@ -1,6 +1,6 @@
 //! The values of string, character and number tokens.
 
-use super::Number;
+use super::tree::Number;
 use crate::number::{parse_float, parse_literal, whole};
 use crate::value::Value;
 

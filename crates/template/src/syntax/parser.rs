@@ -1,25 +1,27 @@
-//! Parses text, blocks and definitions. Pipelines have their own module.
+//! The parser builds a tree from text, blocks, definitions and pipelines.
 
 use std::collections::HashMap;
 
 use super::lexer::{Kind, Token, tokenize};
-use super::{Node, NodeKind, ROOT, Tree, Variable, literal};
-use crate::Error;
+use super::literal;
+use super::tree::{Command, Node, NodeKind, Operand, Pipeline, ROOT, Term, Tree, Variable};
 use crate::limits::{Fault, MAX_SYNTAX_DEPTH};
 use crate::text::{Taint, Text, excerpt};
+use crate::value::Value;
+use crate::{Error, functions};
 
-pub struct Parser<'a> {
+struct Parser<'a> {
     tokens: Vec<Token<'a>>,
-    pub position: usize,
+    position: usize,
     depth: usize,
     names: HashMap<&'a str, Variable>,
-    pub scope: Scope,
+    scope: Scope,
     definitions: HashMap<Vec<u8>, Vec<Node>>,
 }
 
 /// What is visible at one place. Each definition starts with an empty one.
 #[derive(Default)]
-pub struct Scope {
+struct Scope {
     declared: Vec<Variable>,
     /// How often each variable is in `declared`, so that a lookup need not search it.
     counts: HashMap<Variable, usize>,
@@ -27,12 +29,12 @@ pub struct Scope {
 }
 
 impl Scope {
-    pub fn declare(&mut self, variable: Variable) {
+    fn declare(&mut self, variable: Variable) {
         self.declared.push(variable);
         *self.counts.entry(variable).or_default() += 1;
     }
 
-    pub fn has(&self, variable: Variable) -> bool {
+    fn has(&self, variable: Variable) -> bool {
         variable == ROOT || self.counts.get(&variable).is_some_and(|count| *count > 0)
     }
 
@@ -72,32 +74,32 @@ pub fn parse(text: &str) -> Result<Tree, Error> {
 }
 
 impl<'a> Parser<'a> {
-    pub fn peek(&self) -> Token<'a> {
+    fn peek(&self) -> Token<'a> {
         self.tokens[self.position.min(self.tokens.len() - 1)]
     }
 
-    pub fn peek_past_space(&mut self) -> Token<'a> {
+    fn peek_past_space(&mut self) -> Token<'a> {
         self.position += usize::from(self.peek().kind == Kind::Space);
         self.peek()
     }
 
-    pub fn next_past_space(&mut self) -> Token<'a> {
+    fn next_past_space(&mut self) -> Token<'a> {
         let token = self.peek_past_space();
         self.position += 1;
         token
     }
 
     /// An error at the token that was read last.
-    pub fn fail<T>(&self, message: impl Into<String>) -> Result<T, Error> {
+    fn fail<T>(&self, message: impl Into<String>) -> Result<T, Error> {
         let line = self.tokens[self.position.clamp(1, self.tokens.len()) - 1].line;
         Err(Error { line, message: message.into() })
     }
 
-    pub fn unexpected<T>(&self, token: Token, context: &str) -> Result<T, Error> {
+    fn unexpected<T>(&self, token: Token, context: &str) -> Result<T, Error> {
         Err(Error { line: token.line, message: format!("unexpected {} in {context}", excerpt(token.text.as_bytes())) })
     }
 
-    pub fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Result<T, Error>) -> Result<T, Error> {
+    fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Result<T, Error>) -> Result<T, Error> {
         if self.depth == MAX_SYNTAX_DEPTH {
             return self.fail(Fault::SyntaxDepth.to_string());
         }
@@ -107,12 +109,12 @@ impl<'a> Parser<'a> {
         parsed
     }
 
-    pub fn variable(&mut self, name: &'a str) -> Variable {
+    fn variable(&mut self, name: &'a str) -> Variable {
         let next = self.names.len();
         *self.names.entry(name).or_insert(next)
     }
 
-    pub fn string(&self, token: Token) -> Result<Text, Error> {
+    fn string(&self, token: Token) -> Result<Text, Error> {
         match literal::string(token.text) {
             Some(bytes) => Ok(Text::new(&bytes, Taint::None)),
             None => self.fail(format!("invalid escape in the string {}", token.text)),
@@ -239,6 +241,105 @@ impl<'a> Parser<'a> {
             return Err(Error { line, message: format!("multiple definitions of template {}", excerpt(name)) });
         }
         Ok(())
+    }
+
+    /// Parses a pipeline and the token that ends it.
+    fn pipeline(&mut self, context: &str, end: Kind) -> Result<Pipeline, Error> {
+        let mut pipeline = self.declarations(context)?;
+        while self.peek_past_space().kind != end {
+            let command = self.command()?;
+            let Operand { term, fields } = &command.head;
+            let is_constant = fields.is_empty() && matches!(term, Term::Dot | Term::Constant(_) | Term::Number(_));
+            if is_constant && !pipeline.commands.is_empty() {
+                return self.fail(format!("non-executable command in pipeline stage {}", pipeline.commands.len() + 1));
+            }
+            pipeline.commands.push(command);
+        }
+        self.position += 1;
+        if pipeline.commands.is_empty() { self.fail(format!("missing value for {context}")) } else { Ok(pipeline) }
+    }
+
+    fn declarations(&mut self, context: &str) -> Result<Pipeline, Error> {
+        let mut pipeline = Pipeline { variables: Vec::new(), is_assignment: false, commands: Vec::new() };
+        while self.peek_past_space().kind == Kind::Variable {
+            let start = self.position;
+            let name = self.next_past_space().text;
+            let operator = self.next_past_space().kind;
+            if !matches!(operator, Kind::Declare | Kind::Assign | Kind::Comma) {
+                self.position = start;
+                break;
+            }
+            let variable = self.variable(name);
+            self.scope.declare(variable);
+            pipeline.variables.push(variable);
+            if operator != Kind::Comma {
+                pipeline.is_assignment = operator == Kind::Assign;
+                break;
+            }
+            if context != "range" || pipeline.variables.len() > 1 {
+                return self.fail(format!("too many declarations in {context}"));
+            }
+            if self.peek_past_space().kind != Kind::Variable {
+                return self.fail("range can only initialize variables");
+            }
+        }
+        Ok(pipeline)
+    }
+
+    fn command(&mut self) -> Result<Command, Error> {
+        let mut command = Command { line: self.peek().line, head: self.operand()?, arguments: Vec::new() };
+        loop {
+            let is_separated = self.peek().kind == Kind::Space;
+            let token = self.peek_past_space();
+            match token.kind {
+                Kind::Close | Kind::RightParenthesis => return Ok(command),
+                Kind::Pipe => {
+                    self.position += 1;
+                    return Ok(command);
+                }
+                _ if is_separated => command.arguments.push(self.operand()?),
+                _ => return self.unexpected(token, "operand"),
+            }
+        }
+    }
+
+    fn operand(&mut self) -> Result<Operand, Error> {
+        let token = self.peek();
+        self.position += usize::from(token.kind != Kind::Field);
+        let term = match token.kind {
+            Kind::LeftParenthesis => {
+                let pipeline = self.nested(|parser| parser.pipeline("parentheses", Kind::RightParenthesis))?;
+                Term::Pipeline(Box::new(pipeline))
+            }
+            _ => self.term(token)?,
+        };
+        let mut fields = Vec::new();
+        while self.peek().kind == Kind::Field {
+            if token.kind == Kind::Dot || matches!(term, Term::Constant(_) | Term::Number(_)) {
+                return self.fail(format!("unexpected . after {}", token.text));
+            }
+            fields.push(self.next_past_space().text[1..].to_owned());
+        }
+        Ok(Operand { term, fields })
+    }
+
+    fn term(&mut self, token: Token<'a>) -> Result<Term, Error> {
+        let text = token.text;
+        let (term, complaint) = match token.kind {
+            Kind::Dot | Kind::Field => return Ok(Term::Dot),
+            Kind::String => return Ok(Term::Constant(Value::String(self.string(token)?))),
+            Kind::Word if text == "nil" => return Ok(Term::Constant(Value::Nil)),
+            Kind::Word if text == "true" || text == "false" => return Ok(Term::Constant(Value::Bool(text == "true"))),
+            Kind::Word => (functions::find(text).map(Term::Function), "undefined function"),
+            Kind::Number => (literal::number(text).map(Term::Number), "invalid number"),
+            Kind::Character => (literal::character(text).map(Term::Number), "invalid character constant"),
+            Kind::Variable => {
+                let variable = self.variable(text);
+                (self.scope.has(variable).then_some(Term::Variable(variable)), "undefined variable")
+            }
+            _ => return self.unexpected(token, "command"),
+        };
+        term.map_or_else(|| self.fail(format!("{complaint} {text:?}")), Ok)
     }
 }
 

@@ -1,6 +1,6 @@
 //! Go's syntax for durations, in nanoseconds. Unlike those of the API, these may be negative.
 
-use super::SECOND;
+use super::moment::SECOND;
 
 pub fn parse(text: &[u8]) -> Option<i64> {
     let text = str::from_utf8(text).ok()?;

@@ -1,6 +1,10 @@
-//! Go's layouts, which show how the time `01/02 03:04:05PM '06 -0700` would be written.
+//! This module writes a time by Go's layouts, which show how `01/02 03:04:05PM '06 -0700` would be written.
 
-use super::Time;
+use std::fmt;
+
+use super::moment::Time;
+use crate::limits::{Result, invalid};
+use crate::text::{Taint, Text};
 
 pub const MONTHS: [&str; 12] = [
     "January",
@@ -120,5 +124,18 @@ impl Time {
         let mut text = format!("{sign}{:02}{colon}{:02}{colon}{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60);
         text.truncate(field.len());
         text
+    }
+
+    pub fn to_json(&self) -> Result<Text> {
+        if !(0..=9999).contains(&self.civil().0) || self.offset.abs() >= 24 * 3600 {
+            return invalid("the time is outside the range of RFC 3339");
+        }
+        Ok(Text::new(&self.format(b"2006-01-02T15:04:05.999999999Z07:00"), Taint::None))
+    }
+}
+
+impl fmt::Display for Time {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(&String::from_utf8_lossy(&self.format(b"2006-01-02 15:04:05.999999999 -0700 MST")))
     }
 }

@@ -1,7 +1,7 @@
 //! Reads a time by a layout.
 
 use super::layout::{Element, MONTHS, WEEKDAYS, elements};
-use super::{DAY, SECOND, Time, start_of_month};
+use super::moment::{DAY, SECOND, Time, start_of_month};
 
 #[derive(Default)]
 struct Reader<'a> {

@@ -1,7 +1,7 @@
 //! Chooses a string's style, and writes and folds it.
 
-use super::Writer;
 use super::resolve::is_another_type;
+use super::writer::Writer;
 
 /// A line folds at the first lone space past this column.
 const WIDTH: usize = 80;

@@ -1,32 +1,16 @@
-//! YAML's block form as go-yaml v2 writes it for `sigs.k8s.io/yaml`.
-//!
-//! Users hash this text and embed it in ConfigMaps. Every YAML crate orders keys, chooses quotes
-//! and folds lines in its own way, so none can give the same bytes.
+//! This module lays out a value as a document of mappings, sequences and leaves.
 
-mod key_order;
-mod resolve;
-mod scalar;
-mod transit;
-
-pub use transit::check;
-
+use super::writer::Writer;
+use super::{key_order, scalar, transit};
 use crate::buffer::Buffer;
-use crate::limits::{Result, invalid};
+use crate::limits::{Budget, Result, invalid};
 use crate::text::Text;
 use crate::value::{List, Map, Value};
-use crate::{format, json};
+use crate::{Origin, format, json};
 
 const INDENT: usize = 2;
 /// A longer key, or one of several lines, is introduced by `?`.
 const MAX_SIMPLE_KEY: usize = 128;
-
-struct Writer<'a, 'b> {
-    out: &'a mut Buffer<'b>,
-    /// Counted in characters.
-    column: usize,
-    /// Whether the line holds only indentation and indicators such as `-`, so that a collection may start on it.
-    is_in_indentation: bool,
-}
 
 /// Where a node stands.
 #[derive(Clone, Copy)]
@@ -50,6 +34,15 @@ impl Place {
     }
 }
 
+/// Writes a value as `toYaml` does. The few characters that `toYaml` refuses, such as DEL, are escaped.
+pub fn to_yaml(value: &serde_json::Value) -> String {
+    let budget = Budget::unlimited();
+    let mut buffer = Buffer::new(&budget);
+    // Only a limit or a number that JSON cannot hold would fail, and there is neither here.
+    let _ = write(&mut buffer, &Value::from_json(value, Origin::Author));
+    String::from_utf8_lossy(&buffer).into_owned()
+}
+
 pub fn write(out: &mut Buffer, value: &Value) -> Result<()> {
     let mut writer = Writer { out, column: 0, is_in_indentation: true };
     writer.node(value, Place { parent: None, depth: 0 })?;
@@ -58,35 +51,6 @@ pub fn write(out: &mut Buffer, value: &Value) -> Result<()> {
 }
 
 impl Writer<'_, '_> {
-    /// Moves to a column, on a new line unless this one is still blank that far.
-    fn start_line(&mut self, indent: usize) {
-        if !self.is_in_indentation || self.column > indent {
-            self.line_break('\n');
-        }
-        self.out.fill(b' ', indent - self.column);
-        self.column = indent;
-    }
-
-    fn line_break(&mut self, character: char) {
-        self.out.push_char(character);
-        (self.column, self.is_in_indentation) = (0, true);
-    }
-
-    fn indicator(&mut self, indent: usize, indicator: u8) {
-        self.start_line(indent);
-        self.out.push_byte(indicator);
-        self.column += 1;
-    }
-
-    fn put(&mut self, character: char) {
-        self.out.push_char(character);
-        (self.column, self.is_in_indentation) = (self.column + 1, false);
-    }
-
-    fn put_all(&mut self, text: &str) {
-        text.chars().for_each(|character| self.put(character));
-    }
-
     fn node(&mut self, value: &Value, place: Place) -> Result<()> {
         self.out.visit(place.depth)?;
         match value {

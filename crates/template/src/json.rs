@@ -1,4 +1,4 @@
-//! JSON as Go's `encoding/json` reads and writes it.
+//! This module reads and writes JSON as Go's `encoding/json` does.
 //!
 //! `serde_json` refuses the invalid text that Go repairs, writes floats and `<` differently, and
 //! cannot stop at a limit.

@@ -1,69 +1,15 @@
-//! The functions that a template can call: Go's own, slim-sprig's, `inputs`, `slugify` and `toYaml`.
+//! A `Function` has a name, parameters and a body, and checks its arguments.
 
-mod call;
-mod choice;
-mod comparison;
-mod dates;
-mod encoding;
-mod lists;
-mod maps;
-mod numbers;
-mod paths;
-mod patterns;
-mod printing;
-mod re2;
-mod slug;
-mod strings;
-mod urls;
-
-pub use call::Call;
-pub use patterns::RegexCache;
-
+use super::call::Call;
+use super::parameter::Parameter;
 use crate::limits::{Result, invalid};
 use crate::value::{Element, Value};
 
-const GROUPS: [&[Function]; 13] = [
-    choice::FUNCTIONS,
-    comparison::FUNCTIONS,
-    dates::FUNCTIONS,
-    encoding::FUNCTIONS,
-    lists::FUNCTIONS,
-    maps::FUNCTIONS,
-    numbers::FUNCTIONS,
-    paths::FUNCTIONS,
-    patterns::FUNCTIONS,
-    printing::FUNCTIONS,
-    slug::FUNCTIONS,
-    strings::FUNCTIONS,
-    urls::FUNCTIONS,
-];
-
-pub fn find(name: &str) -> Option<&'static Function> {
-    GROUPS.into_iter().flatten().find(|function| function.name == name)
-}
-
-/// Finds a method of a time. Its receiver comes before the arguments.
-pub fn find_method(name: &str) -> Option<&'static Function> {
-    dates::METHODS.iter().find(|method| method.name == name)
-}
-
-/// The Go type of a parameter.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Parameter {
-    Any,
-    Bool,
-    Int,
-    Float,
-    Str,
-    Dict,
-    Date,
-}
-
 pub struct Function {
     pub name: &'static str,
-    parameters: &'static [Parameter],
+    pub(super) parameters: &'static [Parameter],
     /// The type of any number of further arguments.
-    rest: Option<Parameter>,
+    pub(super) rest: Option<Parameter>,
     pub body: Body,
 }
 
@@ -77,11 +23,16 @@ pub enum Body {
     Inputs,
 }
 
-const fn fixed(name: &'static str, parameters: &'static [Parameter], body: EagerBody) -> Function {
+pub(super) const fn fixed(name: &'static str, parameters: &'static [Parameter], body: EagerBody) -> Function {
     Function { name, parameters, rest: None, body: Body::Eager(body) }
 }
 
-const fn variadic(name: &'static str, parameters: &'static [Parameter], rest: Parameter, body: EagerBody) -> Function {
+pub(super) const fn variadic(
+    name: &'static str,
+    parameters: &'static [Parameter],
+    rest: Parameter,
+    body: EagerBody,
+) -> Function {
     Function { name, parameters, rest: Some(rest), body: Body::Eager(body) }
 }
 
@@ -128,10 +79,4 @@ impl Function {
         };
         arguments.iter().enumerate().map(length).sum()
     }
-}
-
-#[test]
-fn there_are_177_distinct_names() {
-    let names: Vec<_> = GROUPS.into_iter().flatten().map(|function| function.name).collect();
-    assert_eq!((names.len(), std::collections::BTreeSet::from_iter(&names).len()), (177, 177));
 }

@@ -1,60 +1,11 @@
-//! Go's `fmt`: how a value prints by itself and under each verb.
+//! This module prints a value of any type under a verb, and walks lists and maps.
 
-mod float;
-mod printf;
-mod quote;
-mod scalar;
-
-pub use float::{general, json_float};
-pub use printf::printf;
-pub use quote::quote;
-
+use super::scalar;
+use super::spec::Spec;
 use crate::buffer::Buffer;
 use crate::limits::{Budget, Result, invalid};
 use crate::text::Text;
-use crate::unicode::characters;
 use crate::value::{List, Map, Value};
-
-/// The flags, width and precision of one directive.
-#[derive(Clone, Copy, Default)]
-struct Spec {
-    plus: bool,
-    minus: bool,
-    sharp: bool,
-    space: bool,
-    zero: bool,
-    /// Set by `%#v`, in place of `sharp`.
-    go_syntax: bool,
-    width: usize,
-    precision: Option<usize>,
-}
-
-impl Spec {
-    fn pad(self, out: &mut Buffer, text: impl AsRef<[u8]>) {
-        let text = text.as_ref();
-        let padding = self.width - characters(text).take(self.width).count();
-        if !self.minus {
-            out.fill(if self.zero { b'0' } else { b' ' }, padding);
-        }
-        out.push(text);
-        if self.minus {
-            out.fill(b' ', padding);
-        }
-    }
-
-    fn pad_with_spaces(self, out: &mut Buffer, text: impl AsRef<[u8]>) {
-        Self { zero: false, ..self }.pad(out, text);
-    }
-
-    fn sign(self, is_negative: bool) -> &'static str {
-        match self {
-            _ if is_negative => "-",
-            Self { plus: true, .. } => "+",
-            Self { space: true, .. } => " ",
-            _ => "",
-        }
-    }
-}
 
 /// Prints a value as `%v` does.
 pub fn print(out: &mut Buffer, value: &Value) -> Result<()> {
@@ -71,7 +22,7 @@ pub fn to_text(value: &Value, budget: &Budget) -> Result<Text> {
     out.into_text()
 }
 
-fn write(out: &mut Buffer, value: &Value, verb: char, spec: Spec, depth: usize) -> Result<()> {
+pub(super) fn write(out: &mut Buffer, value: &Value, verb: char, spec: Spec, depth: usize) -> Result<()> {
     out.visit(depth)?;
     out.budget.decode(spec.width + spec.precision.unwrap_or(0))?;
     match (value, verb) {
@@ -100,7 +51,7 @@ fn complain(out: &mut Buffer, value: &Value, verb: char, spec: Spec, depth: usiz
     Ok(())
 }
 
-fn write_with_type(out: &mut Buffer, value: &Value, spec: Spec, depth: usize) -> Result<()> {
+pub(super) fn write_with_type(out: &mut Buffer, value: &Value, spec: Spec, depth: usize) -> Result<()> {
     out.push(value.type_name());
     if value.is_nil() {
         return Ok(());

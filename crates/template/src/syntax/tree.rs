@@ -1,13 +1,6 @@
-//! A template's text as a tree.
-
-mod lexer;
-mod literal;
-mod parser;
-mod pipeline;
+//! These types make up the tree of a parsed template.
 
 use std::collections::HashMap;
-
-pub use parser::parse;
 
 use crate::functions::Function;
 use crate::text::Text;

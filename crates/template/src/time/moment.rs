@@ -1,22 +1,12 @@
-//! Go's times and durations. The local zone is UTC, as it is in the operator's container.
-//!
-//! jiff does the calendar, but knows neither Go's layouts nor its syntax for durations.
+//! A `Time` is a moment in a zone, with Go's calendar arithmetic.
 
-pub mod duration;
-mod layout;
-mod parse;
-
-use std::fmt;
 use std::rc::Rc;
 
 use jiff::SignedDuration;
 use jiff::civil::{DateTime, date};
 
-use crate::limits::{Result, invalid};
-use crate::text::{Taint, Text};
-
 pub const SECOND: i64 = 1_000_000_000;
-const DAY: i128 = 86_400 * SECOND as i128;
+pub(super) const DAY: i128 = 86_400 * SECOND as i128;
 /// The calendar repeats after 400 years, which lets a time go beyond jiff's range.
 const CYCLE: i128 = 146_097 * DAY;
 const EPOCH: DateTime = date(1970, 1, 1).at(0, 0, 0, 0);
@@ -26,9 +16,9 @@ pub struct Time {
     /// Counted from the Unix epoch.
     pub nanoseconds: i128,
     /// Seconds east of UTC.
-    offset: i64,
+    pub(super) offset: i64,
     /// The zone's abbreviation, which may be empty.
-    zone: Rc<str>,
+    pub(super) zone: Rc<str>,
 }
 
 impl Default for Time {
@@ -38,7 +28,7 @@ impl Default for Time {
 }
 
 /// The month counts from 0, and may be outside the year.
-fn start_of_month(year: i128, month: i128) -> i128 {
+pub(super) fn start_of_month(year: i128, month: i128) -> i128 {
     let year = year + month.div_euclid(12);
     let start = date(year.rem_euclid(400) as i16, month.rem_euclid(12) as i8 + 1, 1).at(0, 0, 0, 0);
     year.div_euclid(400) * CYCLE + start.duration_since(EPOCH).as_nanos()
@@ -72,18 +62,5 @@ impl Time {
         // Go's seconds wrap at 64 bits.
         let nanoseconds = (self.nanoseconds + shift + i128::from(days) * DAY) % (i128::from(SECOND) << 64);
         Self { nanoseconds, ..self.clone() }
-    }
-
-    pub fn to_json(&self) -> Result<Text> {
-        if !(0..=9999).contains(&self.civil().0) || self.offset.abs() >= 24 * 3600 {
-            return invalid("the time is outside the range of RFC 3339");
-        }
-        Ok(Text::new(&self.format(b"2006-01-02T15:04:05.999999999Z07:00"), Taint::None))
-    }
-}
-
-impl fmt::Display for Time {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str(&String::from_utf8_lossy(&self.format(b"2006-01-02 15:04:05.999999999 -0700 MST")))
     }
 }
