@@ -80,7 +80,12 @@ impl Reader<'_> {
 async fn read(cluster: &Cluster, id: &ObjectId, version: &str) -> Result<Option<Object>, Error> {
     let resource = cluster.resource(&id.group, version, &id.kind).await?;
     let namespace = match cluster.is_namespaced(&resource).await? {
-        true if id.namespace.is_empty() => return Err(Error::NotServed(format!("{} without a namespace", id.kind))),
+        true if id.namespace.is_empty() => {
+            return Err(Error::NotServed(format!(
+                "{} without a namespace; give the entry of spec.dependsOn one",
+                id.kind
+            )));
+        }
         true => &id.namespace,
         false => "",
     };

@@ -29,12 +29,19 @@ struct Entry {
     series: Series,
     /// Sorted hashes of the inventory. A collision only keeps an object that could have gone.
     listed: Box<[u64]>,
+    /// Sorted hashes of [`contents_of`] the namespaces that the inventory reaches into.
+    reached: Box<[u64]>,
     /// Whether it is being deleted along with its objects.
     is_leaving: bool,
 }
 
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// What a set counts as listing if it lists any object in the namespace.
+pub fn contents_of(namespace: &str) -> ObjectId {
+    ObjectId::new("", "", namespace, "")
 }
 
 impl Index {
@@ -72,10 +79,18 @@ impl Index {
     }
 
     fn describe(&self, object: &Object) -> Entry {
-        let mut listed = Vec::from_iter(Inventory::of(object).entries().map(|(id, _)| self.hasher.hash_one(id)));
-        listed.sort_unstable();
+        let inventory = Inventory::of(object);
+        let listed = BTreeSet::from_iter(inventory.entries().map(|(id, _)| self.hasher.hash_one(id)));
+        // A set in the namespace itself goes with it, and so does not hold it.
+        let elsewhere = inventory.entries().filter(|(id, _)| id.namespace != object.namespace());
+        let reached = BTreeSet::from_iter(elsewhere.map(|(id, _)| self.hasher.hash_one(contents_of(&id.namespace))));
         let is_leaving = object.is_terminating() && deletion_policy(object) == Ok(DeletionPolicy::Uninstall);
-        Entry { series: (self.series_of)(object), listed: listed.into(), is_leaving }
+        Entry {
+            series: (self.series_of)(object),
+            listed: listed.into_iter().collect(),
+            reached: reached.into_iter().collect(),
+            is_leaving,
+        }
     }
 
     /// Wakes the sets that list the object, whatever its labels say now.
@@ -100,7 +115,9 @@ impl Index {
         self.refresh();
         let (hash, entries) = (self.hasher.hash_one(object), lock(&self.entries));
         let mut others = entries.iter().filter(|(set, entry)| !entry.is_leaving && *set != own);
-        others.find(|(_, entry)| entry.listed.binary_search(&hash).is_ok()).map(|(set, _)| set.clone())
+        others
+            .find(|(_, entry)| [&entry.listed, &entry.reached].iter().any(|all| all.binary_search(&hash).is_ok()))
+            .map(|(set, _)| set.clone())
     }
 
     /// The set that `own` must leave this object to: the one that its labels name, if that lists it. A set of the

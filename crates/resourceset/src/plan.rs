@@ -102,7 +102,7 @@ async fn check_replacement(
     // The API server validates and admits a new object before it finds that the name is taken.
     match collection.create(&new).await {
         Err(error) if !error.is_conflict() => Err(error),
-        _ => Ok(!has_mark(&old, keys::PRUNE, "disabled")),
+        _ => Ok(!crate::prune::is_protected(&old)),
     }
 }
 

@@ -13,6 +13,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use jiff::Timestamp;
 use serde_json::json;
 
+use crate::index::contents_of;
 use crate::order;
 use crate::projection::summarise;
 
@@ -27,6 +28,13 @@ pub struct Pruner<'a> {
     pub heir_of: &'a (dyn Fn(&ObjectId) -> Option<ObjectId> + Sync),
 }
 
+enum Found<'a> {
+    Ours(Box<PruneCandidate<'a>>),
+    Protected(ObjectId),
+    /// It is gone, or someone else's.
+    NotOurs,
+}
+
 impl<'a> Pruner<'a> {
     fn unwanted(&self, inventory: &Inventory) -> Vec<(ObjectId, String)> {
         let mut unwanted = inventory.in_deletion_order();
@@ -35,39 +43,79 @@ impl<'a> Pruner<'a> {
         unwanted
     }
 
-    /// `None` if the object is gone, protected or someone else's.
-    async fn read(&self, (id, version): &(ObjectId, String)) -> Result<Option<PruneCandidate<'a>>, Error> {
+    async fn read(&self, (id, version): &(ObjectId, String)) -> Result<Found<'a>, Error> {
         let found = PruneCandidate::read(&self.planner.cluster, id, version).await.map_err(Error::on(id))?;
-        Ok(found.filter(|found| self.planner.policy.may_delete(&found.object)))
+        Ok(match found {
+            Some(found) if is_protected(&found.object) => Found::Protected(id.clone()),
+            Some(found) if self.planner.policy.may_delete(&found.object) => Found::Ours(found.into()),
+            _ => Found::NotOurs,
+        })
+    }
+
+    /// Whether it is a Namespace that would take along an object that is wanted or protected.
+    fn holds_what_stays(&self, id: &ObjectId, protected: &[ObjectId]) -> bool {
+        let mut staying = self.wanted.iter().map(|desired| &desired.id).chain(protected);
+        id.is_namespace() && staying.any(|other| other.namespace == id.name)
     }
 
     /// Summaries of the objects that [`Self::prune`] would delete.
     pub async fn doomed(&self, inventory: &Inventory) -> Result<Vec<Object>, Error> {
         let mut unwanted = self.unwanted(inventory);
         unwanted.retain(|(id, _)| (self.heir_of)(id).is_none());
-        let reads = stream::iter(Vec::from_iter(unwanted.iter().map(|entry| self.read(entry)))).buffered(CONCURRENCY);
-        let live = |found: PruneCandidate<'_>| Some(summarise(found.object)).filter(|object| !object.is_terminating());
-        reads.try_filter_map(|found| std::future::ready(Ok(found.and_then(live)))).try_collect().await
+        let mut reads =
+            stream::iter(Vec::from_iter(unwanted.iter().map(|entry| self.read(entry)))).buffered(CONCURRENCY);
+        let (mut doomed, mut protected) = (Vec::new(), Vec::new());
+        while let Some(found) = reads.try_next().await? {
+            match found {
+                Found::Ours(found) => doomed.push(summarise(found.object)),
+                Found::Protected(id) => protected.push(id),
+                Found::NotOurs => {}
+            }
+        }
+        doomed.retain(|object| !object.is_terminating() && !self.holds_what_stays(&object.id(), &protected));
+        Ok(doomed)
     }
 
-    /// Deletes, and adds each object to `deleted`. Returns an object that must go before the rest can. A refusal of one
+    /// Deletes, and adds each object to `deleted`. Returns what the rest has to wait for. A refusal of one
     /// object does not stop the others of its wave.
     pub async fn prune(
         &self,
         inventory: &mut Inventory,
         deleted: &mut Vec<ObjectId>,
         now: Timestamp,
-    ) -> Result<Option<ObjectId>, Error> {
+    ) -> Result<Option<String>, Error> {
         let is_applier =
             |id: &ObjectId| is_flux_object(id) && ["Kustomization", "HelmRelease"].contains(&id.kind.as_str());
         let (appliers, rest): (Vec<_>, Vec<_>) =
             self.unwanted(inventory).into_iter().partition(|(id, _)| is_applier(id));
+        // They stay listed until the end, so that a later pass still knows to keep their namespaces.
+        let mut protected = Vec::new();
         for (wave, is_awaited) in [(appliers, true), (rest, false)] {
             let mut result = Ok(None);
             for entry @ (id, _) in &wave {
-                match self.delete(entry, deleted).await {
-                    Ok(Some(going)) if is_awaited && !is_overdue(&going, now) => {
-                        result = result.and(Ok(Some(id.clone())))
+                if self.holds_what_stays(id, &protected) {
+                    inventory.remove(id);
+                    continue;
+                }
+                let resident = id.is_namespace().then(|| (self.heir_of)(&contents_of(&id.name))).flatten();
+                let found = match self.read(entry).await {
+                    Ok(Found::Ours(_)) if let Some(set) = resident.filter(|_| (self.heir_of)(id).is_none()) => {
+                        result =
+                            result.and(Ok(Some(format!("Waiting to delete {id} until {set} has no object in it"))));
+                        continue;
+                    }
+                    Ok(Found::Ours(found)) => {
+                        self.delete(&found, deleted).await.map(|is_going| is_going.then_some(found))
+                    }
+                    Ok(Found::Protected(id)) => {
+                        protected.push(id);
+                        continue;
+                    }
+                    other => other.map(|_| None),
+                };
+                match found {
+                    Ok(Some(going)) if is_awaited && !is_overdue(&going.object, now) => {
+                        result = result.and(Ok(Some(format!("Waiting for {id} to go"))));
                     }
                     Ok(_) => inventory.remove(id),
                     Err(error) if matches!(&error.cause, Cause::Cluster(cause) if cause.is_transient()) => {
@@ -80,27 +128,29 @@ impl<'a> Pruner<'a> {
                 return result;
             }
         }
+        protected.iter().for_each(|id| inventory.remove(id));
         Ok(None)
     }
 
-    /// Returns the object as it was, if it was ours to delete.
-    async fn delete(&self, entry: &(ObjectId, String), deleted: &mut Vec<ObjectId>) -> Result<Option<Object>, Error> {
-        let Some(found) = self.read(entry).await? else { return Ok(None) };
-        if let Some(heir) = (self.heir_of)(&entry.0) {
+    /// Returns false if the object has gone to another set instead.
+    async fn delete(&self, found: &PruneCandidate<'_>, deleted: &mut Vec<ObjectId>) -> Result<bool, Error> {
+        let id = found.object.id();
+        if let Some(heir) = (self.heir_of)(&id) {
             // Only the set that its labels name will delete it, and the heir may not apply it again before then.
             let labels = json!({keys::SET_NAME: heir.name, keys::SET_NAMESPACE: heir.namespace});
             let relabel = |_: &Object| Some(json!({"labels": labels}));
-            return found
-                .objects
-                .edit_metadata(&found.object, relabel)
-                .await
-                .map(|_| None)
-                .map_err(Error::on(&entry.0));
+            return found.objects.edit_metadata(&found.object, relabel).await.map(|_| false).map_err(Error::on(&id));
         }
-        found.delete(&self.planner.policy, Deletion::SameObject).await.map_err(Error::on(&entry.0))?;
-        deleted.extend((!found.object.is_terminating()).then(|| entry.0.clone()));
-        Ok(Some(found.object))
+        found.delete(&self.planner.policy, Deletion::SameObject).await.map_err(Error::on(&id))?;
+        deleted.extend((!found.object.is_terminating()).then_some(id));
+        Ok(true)
     }
+}
+
+/// A value that is not understood counts as protection, because `false` or `disable` was meant as that.
+pub fn is_protected(object: &Object) -> bool {
+    let mut values = [object.label(keys::PRUNE), object.annotation(keys::PRUNE)].into_iter().flatten();
+    values.any(|value| ["", "enabled", "true"].iter().all(|known| !value.eq_ignore_ascii_case(known)))
 }
 
 fn is_overdue(object: &Object, now: Timestamp) -> bool {

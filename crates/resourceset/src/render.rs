@@ -100,7 +100,7 @@ impl Renderer<'_> {
                 objects.into_iter().try_for_each(|object| self.add(object, input))
             });
             result.map_err(|problem| match self.inputs[input].name.as_str() {
-                "" => Failure::of_build(problem).within(field),
+                "" => Failure::of_build(problem).within(format!("{field}, run once because the set has no inputs")),
                 name => Failure::of_build(problem).within(format!("{field}, for {name}")),
             })?;
         }

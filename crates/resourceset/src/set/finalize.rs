@@ -14,6 +14,7 @@ use flux_operator_runtime::controller::Outcome;
 use super::rollout::POLL;
 use super::state::Work;
 use crate::Failure;
+use crate::failure::FAILED;
 use crate::prune::{Pruner, is_being_uninstalled};
 use flux_operator_api::set::ResourceSet;
 
@@ -35,7 +36,7 @@ impl Work<'_, '_> {
         match result {
             Ok(None) => self.outcome.is_finalized = true,
             Ok(Some(awaited)) => {
-                self.set_readiness(&Readiness::progressing(format!("Waiting for {awaited} to go")));
+                self.set_readiness(&Readiness::progressing(awaited));
                 self.requeue(Instant::now() + POLL);
             }
             Err(failure) => {
@@ -50,10 +51,10 @@ impl Work<'_, '_> {
         self.outcome
     }
 
-    /// Returns an object that must go before the rest can.
-    async fn remove_objects(&mut self) -> Result<Option<ObjectId>, Failure> {
+    /// Returns what the rest has to wait for.
+    async fn remove_objects(&mut self) -> Result<Option<String>, Failure> {
         // A policy that cannot be read may have been meant to keep the objects.
-        deletion_policy(&self.set)?;
+        deletion_policy(&self.set).map_err(|error| Failure::new(FAILED, error))?;
         if is_being_uninstalled(&self.context.cluster, &Resource::of::<ResourceSet>()).await? {
             self.leave_objects("The CRD of ResourceSets is being deleted");
             return Ok(None);

@@ -23,6 +23,8 @@ use flux_operator_cluster::Resource;
 /// How long the objects of a provider that has gone are kept, in case it is only being created again.
 const PROVIDER_GRACE: Duration = Duration::from_secs(10);
 
+/// How long a dropped object is kept, in case the same commit gives it to another set.
+const MOVE_GRACE: Duration = Duration::from_secs(3);
 /// How long a set waits for the first list of providers before it says so, which after a start would be a false alarm.
 const FIRST_LIST: Duration = Duration::from_secs(2);
 
@@ -110,11 +112,17 @@ impl Work<'_, '_> {
         self.status.external_checksum_refs = sources.external.iter().map(ObjectId::to_string).collect();
         self.status.external_checksum_refs.sort();
 
-        let may_prune =
-            !selection.selectors.is_empty() && self.inventory.entries().any(|(id, _)| !wanted.objects.contains(id));
+        let drops_objects = self.inventory.entries().any(|(id, _)| !wanted.objects.contains(id));
+        let may_prune = drops_objects && !selection.selectors.is_empty();
         // After a start, nothing says how long a provider has been gone.
         if may_prune && (has_lost_one || self.local.wanted.is_none()) {
-            self.local.grace = Some(rollout.began + PROVIDER_GRACE);
+            self.local.grace = Some((
+                rollout.began + PROVIDER_GRACE,
+                "A provider has gone; its objects are deleted unless it comes back now",
+            ));
+        } else if drops_objects && self.local.grace.is_none_or(|(until, _)| until < rollout.began + MOVE_GRACE) {
+            self.local.grace =
+                Some((rollout.began + MOVE_GRACE, "Objects are about to be deleted, unless another set takes them"));
         }
         if may_prune && is_being_uninstalled(&context.cluster, &Resource::of::<ResourceSetInputProvider>()).await? {
             // When the CRD is back, a selector that matches nothing is then held as a new one is.

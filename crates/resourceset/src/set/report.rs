@@ -8,8 +8,9 @@ use flux_operator_api::v1::{self, InventoryEntry, Settings, Snapshot};
 use flux_operator_api::{duration, keys};
 use flux_operator_apply::Desired;
 use flux_operator_cluster::Error;
-use flux_operator_manifest::digest;
 use flux_operator_manifest::text::some_of;
+use flux_operator_manifest::tree::{items, text};
+use flux_operator_manifest::{Object, digest};
 use flux_operator_runtime::controller::Outcome;
 use flux_operator_runtime::{Event, Severity};
 use serde_json::json;
@@ -152,13 +153,17 @@ impl Work<'_, '_> {
             .clone()
             .flat_map(|wanted| wanted.objects.iter())
             .filter(|desired| installs_the_other_operator(desired));
-        let found: [(_, _, _, BTreeSet<String>); 5] = [
+        let unused = items(&self.set["spec"]["dependsOn"])
+            .iter()
+            .filter(|one| one["readyExpr"].is_string() && one["ready"] != true);
+        let found: [(_, _, _, BTreeSet<String>); 6] = [
             (
-                "AnnotationsValid",
-                "DefaultUsed",
-                "",
-                Settings::read_with_defaults(&self.set).1.iter().map(ToString::to_string).collect(),
+                "ExpressionsUsed",
+                "ReadyNotSet",
+                "readyExpr has no effect without ready: true, for: ",
+                unused.map(|one| text(&one["name"]).to_owned()).collect(),
             ),
+            ("AnnotationsValid", "DefaultUsed", "", annotation_problems(&self.set)),
             (
                 "FieldsKnown",
                 "UnknownField",
@@ -190,6 +195,14 @@ impl Work<'_, '_> {
         };
         found.into_iter().filter_map(warn).collect()
     }
+}
+
+fn annotation_problems(set: &Object) -> BTreeSet<String> {
+    let misplaced = set
+        .annotation(keys::PRUNE)
+        .map(|_| format!("{} protects only the object that has it; put it in spec.commonMetadata", keys::PRUNE));
+    let errors = Settings::read_with_defaults(set).1.into_iter().chain(v1::deletion_policy(set).err());
+    errors.map(|error| error.to_string()).chain(misplaced).collect()
 }
 
 fn installs_the_other_operator(desired: &Desired) -> bool {

@@ -106,9 +106,9 @@ impl Work<'_, '_> {
         if rollout.is_pruned || self.inventory.entries().all(|(id, _)| wanted.objects.contains(id)) {
             return Ok(None);
         }
-        if let Some(until) = local.grace.filter(|until| Instant::now() < *until) {
+        if let Some((until, why)) = local.grace.filter(|(until, _)| Instant::now() < *until) {
             self.requeue(until);
-            return Ok(Some("A provider has gone; its objects are deleted unless it comes back now".into()));
+            return Ok(Some(why.into()));
         }
         let (heir_of, mut deleted) = (|id: &ObjectId| index.heir_of(id, &own), Vec::new());
         let pruner = Pruner { planner: &local.applier.planner, wanted: &wanted.objects, heir_of: &heir_of };
@@ -120,7 +120,7 @@ impl Work<'_, '_> {
             return Ok(self.watch_kinds(&DesiredSet::default(), &[]).await.map(|()| None)?);
         };
         self.requeue(Instant::now() + POLL);
-        Ok(Some(format!("Waiting for {awaited} to go")))
+        Ok(Some(awaited))
     }
 
     fn await_health(&mut self, index: usize) -> Progress {

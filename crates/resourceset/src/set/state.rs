@@ -41,8 +41,8 @@ pub struct Local {
     pub shared: BTreeMap<ObjectId, ObjectId>,
     /// The providers of the last render.
     pub providers: Vec<String>,
-    /// Until when nothing is pruned, because a provider may have just gone.
-    pub grace: Option<Instant>,
+    /// Until when nothing is pruned, and why.
+    pub grace: Option<(Instant, &'static str)>,
     /// A status that the API server has not taken yet, and that the next pass starts from.
     pub unsaved: Option<serde_json::Value>,
 }

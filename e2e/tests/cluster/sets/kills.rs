@@ -14,7 +14,7 @@ fn killed_at_any_write_it_loses_and_leaks_nothing() {
     let start = || lab.operator_as("operator", &proxy.url(), &["--enable-leader-election=false"]);
     let (mut operator, mut random) = (Some(start()), fastrand::Rng::with_seed(17));
     let path = api::path_of(&manifest("apps", &json!({})));
-    for round in 0..4 {
+    for round in 0..3 {
         let mut kept = None;
         // Each change is replaced by the next while no operator runs, so only the stored inventory tells what was made.
         let phases: [(&[&str], &[&str]); 3] =

@@ -212,6 +212,30 @@ fn force_keeps_a_protected_object_and_a_service_whose_new_address_is_taken() {
 }
 
 #[test]
+fn a_namespace_does_not_take_along_what_is_wanted_protected_or_listed_and_a_moved_object_stays() {
+    let (lab, _operator) = start();
+    let namespace = |name: &str| json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}});
+    let inside = |name: &str| config_map(name, json!({"metadata": {"namespace": name}}));
+    let mut all = Vec::from(["wanted", "protected", "listed", "empty"].map(namespace));
+    let moved = config_map("moved", json!({}));
+    all.extend([inside("wanted"), merged(inside("protected"), &annotated("prune", "false")), moved.clone()]);
+    let set = Set::new(&lab, "apps", &json!({"resources": all}));
+    set.ready();
+    let other = Set::new(&lab, "other", &json!({"resources": [inside("listed")]}));
+    other.ready();
+    let uid = lab.api.must_get(&config_map_path("moved")).uid().to_owned();
+    set.edit(&json!({"resources": [inside("wanted")]}));
+    other.edit(&json!({"resources": [inside("listed"), moved]}));
+    set.says("Ready", &["Namespace/listed until ResourceSet/default/other"]);
+    let stays = |name: &str| lab.api.get(&api::path_of(&namespace(name))).is_some_and(|live| !live.is_terminating());
+    assert_eq!(["wanted", "protected", "listed", "empty"].map(stays), [true, true, true, false]);
+    assert_eq!(lab.api.must_get(&config_map_path("moved")).uid(), uid);
+    other.delete();
+    assert_eq!(inventory(&set.ready()), ["wanted_wanted__ConfigMap"]);
+    assert_eq!(["protected", "listed"].map(stays), [true, false]);
+}
+
+#[test]
 fn an_adopted_object_loses_the_marks_by_which_its_old_owner_would_prune_it() {
     let (lab, _operator) = start();
     let bare = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "shop"}});
