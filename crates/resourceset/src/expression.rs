@@ -11,6 +11,8 @@ use cel::{Context, Deadline, Env, ExecutionError, Program, RuntimeOptions, exten
 use serde_json::Value;
 
 const MAX_LENGTH: usize = 4096;
+/// The crate recurses as deep as an expression is long, and an overflow would end the process. Unused stack costs nothing.
+const STACK: usize = 128 << 20;
 const MAX_ITERATIONS: u64 = 100_000;
 const LONGEST_RUN: Duration = Duration::from_millis(200);
 /// How many times the size of the object a value may reach.
@@ -26,6 +28,13 @@ pub enum Unmet {
 }
 
 pub fn evaluate(source: &str, object: &Value) -> Result<(), Unmet> {
+    let verdict = std::thread::scope(|scope| {
+        std::thread::Builder::new().stack_size(STACK).spawn_scoped(scope, || run(source, object)).ok()?.join().ok()
+    });
+    verdict.unwrap_or_else(|| Err(Unmet::NotYet("could not be run".into())))
+}
+
+fn run(source: &str, object: &Value) -> Result<(), Unmet> {
     let invalid = |problem: &dyn std::fmt::Display| Unmet::Invalid(problem.to_string());
     let mut environment = Env::stdlib();
     for extension in [extensions::strings, extensions::sets, extensions::encoders] {
@@ -143,6 +152,9 @@ mod tests {
             (&doubling, "Err(Invalid"),
             (&nested, "Err(Invalid"),
             (&chained, "Err(Invalid"),
+            (&format!("data{}", ".a".repeat(2000)), "Err("),
+            (&format!("{}1", "1?1:".repeat(1000)), "Err("),
+            (&"[".repeat(4000), "Err(Invalid"),
         ] {
             let result = format!("{:?}", evaluate(source, &object));
             assert!(result.starts_with(expected), "{source}: {result}");
