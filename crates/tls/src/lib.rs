@@ -5,6 +5,7 @@
 
 mod verifier;
 
+use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
 use rustls::ClientConfig;
@@ -42,7 +43,8 @@ pub struct Settings {
     pub trusted: Vec<CertificateDer<'static>>,
     /// Whether any certificate is accepted.
     pub skips_verification: bool,
-    identity: Option<Arc<CertifiedKey>>,
+    /// A key never changes, so a panic cannot leave it half changed.
+    identity: Option<Arc<AssertUnwindSafe<Arc<CertifiedKey>>>>,
 }
 
 /// The certificates of a PEM text, of which there must be at least one.
@@ -60,7 +62,7 @@ impl Settings {
         if identity.keys_match() == Err(rustls::InconsistentKeys::KeyMismatch.into()) {
             return Err(Error::Mismatch);
         }
-        self.identity = Some(identity.into());
+        self.identity = Some(Arc::new(AssertUnwindSafe(Arc::new(identity))));
         Ok(())
     }
 
@@ -76,7 +78,7 @@ impl Settings {
         let builder = ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?;
         let builder = builder.dangerous().with_custom_certificate_verifier(Arc::new(verifier));
         Ok(match &self.identity {
-            Some(identity) => builder.with_client_cert_resolver(Arc::new(SingleCertAndKey::from(identity.clone()))),
+            Some(identity) => builder.with_client_cert_resolver(Arc::new(SingleCertAndKey::from(identity.0.clone()))),
             None => builder.with_no_client_auth(),
         })
     }
