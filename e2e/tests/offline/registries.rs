@@ -63,7 +63,7 @@ impl Desk {
         let mut tool = process::command(program, self.0.path());
         let path = format!("{}:{}", self.0.path().display(), std::env::var("PATH").unwrap());
         tool.current_dir(self.0.path()).env("PATH", path).env("NO_PROXY", "localhost,127.0.0.0/8,::1");
-        tool.env("SSL_CERT_FILE", self.path("trusted.pem"));
+        tool.envs(Some(self.path("trusted.pem")).filter(|file| file.exists()).map(|file| ("SSL_CERT_FILE", file)));
         tool
     }
 
