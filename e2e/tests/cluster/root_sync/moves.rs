@@ -145,7 +145,8 @@ pub fn deleting_a_root_by_hand_loses_nothing(fleet: Fleet) {
     let _operator = lab.operator();
     let original = fleet.deploy(json!({}));
     let old = fleet.uid(ROOT);
-    lab.kubectl("delete kustomization flux-system");
+    // kubectl can wait for ever for an object that is made again at once.
+    lab.kubectl("delete kustomization flux-system --wait=false");
     lab.api.wait_for(ROOT, |root| Some(root.uid()) != old.as_deref() && root.has_condition("Ready", "True"));
     assert_eq!(fleet.settle(), original);
     assert!(!fleet.preview(json!({})).contains("deletionPolicy"));
