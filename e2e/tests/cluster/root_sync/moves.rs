@@ -145,7 +145,7 @@ pub fn deleting_a_root_by_hand_loses_nothing(fleet: Fleet) {
     let _operator = lab.operator();
     let original = fleet.deploy(json!({}));
     let old = fleet.uid(ROOT);
-    // kubectl can wait for ever for an object that is made again at once.
+    // The root is made again at once, so its new UID is awaited and not its absence.
     lab.kubectl("delete kustomization flux-system --wait=false");
     lab.api.wait_for(ROOT, |root| Some(root.uid()) != old.as_deref() && root.has_condition("Ready", "True"));
     assert_eq!(fleet.settle(), original);
