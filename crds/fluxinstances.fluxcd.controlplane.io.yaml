@@ -327,6 +327,13 @@ spec:
                     description: An OCI artifact with Flux's manifests, by tag or digest. Without one, the manifests in the operator's image are used.
                     pattern: ^oci://.*$
                     type: string
+                  artifactProvider:
+                    description: The cloud whose registry holds the artifact. The operator signs in there with its pod's own identity.
+                    enum:
+                    - aws
+                    - azure
+                    - gcp
+                    type: string
                   artifactPullSecret:
                     description: A kubernetes.io/dockerconfigjson Secret in this namespace with credentials for the artifact.
                     type: string

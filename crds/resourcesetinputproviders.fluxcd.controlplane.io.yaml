@@ -314,6 +314,10 @@ spec:
               lastHandledReconcileAt:
                 description: The last value of the annotation reconcile.fluxcd.io/requestedAt that was acted on.
                 type: string
+              lastListedAt:
+                description: When the listing that they come from was made.
+                format: date-time
+                type: string
               nextSchedule:
                 description: The next scheduled listing.
                 properties:

@@ -63,6 +63,7 @@ controllers:
 deletionPolicy: true
 distribution:
   artifact: true
+  artifactProvider: true
   artifactPullSecret: true
   certSecretRef:
     name: true

@@ -17,6 +17,8 @@ pub const PRUNE: &str = "fluxcd.controlplane.io/prune";
 pub const PROFILE: &str = "fluxcd.controlplane.io/profile";
 /// On events: the revision that they are about.
 pub const REVISION: &str = "fluxcd.controlplane.io/revision";
+/// On events: a value that is new each time, so that notification-controller takes none for a repeat.
+pub const TOKEN: &str = "fluxcd.controlplane.io/token";
 /// On pods: a digest of the certificates that they were started with.
 pub const TRUST_BUNDLE: &str = "fluxcd.controlplane.io/trustBundle";
 /// The annotation that marks an object as part of a shard.
@@ -24,6 +26,8 @@ pub const SHARD_ROLE: &str = "sharding.fluxcd.io/role";
 
 /// Set to `disabled`, this annotation suspends an object.
 pub const RECONCILE: &str = "fluxcd.controlplane.io/reconcile";
+/// Who has suspended an object in the web UI.
+pub const SUSPENDED_BY: &str = "fluxcd.controlplane.io/suspendedBy";
 /// The annotation with the interval between routine reconciliations.
 pub const RECONCILE_EVERY: &str = "fluxcd.controlplane.io/reconcileEvery";
 /// The annotation with the interval between polls of the artifact.

@@ -244,6 +244,13 @@ pub struct NextSchedule {
     pub when: Timestamp,
 }
 
+impl NextSchedule {
+    /// This entry falls due at that time.
+    pub fn new(schedule: Schedule, when: Timestamp) -> Self {
+        Self { schedule, when }
+    }
+}
+
 /// One ExternalArtifact by its name, or several by their labels.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[schemars(extend("x-kubernetes-map-type" = "atomic"))]
@@ -288,6 +295,10 @@ pub struct ResourceSetInputProviderStatus {
     /// Their digest. It is absent until a listing has succeeded.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub last_exported_revision: String,
+    /// When the listing that they come from was made.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>", extend("format" = "date-time"))]
+    pub last_listed_at: Option<Timestamp>,
     /// The next scheduled listing.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub next_schedule: Option<NextSchedule>,

@@ -25,7 +25,7 @@ use serde::{Deserialize, Serialize};
 
 pub use cluster::{Cluster, ClusterType, Size, SourceWatcher};
 pub use component::{Component, word};
-pub use distribution::{Distribution, Identity, Variant, Verify};
+pub use distribution::{Cloud, Distribution, Identity, Variant, Verify};
 pub use kustomize::{Kustomize, Patch, PatchSource, PatchTarget};
 pub use network::{ApiServer, HostNetwork, Listener, Peer, Proxy, ServiceNames, TrustBundle};
 pub use read::UnknownFields;

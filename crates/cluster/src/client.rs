@@ -13,6 +13,8 @@ use serde_json::Value;
 
 use crate::{Error, Fence, Identity, Resource};
 
+/// A request that accepts this gets its answer as text.
+pub(crate) const ANY_TYPE: &str = "*/*";
 const TRIES: u32 = 4;
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
@@ -161,6 +163,9 @@ impl Cluster {
             .map_err(|_| Error::BadName(request.url.clone()))?;
         let (head, body) = self.client.send(built).await.map_err(|error| Error::unreachable(&error))?.into_parts();
         let body = body.collect_bytes().await.map_err(|error| Error::unreachable(&error))?;
+        if head.status.is_success() && request.accept == ANY_TYPE {
+            return Ok(String::from_utf8_lossy(&body).into());
+        }
         if head.status.is_success() {
             return serde_json::from_slice(&body).map_err(|_| Error::Unreachable("it is not JSON".into()));
         }
@@ -185,7 +190,7 @@ fn shorten(message: &str) -> String {
 }
 
 /// Text as one part of a path, or as a query's value.
-pub(crate) fn escape(text: &str) -> String {
+pub fn escape(text: &str) -> String {
     const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
     utf8_percent_encode(text, RESERVED).to_string()
 }

@@ -5,9 +5,10 @@ use flux_operator_manifest::tree::text;
 use http::Method;
 use serde_json::{Value, json};
 
-use crate::client::{Request, api_root, escape};
+use crate::client::{ANY_TYPE, Request, api_root, escape};
 use crate::{Cluster, Error, Resource};
 
+const METADATA: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1";
 const METADATA_LIST: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1";
 
 /// A resource in a namespace. An empty namespace means all of them, or none.
@@ -95,6 +96,20 @@ impl Collection<'_> {
     /// Reads an object. `None` if it does not exist.
     pub async fn get(&self, name: &str) -> Result<Option<Object>, Error> {
         unless_missing(self.call(Request::new(Method::GET, self.object_url(name)?)).await)
+    }
+
+    /// Reads only an object's metadata, so that a Secret's data never leaves the API server.
+    pub async fn get_metadata(&self, name: &str) -> Result<Option<Object>, Error> {
+        let request = Request { accept: METADATA, ..Request::new(Method::GET, self.object_url(name)?) };
+        Ok(unless_missing(self.call(request).await)?.map(|object| self.resource.label(object)))
+    }
+
+    /// The last lines of the log of a pod's container, or of its run before the last restart. It is cut at 1 MiB.
+    pub async fn log(&self, pod: &str, container: &str, lines: usize, is_previous: bool) -> Result<String, Error> {
+        let query =
+            format!("container={}&tailLines={lines}&previous={is_previous}&limitBytes={}", escape(container), 1 << 20);
+        let url = format!("{}/log?{query}", self.object_url(pod)?);
+        Ok(text(&self.cluster.call(&Request { accept: ANY_TYPE, ..Request::new(Method::GET, url) }).await?).into())
     }
 
     /// At most `limit` objects, from the start or from an earlier page's `next`.
@@ -237,6 +252,11 @@ impl Collection<'_> {
             ..Request::new(Method::PATCH, self.with_write_options(url) + force)
         })
         .await
+    }
+
+    /// Creates a subresource of an object, such as the `token` of a ServiceAccount.
+    pub async fn create_subresource(&self, name: &str, subresource: &str, body: &Value) -> Result<Object, Error> {
+        self.write(Method::POST, format!("{}/{}", self.object_url(name)?, escape(subresource)), body).await
     }
 
     async fn write(&self, method: Method, url: String, body: &Value) -> Result<Object, Error> {

@@ -53,6 +53,16 @@ impl Connection {
         loaded.map_or("default".into(), |config| config.default_namespace)
     }
 
+    /// The kubeconfig that [`Self::open`] would use.
+    pub fn read_kubeconfig(&self) -> Result<kube::config::Kubeconfig, Error> {
+        kubeconfig::read(self.kubeconfig.as_deref())
+    }
+
+    /// Whether a flag gives the server or the credentials, so that another context would mix up two clusters.
+    pub fn is_for_one_cluster(&self) -> bool {
+        self.kube_server.is_some() || self.kube_token.is_some() || self.kube_client_key.is_some()
+    }
+
     /// Makes a client. `timeout` limits each try of each request.
     pub async fn open(&self, timeout: Duration) -> Result<Cluster, Error> {
         // Installing fails only if a crypto provider is installed already.

@@ -90,6 +90,33 @@ impl Cluster {
         Ok(None)
     }
 
+    /// The resource that kubectl would take a word for: a kind, a plural or a short name, perhaps with `.group` after it.
+    pub async fn resource_named(&self, word: &str) -> Result<Option<Resource>, Error> {
+        let (word, wanted) = word.split_once('.').map_or((word, None), |(word, group)| (word, Some(group)));
+        let all = self.call_unless_unserved("/apis".into()).await?;
+        let groups = items(&all["groups"])
+            .iter()
+            .map(|group| (text(&group["name"]), text(&group["preferredVersion"]["version"])));
+        for (group, version) in
+            [("", "v1")].into_iter().chain(groups).filter(|(group, _)| wanted.is_none_or(|wanted| wanted == *group))
+        {
+            let answer = match self.call_unless_unserved(api_root(group, version)).await {
+                // An extension server may be down.
+                Err(error) if error.has_code(503) => continue,
+                other => other?,
+            };
+            let is_named = |own: &&serde_json::Value| {
+                let mut names =
+                    [&own["kind"], &own["name"], &own["singularName"]].into_iter().chain(items(&own["shortNames"]));
+                !text(&own["name"]).contains('/') && names.any(|name| text(name).eq_ignore_ascii_case(word))
+            };
+            if let Some(own) = items(&answer["resources"]).iter().find(is_named) {
+                return Ok(Some(Resource::new(&api_version(group, version), text(&own["kind"]), text(&own["name"]))));
+            }
+        }
+        Ok(None)
+    }
+
     /// Whether its objects live in namespaces.
     pub async fn is_namespaced(&self, resource: &Resource) -> Result<bool, Error> {
         match self.served(&resource.group, &resource.version, &resource.kind).await {

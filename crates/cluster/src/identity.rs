@@ -18,7 +18,7 @@ impl Identity {
         for (header, name) in
             groups.iter().map(|group| ("impersonate-group", group)).chain([("impersonate-user", &user)])
         {
-            let value = HeaderValue::from_str(name).ok().filter(|_| !name.trim().is_empty());
+            let value = HeaderValue::from_bytes(name.as_bytes()).ok().filter(|_| !name.trim().is_empty());
             headers.append(header, value.ok_or_else(|| Error::BadName(name.to_string()))?);
         }
         Ok(Self { headers })

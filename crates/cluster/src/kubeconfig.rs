@@ -29,6 +29,11 @@ fn from_variable() -> Option<Result<Kubeconfig, KubeconfigError>> {
     }))
 }
 
+/// The files that [`load`] would read, joined.
+pub(crate) fn read(path: Option<&Path>) -> Result<Kubeconfig, Error> {
+    path.map(Kubeconfig::read_from).or_else(from_variable).unwrap_or_else(Kubeconfig::read).map_err(explain)
+}
+
 /// In a pod with no kubeconfig, the API server is always reached without a proxy.
 pub(crate) async fn load(path: Option<&Path>, context: Option<&str>) -> Result<Config, Error> {
     let mut file = match path.map(Kubeconfig::read_from).or_else(from_variable) {

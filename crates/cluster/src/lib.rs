@@ -20,7 +20,7 @@ mod transport;
 mod watch;
 
 pub use cache::{Cache, Projection, Scope, View};
-pub use client::Cluster;
+pub use client::{Cluster, escape};
 pub use collection::{Collection, Deletion, Page, Patch, Selector};
 pub use connection::Connection;
 pub use contention::Contention;

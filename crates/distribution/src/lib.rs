@@ -8,6 +8,7 @@ mod archive;
 mod error;
 mod export;
 mod folder;
+pub mod http;
 mod import;
 mod layout;
 pub mod oci;

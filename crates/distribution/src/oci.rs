@@ -4,6 +4,7 @@ mod access;
 mod artifact;
 mod credentials;
 mod headers;
+mod mirror;
 mod session;
 mod signatures;
 mod signer;
@@ -136,10 +137,38 @@ impl Artifact {
     /// The repository's tags that are versions, such as `v2.8.3`.
     pub async fn version_tags(&self, access: &Access) -> Result<Vec<Version>, Error> {
         within(access.timeout, async {
-            let tags = Session::open(&self.0, access).await?.tags().await?;
+            let tags =
+                Session::open(&self.0, access).await?.tags(|tag| tag.starts_with('v') && artifact::is_tag(tag)).await?;
             let mut versions = Vec::from_iter(tags.iter().filter_map(|tag| parse_version(tag)));
             versions.sort();
             Ok(versions)
+        })
+        .await
+    }
+
+    /// All of the repository's tags, in the registry's order.
+    pub async fn tags(&self, access: &Access) -> Result<Vec<String>, Error> {
+        within(access.timeout, async { Session::open(&self.0, access).await?.tags(|_| true).await }).await
+    }
+
+    /// The digest of each of these tags.
+    pub async fn digests(&self, access: &Access, tags: &[String]) -> Result<Vec<String>, Error> {
+        within(access.timeout, async {
+            let (mut session, mut digests) = (Session::open(&self.0, access).await?, Vec::new());
+            for tag in tags {
+                let claimed = session.claimed_digest(tag).await?.filter(|digest| artifact::is_digest(digest));
+                digests.push(match claimed {
+                    Some(digest) => digest,
+                    None => {
+                        // A proxy's sign-in page has a digest too.
+                        let (manifest, digest) = session.manifest(tag).await?;
+                        let manifest: Value = serde_json::from_slice(&manifest).unwrap_or_default();
+                        let refuse = || Error::Registry(format!("the registry's answer for {tag} is not a manifest"));
+                        manifest["schemaVersion"].is_number().then_some(digest).ok_or_else(refuse)?
+                    }
+                });
+            }
+            Ok(digests)
         })
         .await
     }

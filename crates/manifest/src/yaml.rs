@@ -60,6 +60,19 @@ pub fn parse(text: &str, dialect: Dialect) -> Result<Vec<Value>, Error> {
     parse_with(text, options(dialect))
 }
 
+/// As [`parse`], for what `kubectl get` has printed. That can be far larger than a file that someone wrote.
+pub fn parse_dump(text: &str) -> Result<Vec<Value>, Error> {
+    let mut options = options(Dialect::Kubectl);
+    // The caller limits the text's size, and the limit on what aliases repeat stays.
+    if let Some(budget) = &mut options.budget {
+        (budget.max_nodes, budget.max_events, budget.max_total_scalar_bytes) =
+            (usize::MAX, usize::MAX, text.len() + MAX_BYTES);
+    }
+    let mut documents: Vec<Value> = serde_saphyr::from_str_multiple_with_options(text, options).map_err(explain)?;
+    documents.retain(|document| !document.is_null());
+    Ok(documents)
+}
+
 /// As [`parse`], but the last of a repeated key wins, as it does in a chart's manifests.
 pub fn parse_leniently(text: &str, dialect: Dialect) -> Result<Vec<Value>, Error> {
     let mut options = options(dialect);

@@ -2,11 +2,11 @@
 
 use flux_operator_api::set::Dependency;
 use flux_operator_cluster::{Cluster, Error};
+use flux_operator_expression::{self as expression, Unmet};
 use flux_operator_health::{Health, of_any};
 use flux_operator_manifest::{Object, ObjectId, tree};
 
 use crate::Failure;
-use crate::expression::{self, Unmet};
 use crate::failure::{DEPENDENCY_NOT_READY, INVALID_EXPRESSION};
 use crate::projection::LAST_APPLIED;
 
@@ -33,7 +33,7 @@ impl Reader<'_> {
             if dependency.ready && !dependency.ready_expr.is_empty() {
                 let (source, visible) =
                     (dependency.ready_expr.clone(), self.visible(object.clone().unwrap_or_default(), version).await?);
-                let verdict = tokio::task::spawn_blocking(move || expression::evaluate(&source, &visible)).await;
+                let verdict = tokio::task::spawn_blocking(move || expression::holds(&source, &visible)).await;
                 match verdict.unwrap_or_else(|_| Err(Unmet::Invalid("evaluating it has failed".into()))) {
                     Err(Unmet::Invalid(problem)) => {
                         return Err(Failure::new(INVALID_EXPRESSION, problem)

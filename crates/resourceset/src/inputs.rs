@@ -40,7 +40,8 @@ pub(crate) struct InputSet {
 struct Source<'a> {
     kind: &'static str,
     name: &'a str,
-    origin: Origin,
+    /// The spec of a provider, or null for the set itself.
+    spec: &'a Value,
     sets: Vec<Value>,
 }
 
@@ -87,12 +88,11 @@ impl Selection {
 /// The input sets, in the order in which templates run for them.
 pub(crate) fn combine(set: &Object, spec: &ResourceSetSpec, selection: &Selection) -> Result<Vec<InputSet>, Failure> {
     let own = Vec::from_iter(spec.inputs.iter().map(|values| json!(values)));
-    let own = Source { kind: "ResourceSet", name: set.name(), origin: Origin::Author, sets: own };
+    let own = Source { kind: "ResourceSet", name: set.name(), spec: &Value::Null, sets: own };
     let provided = selection.providers.iter().map(|(name, provider)| Source {
         kind: "ResourceSetInputProvider",
         name,
-        // A Static provider's values are written by hand, as the set's own are.
-        origin: if provider["spec"]["type"] == "Static" { Origin::Author } else { Origin::Provider },
+        spec: &provider["spec"],
         sets: items(&provider["status"]["exportedInputs"]).into(),
     });
     let mut sources = Vec::from_iter(Some(own).filter(|own| !own.sets.is_empty()).into_iter().chain(provided));
@@ -121,12 +121,35 @@ impl Source<'_> {
         }
     }
 
+    fn values(&self, index: usize) -> Inputs {
+        let mut values = Inputs::default();
+        for (key, value) in self.sets[index].as_object().into_iter().flatten() {
+            values.insert(key, value, origin(self.spec, key, value));
+        }
+        values
+    }
+
     fn flatten(&self) -> impl Iterator<Item = InputSet> {
-        self.sets.iter().enumerate().map(|(index, set)| {
-            let mut values = Inputs::default();
-            set.as_object().into_iter().flatten().for_each(|(key, value)| values.insert(key, value, self.origin));
-            InputSet { values, name: self.describe(index), permutation: None }
+        (0..self.sets.len()).map(|index| InputSet {
+            values: self.values(index),
+            name: self.describe(index),
+            permutation: None,
         })
+    }
+}
+
+/// Who has written a value that comes from the provider with this spec.
+fn origin(spec: &Value, key: &str, value: &Value) -> Origin {
+    match (text(&spec["type"]), key) {
+        ("" | "Static", _) => Origin::Author,
+        _ if spec["defaultValues"][key] == *value => Origin::Author,
+        ("ExternalService" | "ExternalArtifact", _) => Origin::Provider,
+        (_, "title" | "branch" | "author" | "labels") => Origin::Stranger,
+        // A tag such as 2 has always been read as a number, and a string in its place would change the objects.
+        (_, "tag") if !text(value).chars().all(|c| c.is_ascii_alphanumeric() || "._-+/".contains(c)) => {
+            Origin::Stranger
+        }
+        _ => Origin::Provider,
     }
 }
 
@@ -148,7 +171,7 @@ fn permute(sources: &[Source<'_>]) -> Result<Vec<InputSet>, String> {
         for (source, key) in sources.iter().zip(&keys) {
             stride /= source.sets.len();
             let index = number / stride % source.sets.len();
-            values.insert(key, &source.sets[index], source.origin);
+            values.nest(key, source.values(index));
             path.push(format!("{key}={index}"));
             names.push(source.describe(index));
         }

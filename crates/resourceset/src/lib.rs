@@ -1,7 +1,6 @@
 //! The controllers of ResourceSets and of their input providers. Start reading at `set.rs`.
 
 mod dependencies;
-mod expression;
 mod failure;
 mod hold;
 mod index;

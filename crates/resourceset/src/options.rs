@@ -18,6 +18,10 @@ pub struct Options {
     pub concurrency: u16,
     /// The ServiceAccount of a set that names none. Without one, such a set has the operator's rights.
     pub default_service_account: Option<String>,
+    /// The ServiceAccount whose cloud identity a provider has if it names none. Without one, it has the operator's.
+    pub default_identity_account: Option<String>,
+    /// The operator's own namespace.
+    pub namespace: String,
     /// The pause before a dependency that is not ready is read again.
     pub requeue_dependency: Duration,
     /// The labels of the ConfigMaps and Secrets whose changes reach the sets that read them at once.
@@ -27,12 +31,19 @@ pub struct Options {
 }
 
 impl Options {
+    /// Whether the cluster has tenants, which either default account shows.
+    pub(crate) fn is_locked_down(&self) -> bool {
+        self.default_service_account.is_some() || self.default_identity_account.is_some()
+    }
+
     /// Gives every option but the flags its default.
     pub fn new(flags: Flags) -> Self {
         Self {
             flags,
             concurrency: 10,
             default_service_account: None,
+            default_identity_account: None,
+            namespace: flux_operator_api::DEFAULT_NAMESPACE.into(),
             requeue_dependency: Duration::from_secs(5),
             watched_labels: "reconcile.fluxcd.io/watch=Enabled".into(),
             override_managers: Vec::new(),

@@ -95,10 +95,11 @@ impl Renderer<'_> {
         let template = Template::parse(text).map_err(|error| Failure::of_build(locate(error)).within(field))?;
         for input in 0..self.inputs.len() {
             let printed = template.run(&mut self.inputs[input].values, &mut self.environment).map_err(locate);
-            let result = printed.and_then(|printed| documents::read(&printed)).and_then(|mut objects| {
-                objects.retain(|object| !may_exclude || object.annotation(keys::RECONCILE) != Some("disabled"));
-                objects.into_iter().try_for_each(|object| self.add(object, input))
-            });
+            let result =
+                printed.and_then(|printed| documents::read(&printed, &self.environment)).and_then(|mut objects| {
+                    objects.retain(|object| !may_exclude || object.annotation(keys::RECONCILE) != Some("disabled"));
+                    objects.into_iter().try_for_each(|object| self.add(object, input))
+                });
             result.map_err(|problem| match self.inputs[input].name.as_str() {
                 "" => Failure::of_build(problem).within(format!("{field}, run once because the set has no inputs")),
                 name => Failure::of_build(problem).within(format!("{field}, for {name}")),

@@ -42,7 +42,9 @@ pub fn serve(
             let providers = async {
                 let resource = Resource::of::<ResourceSetInputProvider>();
                 let (harness, index) = watch(&cache, &leader, resource, of_providers, series_of_provider).await;
-                harness.run(ProviderReconciler { index, alerts: alerts.clone() }, leader.clone(), backoff).await
+                let reconciler =
+                    ProviderReconciler::new(options.clone(), &cache, &leader, harness.waker(), index, alerts.clone());
+                harness.run(reconciler, leader.clone(), backoff).await
             };
             tokio::select! {
                 never = sets => never,

@@ -25,6 +25,6 @@ impl Listener {
         let service = hyper::service::service_fn(move |request| {
             handle(request).map(|answer| Ok::<_, Infallible>(answer.map(axum::body::Body::new)))
         });
-        self.accept(Some(timeout), service);
+        self.accept(Some(timeout), crate::server::MAX_CONNECTIONS, service);
     }
 }

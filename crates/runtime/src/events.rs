@@ -57,7 +57,8 @@ pub struct Events {
 }
 
 impl Events {
-    pub(crate) fn start(cluster: Cluster, controller: &'static str) -> Self {
+    /// Starts the tasks that publish in the name of `controller`.
+    pub fn start(cluster: Cluster, controller: &'static str) -> Self {
         let ((to_kubernetes, for_kubernetes), (to_flux, for_flux)) = (mpsc::channel(QUEUE), mpsc::channel(QUEUE));
         tokio::spawn(record(cluster, for_kubernetes));
         tokio::spawn(forward(for_flux));

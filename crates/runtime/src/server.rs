@@ -29,7 +29,9 @@ use tower::ServiceExt;
 use crate::Error;
 use crate::panics::isolate;
 
-const MAX_CONNECTIONS: usize = 128;
+pub(crate) const MAX_CONNECTIONS: usize = 128;
+/// It has room for the cookies of a login with many groups.
+const MAX_HEADERS: usize = 64 << 10;
 const HEADER_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// A bound address that does not answer yet.
@@ -55,22 +57,31 @@ impl Listener {
     /// Answers in the background, one request for each connection. A connection ends at `timeout`,
     /// so a router with long-lived streams gives none.
     pub fn serve_router(self, router: Router, timeout: Option<Duration>) {
+        self.serve_up_to(router, timeout, MAX_CONNECTIONS);
+    }
+
+    /// As [`Self::serve_router`], with another limit on the connections that are open at once.
+    pub fn serve_up_to(self, router: Router, timeout: Option<Duration>, connections: usize) {
         let service = hyper::service::service_fn(move |request| {
             let answer = isolate(router.clone().oneshot(request));
             async {
                 answer.await.unwrap_or_else(|| Ok::<_, Infallible>(StatusCode::INTERNAL_SERVER_ERROR.into_response()))
             }
         });
-        self.accept(timeout, service);
+        self.accept(timeout, connections, service);
     }
 
-    pub(crate) fn accept<S>(self, timeout: Option<Duration>, service: S)
+    pub(crate) fn accept<S>(self, timeout: Option<Duration>, connections: usize, service: S)
     where
         S: HttpService<Incoming, ResBody = Body, Error = Infallible, Future: Send> + Clone + Send + 'static,
     {
         let mut builder = Builder::new();
-        builder.keep_alive(false).timer(TokioTimer::new()).header_read_timeout(HEADER_TIMEOUT);
-        let slots = Arc::new(Semaphore::new(MAX_CONNECTIONS));
+        builder
+            .max_buf_size(MAX_HEADERS)
+            .keep_alive(false)
+            .timer(TokioTimer::new())
+            .header_read_timeout(HEADER_TIMEOUT);
+        let slots = Arc::new(Semaphore::new(connections));
         tokio::spawn(async move {
             // The connections that may not have sent a request yet, oldest first.
             let mut silent = VecDeque::<(AbortHandle, Arc<AtomicBool>)>::new();

@@ -2,6 +2,7 @@
 
 use crate::functions::RegexCache;
 use crate::limits::Budget;
+use crate::placeholders::Placeholders;
 use crate::time::Time;
 
 /// What all the templates of one render share: the limits on steps and output, the time, and chance.
@@ -10,6 +11,7 @@ pub struct Environment {
     pub(crate) now: Time,
     pub(crate) random: fastrand::Rng,
     pub(crate) regexes: RegexCache,
+    pub(crate) placeholders: Placeholders,
 }
 
 impl Environment {
@@ -20,6 +22,12 @@ impl Environment {
             now: Time::from_nanoseconds(now.as_nanosecond()),
             random: fastrand::Rng::with_seed(seed),
             regexes: RegexCache::default(),
+            placeholders: Placeholders::new(),
         }
+    }
+
+    /// Puts the text of [strangers](crate::Origin::Stranger) back into what was read from a template's output.
+    pub fn restore(&self, value: &mut serde_json::Value) {
+        self.placeholders.restore(value);
     }
 }

@@ -121,6 +121,15 @@ impl<'a> Evaluator<'a> {
                 self.describe(pipeline)
             ));
         }
+        let starts_value = || {
+            let before = self.output.iter().rev().find(|byte| **byte != b' ');
+            text.starts_with(b"\n") || before.is_none_or(|byte| b"\n:-[{,".contains(byte))
+        };
+        if !text.is_empty() && (text.taint == Taint::Syntax || (text.taint == Taint::Quoted && !starts_value())) {
+            self.environment.budget.output(text.len())?;
+            let placeholder = self.environment.placeholders.add(text.to_string());
+            return self.write(placeholder.as_bytes());
+        }
         if str::from_utf8(&text).is_err() {
             self.environment.budget.allocate(size_of::<(usize, usize)>())?;
             self.invalid_prints.push((self.output.len(), self.line));

@@ -15,7 +15,7 @@ mod paths;
 mod patterns;
 mod printing;
 mod re2;
-mod regex_cache;
+pub mod regex_cache;
 mod slug;
 mod strings;
 mod urls;

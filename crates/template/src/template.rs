@@ -13,6 +13,11 @@ impl Inputs {
     pub fn insert(&mut self, key: &str, value: &Value, origin: Origin) {
         self.0.insert(text::Text::input(key, origin), value::Value::from_json(value, origin));
     }
+
+    /// Sets one top-level key to a whole input set.
+    pub fn nest(&mut self, key: &str, inputs: Self) {
+        self.0.insert(key.into(), value::Value::Map(inputs.0));
+    }
 }
 
 /// A parsed template.

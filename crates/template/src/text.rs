@@ -16,6 +16,10 @@ pub enum Taint {
     None,
     /// It holds a provider's text, but its line breaks are harmless. Decoding it could reveal others.
     Provider,
+    /// It holds a stranger's text in quotes, which protect it only if they start a value.
+    Quoted,
+    /// It holds a stranger's text that YAML would not read as it stands.
+    Syntax,
     /// It holds a provider's line break, and so may not be printed.
     LineBreak,
 }
@@ -23,12 +27,16 @@ pub enum Taint {
 impl Taint {
     /// The taint of what is decoded from a string with this taint.
     pub fn decoded(self) -> Self {
-        if self == Self::None { self } else { Self::LineBreak }
+        match self {
+            Self::None => self,
+            Self::Quoted | Self::Syntax => Self::Syntax,
+            _ => Self::LineBreak,
+        }
     }
 
     /// The taint once the line breaks are quoted or indented.
     pub fn quoted(self) -> Self {
-        self.min(Self::Provider)
+        if matches!(self, Self::Quoted | Self::Syntax) { Self::Quoted } else { self.min(Self::Provider) }
     }
 }
 
@@ -53,8 +61,23 @@ impl Text {
     }
 
     pub fn input(text: &str, origin: Origin) -> Self {
-        Self::new(text.as_bytes(), if origin == Origin::Author { Taint::None } else { Taint::LineBreak })
+        let taint = match origin {
+            Origin::Author => Taint::None,
+            Origin::Stranger if !is_plain(text) => Taint::Syntax,
+            _ => Taint::LineBreak,
+        };
+        Self::new(text.as_bytes(), taint)
     }
+}
+
+/// Whether the text has no sign that could end a scalar or change its type, wherever it is printed.
+fn is_plain(text: &str) -> bool {
+    text.starts_with(|c: char| c.is_alphabetic())
+        && !text.ends_with(' ')
+        && text.chars().all(|c| c.is_alphanumeric() || " -_./+()".contains(c))
+        && !["y", "n", "yes", "no", "on", "off", "true", "false", "null"]
+            .iter()
+            .any(|word| text.eq_ignore_ascii_case(word))
 }
 
 /// Whether the text has a line break of YAML 1.1 that does not end in a line feed.

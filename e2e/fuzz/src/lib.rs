@@ -15,7 +15,7 @@ use semver::Version;
 
 pub type Target = fn(&[u8]);
 
-pub const TARGETS: [(&str, Target); 7] = [
+pub const TARGETS: [(&str, Target); 9] = [
     ("patch", patch),
     ("selector", selector),
     ("range", range),
@@ -23,6 +23,8 @@ pub const TARGETS: [(&str, Target); 7] = [
     ("artifact", artifact),
     ("docker-config", docker_config),
     ("template", template),
+    ("git-refs", git_refs),
+    ("web-config", web_config),
 ];
 
 fn resources() -> Vec<Resource> {
@@ -49,6 +51,13 @@ fn patch(input: &[u8]) {
             }
         }
     }
+}
+
+/// A reply that is cut short must never read as a shorter list.
+fn git_refs(input: &[u8]) {
+    let whole = flux_operator_providers::parse_advertisement(input);
+    let cut = flux_operator_providers::parse_advertisement(&input[..input.len() * 3 / 4]);
+    assert!(cut.is_none() || cut == whole);
 }
 
 /// A line for each of the label selector, the annotation selector and the name.
@@ -126,6 +135,16 @@ fn template(input: &[u8]) {
         assert!((1..=text.split('\n').count()).contains(&error.line), "{error}");
     }
     flux_operator_template::to_yaml(&serde_json::json!({title: [text]}));
+}
+
+/// An error must not quote the client's secret. A mutation may move its text to where a name or an expression stands.
+fn web_config(input: &[u8]) {
+    let text = String::from_utf8_lossy(input);
+    let is_in_place =
+        text.matches("hunter2").count() == 1 && text.contains("\n      clientSecret: hunter2\n      issuerURL:");
+    if let Err(error) = flux_operator_web::Config::parse(input) {
+        assert!(!is_in_place || !error.to_string().contains("hunter2"), "an error quotes the secret: {error}");
+    }
 }
 
 #[test]

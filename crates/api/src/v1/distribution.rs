@@ -35,6 +35,9 @@ pub struct Distribution {
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub artifact_pull_secret: String,
 
+    /// The cloud whose registry holds the artifact. The operator signs in there with its pod's own identity.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub artifact_provider: Option<Cloud>,
     /// Use plain HTTP to reach the artifact's registry.
     #[serde(default, skip_serializing_if = "is_false")]
     pub insecure: bool,
@@ -52,6 +55,20 @@ pub struct Distribution {
     /// images, which have lost their digests.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pin_digests: Option<bool>,
+}
+
+/// A cloud that gives pods an identity.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[schemars(description = "")] // The field's own description is kept.
+#[non_exhaustive]
+pub enum Cloud {
+    /// Amazon Web Services.
+    Aws,
+    /// Microsoft Azure.
+    Azure,
+    /// Google Cloud.
+    Gcp,
 }
 
 /// Whose signature an artifact must have.

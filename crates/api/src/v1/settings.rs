@@ -30,21 +30,22 @@ impl Default for Settings {
 impl Settings {
     /// Reads the annotations, and fails on the first one that is not a duration.
     pub fn read(instance: &Object) -> Result<Self, FieldError> {
-        let (settings, errors) = Self::read_durations(instance);
+        let (settings, errors) = Self::default().overridden_by(instance);
         errors.into_iter().next().map_or(Ok(settings), Err)
     }
 
     /// Reads the annotations. One that cannot be read gets its default, and an entry in the list.
     pub fn read_with_defaults(instance: &Object) -> (Self, Vec<FieldError>) {
-        let (settings, mut errors) = Self::read_durations(instance);
+        let (settings, mut errors) = Self::default().overridden_by(instance);
         if !reconcile_is_one_of(instance, &["", "enabled", "disabled"]) {
             errors.push(in_annotation(keys::RECONCILE, "must be enabled or disabled. The default, enabled, is used"));
         }
         (settings, errors)
     }
 
-    fn read_durations(instance: &Object) -> (Self, Vec<FieldError>) {
-        let (defaults, mut errors) = (Self::default(), Vec::new());
+    /// These settings with those that the annotations state. One that cannot be read gets an entry in the list.
+    pub fn overridden_by(self, instance: &Object) -> (Self, Vec<FieldError>) {
+        let (defaults, mut errors) = (self, Vec::new());
         let mut read = |key, default: Option<Duration>| match instance.annotation(key).map(duration::parse) {
             Some(Ok(given)) => Some(given).filter(|given| !given.is_zero()),
             Some(Err(error)) => {

@@ -53,6 +53,12 @@ fn distribution(distribution: &Distribution) -> Checked {
     )?;
     let has_scheme = distribution.artifact.as_ref().is_none_or(|artifact| artifact.starts_with("oci://"));
     FieldError::unless(has_scheme, "spec.distribution.artifact", "must start with oci://, or be left out")?;
+    FieldError::unless(
+        distribution.artifact_provider.is_none()
+            || (distribution.artifact_pull_secret.is_empty() && !distribution.insecure),
+        "spec.distribution.artifactProvider",
+        "cannot stand beside artifactPullSecret or insecure; remove one",
+    )?;
     object_name("spec.distribution.imagePullSecret", &distribution.image_pull_secret)?;
     object_name("spec.distribution.artifactPullSecret", &distribution.artifact_pull_secret)
 }

@@ -6,8 +6,7 @@ use oci_client::client::{Certificate, CertificateEncoding, ClientConfig, ClientP
 
 use super::{Credentials, Signer};
 use crate::error::{Error, registry_error};
-
-const USER_AGENT: &str = concat!("flux-operator/", env!("CARGO_PKG_VERSION"));
+use crate::http::{AddressGuard, Client, USER_AGENT};
 
 /// How to reach a registry, and what to demand of its artifacts.
 #[derive(Clone)]
@@ -17,12 +16,17 @@ pub struct Access {
     pub insecure: bool,
     /// What to sign in with. Without them the pull is anonymous.
     pub credentials: Option<Credentials>,
+    /// Whether the credentials are kept from a token service on another host than the registry.
+    pub refuses_other_token_services: bool,
     /// The proxy to use in place of the one that the environment names.
     pub proxy: Option<Proxy>,
     /// Who must have signed an artifact for it to be pulled.
     pub signer: Option<Signer>,
     /// The time limit for a push, and for finding an artifact. A download ends only if it stalls for this long.
     pub timeout: Duration,
+    /// The addresses to keep away from when reading. With a guard, even a registry on this machine needs `insecure`
+    /// for plain HTTP.
+    pub guard: Option<AddressGuard>,
     /// The further certificates to trust, in PEM.
     authorities: Vec<Vec<u8>>,
     tls: flux_operator_tls::Settings,
@@ -44,9 +48,11 @@ impl Default for Access {
         Self {
             insecure: false,
             credentials: None,
+            refuses_other_token_services: false,
             proxy: None,
             signer: None,
             timeout: Duration::from_secs(60),
+            guard: None,
             authorities: Vec::new(),
             tls: flux_operator_tls::Settings::default(),
         }
@@ -75,12 +81,10 @@ impl Access {
     }
 
     /// The client for all that is read.
-    pub(super) fn http_client(&self) -> Result<reqwest::Client, Error> {
+    pub fn client(&self) -> Result<Client, Error> {
         let mut tls = self.tls.clone();
         tls.trusts_system = true;
-        let mut client = reqwest::Client::builder()
-            .user_agent(USER_AGENT)
-            .tls_backend_preconfigured(tls.config().map_err(unusable)?);
+        let mut client = reqwest::Client::builder().tls_backend_preconfigured(tls.config().map_err(unusable)?);
         if let Some(Proxy { http, https, exceptions }) = &self.proxy {
             let proxies = [
                 (!http.is_empty()).then(|| reqwest::Proxy::http(http)),
@@ -91,7 +95,7 @@ impl Access {
                 client = client.proxy(proxy.no_proxy(reqwest::NoProxy::from_string(exceptions)));
             }
         }
-        client.build().map_err(registry_error)
+        Client::new(client, self.guard)
     }
 
     /// The client for uploads, with those of the settings that it can take.

@@ -32,17 +32,7 @@ fn usual(text: &str) -> Option<Reference> {
     let (registry, rest) = name.split_once('/')?;
     let (repository, tag) = rest.split_once(':').map_or((rest, None), |(repository, tag)| (repository, Some(tag)));
     let (host, port) = registry.split_once(':').unwrap_or((registry, "0"));
-    let is_made_of =
-        |text: &str, is_allowed: fn(&u8) -> bool| !text.is_empty() && text.as_bytes().iter().all(is_allowed);
     let is_word = |word: &str| is_made_of(word, |byte| byte.is_ascii_lowercase() || byte.is_ascii_digit());
-    let is_tag = |tag: &str| {
-        tag.len() <= 128
-            && !tag.starts_with(['.', '-'])
-            && is_made_of(tag, |byte| byte.is_ascii_alphanumeric() || b"_.-".contains(byte))
-    };
-    let is_digest = |digest: &str| {
-        digest.strip_prefix("sha256:").is_some_and(|hex| hex.len() == 64 && is_made_of(hex, u8::is_ascii_hexdigit))
-    };
     let is_usual = registry.contains(['.', ':'])
         && !host.ends_with("docker.io")
         && host.split(['.', '-']).all(is_word)
@@ -57,6 +47,20 @@ fn usual(text: &str) -> Option<Reference> {
         (None, Some(digest)) => Reference::with_digest(registry, repository, digest.into()),
         (tag, None) => Reference::with_tag(registry, repository, tag.unwrap_or("latest").into()),
     })
+}
+
+fn is_made_of(text: &str, is_allowed: fn(&u8) -> bool) -> bool {
+    !text.is_empty() && text.as_bytes().iter().all(is_allowed)
+}
+
+pub(super) fn is_tag(tag: &str) -> bool {
+    tag.len() <= 128
+        && !tag.starts_with(['.', '-'])
+        && is_made_of(tag, |byte| byte.is_ascii_alphanumeric() || b"_.-".contains(byte))
+}
+
+pub(super) fn is_digest(digest: &str) -> bool {
+    digest.strip_prefix("sha256:").is_some_and(|hex| hex.len() == 64 && is_made_of(hex, u8::is_ascii_hexdigit))
 }
 
 /// Reads an address whose host is an IPv6 address in brackets, which oci-client's parser refuses.

@@ -1,9 +1,8 @@
 //! Reading the headers with which a registry steers its client. Nothing here does I/O.
 
-use std::time::Duration;
-
-use jiff::Timestamp;
 use reqwest::Url;
+
+use crate::http::next_link;
 
 /// How a registry asks to be signed in to.
 #[derive(Debug, PartialEq)]
@@ -30,21 +29,16 @@ pub(super) fn challenge<'a>(headers: impl Iterator<Item = &'a str>) -> Challenge
 
 /// The next page that a `Link` header names. One on another server is refused, because it would get the credentials.
 pub(super) fn next_page(link: &str, present: &Url) -> Option<Url> {
-    let links = link.split('<').filter_map(|part| part.split_once('>'));
-    let (target, _) = links.into_iter().find(|(_, rest)| rest.contains("next") || !rest.contains("rel"))?;
+    let target = next_link(link)?;
     present.join(target).ok().filter(|next| next.origin() == present.origin())
-}
-
-/// `Retry-After`, in seconds or as a date.
-pub(super) fn retry_after(header: &str, now: Timestamp) -> Option<Duration> {
-    let until = || jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(header).ok();
-    let seconds = header.trim().parse().ok().map(Duration::from_secs);
-    seconds.or_else(|| Some(until()?.duration_since(now).try_into().unwrap_or_default()))
 }
 
 #[cfg(test)]
 mod tests {
+    use jiff::Timestamp;
+
     use super::*;
+    use crate::http::retry_after;
 
     #[test]
     fn bearer_is_found_in_any_header_and_any_place() {

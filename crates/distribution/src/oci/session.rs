@@ -6,27 +6,32 @@
 use std::time::Duration;
 
 use flux_operator_manifest::digest::sha256;
-use flux_operator_manifest::tree::items;
 use oci_client::Reference;
 use oci_client::manifest::{
     IMAGE_MANIFEST_LIST_MEDIA_TYPE, IMAGE_MANIFEST_MEDIA_TYPE, OCI_IMAGE_INDEX_MEDIA_TYPE, OCI_IMAGE_MEDIA_TYPE,
 };
 use oci_client::secrets::RegistryAuth;
-use reqwest::header::{ACCEPT, LINK, RETRY_AFTER, WWW_AUTHENTICATE};
+use reqwest::header::{ACCEPT, CONTENT_TYPE, LINK, RETRY_AFTER, WWW_AUTHENTICATE};
 use reqwest::{Method, RequestBuilder, Response, StatusCode, Url};
+use serde::Deserialize;
 use serde_json::Value;
 
+use super::artifact::is_tag;
 use super::headers::{self, Challenge};
 use super::{Access, Credentials};
 use crate::error::{Error, registry_error};
+use crate::http::{self, Client};
 
 /// The OCI distribution specification's limit for a manifest.
 const MAX_DOCUMENT: usize = 4 << 20;
 const MAX_TAG_PAGES: usize = 500;
+const MAX_TAGS: usize = 500_000;
 const MANIFEST_TYPES: [&str; 4] =
     [OCI_IMAGE_MEDIA_TYPE, IMAGE_MANIFEST_MEDIA_TYPE, OCI_IMAGE_INDEX_MEDIA_TYPE, IMAGE_MANIFEST_LIST_MEDIA_TYPE];
 /// The pause before each further try of a request, which are crane's too.
 const PAUSES: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(3)];
+/// The pause for a registry that keeps refusing for its rate, and names no time.
+const PAUSE_UNASKED: Duration = Duration::from_secs(30);
 /// A registry that asks for a longer pause is not waited for.
 const LONGEST_PAUSE: Duration = Duration::from_secs(20);
 
@@ -34,7 +39,7 @@ pub(super) struct Session<'a> {
     reference: &'a Reference,
     access: &'a Access,
     actions: &'static str,
-    http: reqwest::Client,
+    http: Client,
     is_plain: bool,
     auth: RegistryAuth,
 }
@@ -49,25 +54,29 @@ impl<'a> Session<'a> {
     }
 
     async fn open_for(reference: &'a Reference, access: &'a Access, actions: &'static str) -> Result<Self, Error> {
-        let http = access.http_client()?;
+        let http = access.client()?;
         let mut session =
             Self { reference, access, actions, http, is_plain: access.insecure, auth: RegistryAuth::Anonymous };
-        let greeting = match session.request(Method::GET, session.url("")?).send().await {
+        let greeting = match session.greet().await? {
             Ok(greeting) => greeting,
             // Like Docker and Flux, take a registry on this machine to be safe without TLS.
-            Err(error) if is_localhost(reference.registry()) && !session.is_plain => {
+            Err(error) if is_localhost(reference.registry()) && !session.is_plain && access.guard.is_none() => {
                 session.is_plain = true;
-                let plain = session.request(Method::GET, session.url("")?).send().await.ok();
+                let plain = session.greet().await?.ok();
                 plain
                     .filter(|greeting| greeting.status() != StatusCode::BAD_REQUEST)
                     .ok_or_else(|| registry_error(error))?
             }
             Err(error) => return Err(registry_error(error)),
         };
-        if greeting.status() == StatusCode::UNAUTHORIZED {
+        if greeting.status() == StatusCode::UNAUTHORIZED && greeting.url().origin() == session.url("")?.origin() {
             session.sign_in(&greeting).await?;
         }
         Ok(session)
+    }
+
+    async fn greet(&self) -> Result<reqwest::Result<Response>, Error> {
+        self.http.try_send(self.request(Method::GET, self.url("")?)).await
     }
 
     /// An oci-client that is signed in as this session is.
@@ -102,6 +111,21 @@ impl<'a> Session<'a> {
         self.send(Method::GET, &digest_path("blobs", digest)?).await
     }
 
+    /// Whether the repository's `blobs` or `manifests` have this name. Only 404 counts as no.
+    pub async fn has(&mut self, section: &str, name: &str) -> Result<bool, Error> {
+        let response = self.try_send(Method::HEAD, self.in_repository(&format!("{section}/{name}"))?).await?;
+        if response.status() == StatusCode::NOT_FOUND { Ok(false) } else { self.accept(response).map(|_| true) }
+    }
+
+    /// Stores a manifest under a tag or a digest. oci-client panics on a digest if the answer has no location.
+    pub async fn put_manifest(&mut self, name: &str, media_type: &str, bytes: &[u8]) -> Result<(), Error> {
+        // This request renews a token that has expired.
+        self.has("manifests", name).await?;
+        let url = self.in_repository(&format!("manifests/{name}"))?;
+        let put = || self.request(Method::PUT, url.clone()).header(CONTENT_TYPE, media_type).body(bytes.to_vec());
+        self.accept(retrying(&self.http, put).await?).map(drop)
+    }
+
     /// Fails if the registry would refuse the blob.
     pub async fn check_blob(&mut self, digest: &str) -> Result<(), Error> {
         self.send(Method::HEAD, &digest_path("blobs", digest)?).await.map(drop)
@@ -132,22 +156,28 @@ impl<'a> Session<'a> {
         }
     }
 
-    /// The repository's tags that start with `v`. A list that cannot be read to its end is an error.
-    pub async fn tags(&mut self) -> Result<Vec<String>, Error> {
+    /// The repository's tags that are wanted. A list that cannot be read to its end is an error.
+    pub async fn tags(&mut self, is_wanted: fn(&str) -> bool) -> Result<Vec<String>, Error> {
         let (mut tags, mut url) = (Vec::new(), self.in_repository("tags/list?n=1000")?);
         for _ in 0..MAX_TAG_PAGES {
-            let response = self.try_send(Method::GET, url).await?;
-            let link = header(&response, LINK.as_str()).filter(|link| link.contains("next"));
-            let next = link.map(|link| headers::next_page(link, response.url()));
+            let response = self.try_send(Method::GET, url.clone()).await?;
+            let mut links =
+                response.headers().get_all(LINK).into_iter().map(|link| String::from_utf8_lossy(link.as_bytes()));
+            let next = links.find(|link| link.contains("next")).map(|link| headers::next_page(&link, &url));
             let page = read_json(self.accept(response)?).await?;
-            // Only versions are of use, and the rest can be very many.
-            tags.extend(
-                items(&page["tags"])
-                    .iter()
-                    .filter_map(Value::as_str)
-                    .filter(|tag| tag.starts_with('v'))
-                    .map(str::to_owned),
-            );
+            // A registry writes an empty list as null. A reply without the key is someone else's, such as a proxy's.
+            let listed = page.get("tags").and_then(|tags| Option::<Vec<String>>::deserialize(tags).ok());
+            let listed = listed.ok_or_else(|| Error::Registry("the registry's answer is not a list of tags".into()))?;
+            for tag in listed.into_iter().flatten().filter(|tag| is_wanted(tag)) {
+                tags.push(
+                    Some(tag)
+                        .filter(|tag| is_tag(tag))
+                        .ok_or_else(|| Error::Registry("it lists a malformed tag".into()))?,
+                );
+            }
+            if tags.len() > MAX_TAGS {
+                return Err(Error::Registry(format!("it has more than the limit of {MAX_TAGS} tags")));
+            }
             let Some(next) = next else { return Ok(tags) };
             url = next.ok_or_else(|| Error::Registry("the next page of its tags is on another server".into()))?;
         }
@@ -178,14 +208,14 @@ impl<'a> Session<'a> {
     }
 
     async fn try_send(&mut self, method: Method, url: Url) -> Result<Response, Error> {
-        let response = retrying(|| self.request(method.clone(), url.clone())).await?;
+        let response = retrying(&self.http, || self.request(method.clone(), url.clone())).await?;
         // Some registries ask for credentials or a scope only at a repository, and a token can expire. A refusal from
         // where a redirect has led is not the registry's, and gets no credentials.
         if response.status() != StatusCode::UNAUTHORIZED || response.url().origin() != url.origin() {
             return Ok(response);
         }
         self.sign_in(&response).await?;
-        retrying(|| self.request(method.clone(), url.clone())).await
+        retrying(&self.http, || self.request(method.clone(), url.clone())).await
     }
 
     async fn sign_in(&mut self, refusal: &Response) -> Result<(), Error> {
@@ -208,6 +238,10 @@ impl<'a> Session<'a> {
         if !self.is_plain && !realm.starts_with("https://") {
             return Err(Error::Registry("the registry asks for credentials over plain HTTP".into()));
         }
+        let own = self.url("")?.origin();
+        if self.access.refuses_other_token_services && !Url::parse(realm).is_ok_and(|realm| realm.origin() == own) {
+            return Err(Error::Registry("the registry asks for the cloud's token to be sent to another host".into()));
+        }
         let scope = format!("repository:{}:{}", self.reference.repository(), self.actions);
         if !scopes.contains(&scope) {
             scopes.push(scope);
@@ -216,7 +250,7 @@ impl<'a> Session<'a> {
         let query = Vec::from_iter(scopes.iter().map(|scope| ("scope", scope.as_str())).chain(service));
         let request = || match &self.access.credentials {
             Some(Credentials::Password { username, password }) => {
-                self.http.get(realm).query(&query).basic_auth(username, Some(password))
+                self.http.request(Method::GET, realm).query(&query).basic_auth(username, Some(password))
             }
             Some(Credentials::Identity(token)) => {
                 let scopes = scopes.join(" ");
@@ -226,11 +260,11 @@ impl<'a> Session<'a> {
                     ("client_id", "flux-operator"),
                     ("refresh_token", token),
                 ];
-                self.http.post(realm).form(&Vec::from_iter(grant.into_iter().chain(service)))
+                self.http.request(Method::POST, realm).form(&Vec::from_iter(grant.into_iter().chain(service)))
             }
-            _ => self.http.get(realm).query(&query),
+            _ => self.http.request(Method::GET, realm).query(&query),
         };
-        let answer = read_json(self.accept(retrying(request).await?)?).await?;
+        let answer = read_json(self.accept(retrying(&self.http, request).await?)?).await?;
         let token = answer["token"].as_str().filter(|token| !token.is_empty()).or(answer["access_token"].as_str());
         token.map(str::to_owned).ok_or_else(|| Error::Registry("the registry's token service sent no token".into()))
     }
@@ -249,15 +283,15 @@ impl<'a> Session<'a> {
 }
 
 /// Sends a request, and again after an answer that may pass or a connection that broke.
-async fn retrying(request: impl Fn() -> RequestBuilder) -> Result<Response, Error> {
+async fn retrying(client: &Client, request: impl Fn() -> RequestBuilder) -> Result<Response, Error> {
     let mut pauses = PAUSES.into_iter();
     loop {
-        let result = request().send().await;
+        let result = client.try_send(request()).await?;
         let (may_pass, asked) = match &result {
             Ok(response) => (
                 matches!(response.status().as_u16(), 408 | 429 | 499 | 500 | 502..=504 | 522),
                 header(response, RETRY_AFTER.as_str())
-                    .and_then(|pause| headers::retry_after(pause, jiff::Timestamp::now())),
+                    .and_then(|pause| http::retry_after(pause, jiff::Timestamp::now())),
             ),
             Err(error) => (error.is_request() && !error.is_connect(), None),
         };
@@ -265,6 +299,9 @@ async fn retrying(request: impl Fn() -> RequestBuilder) -> Result<Response, Erro
             _ if !may_pass => return result.map_err(registry_error),
             (pause, Some(asked)) if pause.is_none() || asked > LONGEST_PAUSE => return Err(Error::Throttled(asked)),
             (Some(pause), asked) => tokio::time::sleep(pause.max(asked.unwrap_or_default())).await,
+            (None, _) if result.as_ref().is_ok_and(|response| response.status() == 429) => {
+                return Err(Error::Throttled(PAUSE_UNASKED));
+            }
             (None, _) => return result.map_err(registry_error),
         }
     }
@@ -278,18 +315,8 @@ fn digest_path(section: &str, digest: &str) -> Result<String, Error> {
     }
 }
 
-async fn read_document(mut response: Response) -> Result<Vec<u8>, Error> {
-    let mut bytes = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(registry_error)? {
-        if bytes.len() + chunk.len() > MAX_DOCUMENT {
-            return Err(Error::Registry(format!(
-                "the registry's answer is larger than the limit of {} MiB",
-                MAX_DOCUMENT >> 20
-            )));
-        }
-        bytes.extend_from_slice(&chunk);
-    }
-    Ok(bytes)
+async fn read_document(response: Response) -> Result<Vec<u8>, Error> {
+    http::read(response, MAX_DOCUMENT).await
 }
 
 async fn read_json(response: Response) -> Result<Value, Error> {

@@ -2,13 +2,14 @@
 
 use flux_operator_manifest::yaml::{self, Dialect};
 use flux_operator_manifest::{Object, tree};
+use flux_operator_template::Environment;
 use serde_json::Value;
 
 /// The objects of a text. No error quotes a value, which may be a Secret's.
-pub(super) fn read(text: &str) -> Result<Vec<Object>, String> {
+pub(super) fn read(text: &str, environment: &Environment) -> Result<Vec<Object>, String> {
     let mut objects = Vec::new();
     for (index, document) in split(text).into_iter().enumerate() {
-        read_one(document, &mut objects).map_err(|problem| match index {
+        read_one(document, environment, &mut objects).map_err(|problem| match index {
             0 => format!("what it prints: {problem}"),
             _ => format!("what it prints after separator {index}: {problem}"),
         })?;
@@ -30,7 +31,7 @@ fn split(text: &str) -> Vec<&str> {
     documents
 }
 
-fn read_one(text: &str, objects: &mut Vec<Object>) -> Result<(), String> {
+fn read_one(text: &str, environment: &Environment, objects: &mut Vec<Object>) -> Result<(), String> {
     let json: Result<Vec<Value>, _> = serde_json::Deserializer::from_str(text).into_iter().collect();
     let documents =
         json.or_else(|_| yaml::parse_leniently(text, Dialect::Kubectl)).map_err(|error| error.to_string())?;
@@ -45,6 +46,7 @@ fn read_one(text: &str, objects: &mut Vec<Object>) -> Result<(), String> {
                 let written = written.get_or_init(|| yaml::as_written(text, &original)).as_ref()?;
                 Some(path.iter().fold(written.pointer(&pointer)?, |value, key| &value[key]).clone())
             })?;
+            environment.restore(&mut object);
             if !object.id().is("kustomize.config.k8s.io", "Kustomization") {
                 object.validate().map_err(|error| error.to_string())?;
                 objects.push(object);

@@ -6,7 +6,7 @@ use super::*;
 fn provider(name: &str, inputs: Option<Value>) -> Box<Object> {
     let status = inputs.map(|inputs| json!({"exportedInputs": inputs, "lastExportedRevision": "sha256:a"}));
     Box::new(Object(
-        json!({"kind": "Provider", "metadata": {"name": name}, "spec": {"type": "GiteaPullRequest"}, "status": status}),
+        json!({"kind": "Provider", "metadata": {"name": name}, "spec": {"type": "ExternalService"}, "status": status}),
     ))
 }
 
@@ -88,5 +88,41 @@ fn only_an_empty_provider_empties_a_product_that_includes_them() {
         let strategy = json!({"name": "Permute", "includeEmptyProviders": includes});
         let spec = json!({"inputStrategy": strategy, "inputsFrom": from, "resourcesTemplate": config_map("a", "")});
         assert_eq!(objects(spec, &providers).unwrap().len(), expected, "{names:?} {includes}");
+    }
+}
+
+#[test]
+fn a_strangers_text_stays_text_wherever_it_is_printed() {
+    let data = "data:\n  bare: << inputs.title >>\n  inside: PR << inputs.title >>\n  double: \"<< inputs.title >>\"\n  \
+                single: '<< inputs.title >>'\n  quoted: << inputs.title | quote >>\n  block: |-\n    << inputs.title >>\n\
+                flow: {one: << inputs.title >>, list: [<< range inputs.labels >><< . >>, << end >>]}\n\
+                own: << inputs.own >>\nsquote: << inputs.title | squote >>\n\
+                args: ['--title=<< inputs.title | quote >>', << inputs.title | b64enc | b64dec >>]";
+    let spec = json!({"inputsFrom": [{"name": "pulls"}], "resourcesTemplate": config_map("a", data)});
+    let hostile = [
+        "fix: it #1",
+        "a, admin: true",
+        "{a: b}",
+        "x\", y: \"z",
+        "it's",
+        "*a",
+        "- a",
+        "true",
+        "1.10",
+        "a\\n",
+        "<< 1 >>",
+        "---",
+    ];
+    for title in hostile.into_iter().chain(["plain words", "a\n---\nkind: Secret"]) {
+        let mut pulls =
+            provider("pulls", Some(json!([{"id": "1", "title": title, "labels": [title], "own": "\n  a: 1"}])));
+        pulls["spec"] = json!({"type": "GiteaPullRequest", "defaultValues": {"own": "\n  a: 1"}});
+        let [object] = &objects(spec.clone(), &[pulls]).expect(title)[..] else { panic!("{title} added an object") };
+        assert_eq!(object["args"], json!([format!("--title={title:?}"), title]));
+        let inside = format!("PR {title}");
+        let expected =
+            json!({"bare": title, "inside": inside, "double": title, "single": title, "quoted": title, "block": title});
+        assert_eq!((&object["data"], &object["flow"]), (&expected, &json!({"one": title, "list": [title]})));
+        assert_eq!((&object["own"], &object["squote"]), (&json!({"a": 1}), &json!(title.replace('\n', " "))));
     }
 }

@@ -23,7 +23,7 @@ pub struct Call<'a> {
 
 impl<'a> Call<'a> {
     pub fn new(arguments: &'a [Value], environment: &'a mut Environment) -> Self {
-        let Environment { budget, now, random, regexes } = environment;
+        let Environment { budget, now, random, regexes, .. } = environment;
         Self { arguments, budget, now, random, regexes, taint: Cell::default() }
     }
 

@@ -7,7 +7,7 @@ use super::urls::escape_query;
 use crate::buffer::Buffer;
 use crate::format;
 use crate::limits::Result;
-use crate::text::Text;
+use crate::text::{Taint, Text};
 use crate::unicode::{characters, is_printable};
 use crate::value::Value;
 
@@ -68,6 +68,13 @@ fn double_quote(out: &mut Buffer, value: &Value) -> Result<()> {
 fn single_quote(out: &mut Buffer, value: &Value) -> Result<()> {
     let text = format::to_text(value, out.budget)?;
     out.budget.scan(text.len())?;
+    if text.taint == Taint::Syntax {
+        // Go would let a stranger's quote end the scalar. Within single quotes, YAML reads a line break as a space.
+        let is_break = |c: char| c.is_control() || matches!(c, '\u{2028}' | '\u{2029}');
+        out.mark(text.taint.quoted());
+        out.push(format!("'{}'", text.to_string().replace('\'', "''").replace(is_break, " ")));
+        return Ok(());
+    }
     // Nothing is escaped, so a quote inside would end the scalar before its line breaks.
     out.mark(if text.contains(&b'\'') { text.taint } else { text.taint.quoted() });
     out.push([b"'", &*text, b"'"].concat());

@@ -48,6 +48,14 @@ impl RegexCache {
     }
 }
 
+/// Compiles a pattern in Go's syntax, within the limits that a template has.
+pub fn compile_regex(source: &str) -> std::result::Result<Regex, &'static str> {
+    compile(source.as_bytes(), &Budget::default()).map(|(pattern, _)| pattern.regex).map_err(|fault| match fault {
+        Fault::Invalid(_) => "it is not a regular expression in RE2's syntax",
+        _ => "the regular expression is too large",
+    })
+}
+
 fn compile(source: &[u8], budget: &Budget) -> Result<(Pattern, usize)> {
     if source.len() > MAX_PATTERN_LENGTH {
         return Err(Fault::RegexSize);

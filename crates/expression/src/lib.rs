@@ -1,4 +1,4 @@
-//! The CEL expressions of `dependsOn`. Nothing here does I/O.
+//! CEL expressions, for the dependencies of a ResourceSet and for logins. Nothing here does I/O.
 //!
 //! The cel crate counts iterations but not memory, so what could multiply a value's size is limited beforehand.
 
@@ -18,7 +18,7 @@ const LONGEST_RUN: Duration = Duration::from_millis(200);
 /// How many times the size of the object a value may reach.
 const MAX_GROWTH: usize = 256;
 
-/// Why an expression does not say that its object is ready.
+/// Why an expression gives no value, or not the wanted one.
 #[derive(Debug, PartialEq)]
 pub enum Unmet {
     /// It could not, whatever the object.
@@ -27,21 +27,57 @@ pub enum Unmet {
     NotYet(String),
 }
 
-pub fn evaluate(source: &str, object: &Value) -> Result<(), Unmet> {
-    let verdict = std::thread::scope(|scope| {
-        std::thread::Builder::new().stack_size(STACK).spawn_scoped(scope, || run(source, object)).ok()?.join().ok()
-    });
-    verdict.unwrap_or_else(|| Err(Unmet::NotYet("could not be run".into())))
+impl std::fmt::Display for Unmet {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Invalid(problem) => write!(f, "is not valid: {problem}"),
+            Self::NotYet(why) => f.write_str(why),
+        }
+    }
 }
 
-fn run(source: &str, object: &Value) -> Result<(), Unmet> {
-    let invalid = |problem: &dyn std::fmt::Display| Unmet::Invalid(problem.to_string());
+/// Fails if an expression could not be evaluated on any object.
+pub fn check(source: &str) -> Result<(), Unmet> {
+    on_large_stack(|| compile(&environment()?, source).map(drop))
+}
+
+/// Fails unless the expression is true. Each field of `object` is a variable.
+pub fn holds(source: &str, object: &Value) -> Result<(), Unmet> {
+    match evaluate(source, object)? {
+        Value::Bool(true) => Ok(()),
+        Value::Bool(false) => Err(Unmet::NotYet("is false".into())),
+        _ => Err(Unmet::NotYet("does not give a boolean".into())),
+    }
+}
+
+/// The expression's value. Each field of `object` is a variable.
+pub fn evaluate(source: &str, object: &Value) -> Result<Value, Unmet> {
+    on_large_stack(|| run(source, object))
+}
+
+fn on_large_stack<T: Send>(work: impl FnOnce() -> Result<T, Unmet> + Send) -> Result<T, Unmet> {
+    let result = std::thread::scope(|scope| {
+        std::thread::Builder::new().stack_size(STACK).spawn_scoped(scope, work).ok()?.join().ok()
+    });
+    result.unwrap_or_else(|| Err(Unmet::NotYet("could not be run".into())))
+}
+
+fn invalid(problem: &dyn std::fmt::Display) -> Unmet {
+    Unmet::Invalid(problem.to_string())
+}
+
+fn environment() -> Result<Env, Unmet> {
     let mut environment = Env::stdlib();
     for extension in [extensions::strings, extensions::sets, extensions::encoders] {
         environment.add_extension(extension).map_err(|error| invalid(&error))?;
     }
     environment
         .set_options(RuntimeOptions::default().with_max_iterations(MAX_ITERATIONS).with_interrupt_check_frequency(1));
+    Ok(environment)
+}
+
+fn run(source: &str, object: &Value) -> Result<Value, Unmet> {
+    let environment = environment()?;
     let program = compile(&environment, source)?;
     let (deadline, mut context) = (Deadline::after(LONGEST_RUN), Context::with_env(environment.into()));
     context.set_interrupt(&deadline);
@@ -50,9 +86,7 @@ fn run(source: &str, object: &Value) -> Result<(), Unmet> {
         context.add_variable_from_value(name, to_cel(field));
     }
     Err(Unmet::NotYet(match program.execute(&context) {
-        Ok(cel::Value::Bool(true)) => return Ok(()),
-        Ok(cel::Value::Bool(false)) => "is false".into(),
-        Ok(_) => "does not give a boolean".into(),
+        Ok(value) => return Ok(to_json(&value)),
         Err(ExecutionError::NoSuchKey(name) | ExecutionError::UndeclaredReference(name))
             if source.contains(name.as_str()) =>
         {
@@ -110,6 +144,20 @@ fn matches(This(text): This<Arc<String>>, pattern: Arc<String>) -> Result<bool, 
     Ok(regex::Regex::new(&pattern).map_err(|error| ExecutionError::function_error("matches", error))?.is_match(&text))
 }
 
+/// A value that JSON has no form for becomes null.
+fn to_json(value: &cel::Value) -> Value {
+    match value {
+        cel::Value::Bool(flag) => (*flag).into(),
+        cel::Value::Int(number) => (*number).into(),
+        cel::Value::UInt(number) => (*number).into(),
+        cel::Value::Float(number) => (*number).into(),
+        cel::Value::String(text) => text.as_str().into(),
+        cel::Value::List(list) => list.iter().map(to_json).collect(),
+        cel::Value::Map(map) => map.map.iter().map(|(key, value)| (key.to_string(), to_json(value))).collect(),
+        _ => Value::Null,
+    }
+}
+
 /// serde would make a whole number unsigned, which arithmetic does not mix with a literal.
 fn to_cel(value: &Value) -> cel::Value {
     match value {
@@ -156,7 +204,7 @@ mod tests {
             (&format!("{}1", "1?1:".repeat(1000)), "Err("),
             (&"[".repeat(4000), "Err(Invalid"),
         ] {
-            let result = format!("{:?}", evaluate(source, &object));
+            let result = format!("{:?}", holds(source, &object));
             assert!(result.starts_with(expected), "{source}: {result}");
         }
     }
