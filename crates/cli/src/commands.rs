@@ -1,20 +1,32 @@
 //! One module for each verb.
 
 pub mod adopt;
+pub mod all;
 pub mod build;
+pub mod create;
 pub mod delete;
 pub mod detach;
 pub mod diff;
 pub mod diff_set;
+pub mod diff_yaml;
 pub mod distribution;
 pub mod export;
 pub mod get;
 pub mod install;
+pub mod left_out;
+pub mod mcp;
+pub mod migrate;
+pub mod mirror;
 pub mod reconcile;
+pub mod resource;
 pub mod resume;
 pub mod sets;
 mod shards;
+pub mod stats;
 pub mod suspend;
+pub mod trace;
+pub mod tree;
 pub mod uninstall;
 pub mod version;
 pub mod wait;
+pub mod why;

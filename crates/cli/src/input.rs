@@ -12,6 +12,7 @@ use flux_operator_manifest::{Object, text};
 use crate::target::Target;
 use crate::terminal;
 
+const MAX_DUMP: usize = 64 << 20;
 const MAX_FOLDER_DEPTH: usize = 32;
 
 /// Returns the name that messages use for a path.
@@ -21,21 +22,57 @@ pub fn name(path: &Path) -> String {
 
 /// Reads a file, or standard input for `-`.
 pub fn bytes(path: &Path) -> anyhow::Result<Vec<u8>> {
+    bytes_up_to(path, MAX_BYTES)
+}
+
+fn bytes_up_to(path: &Path, limit: usize) -> anyhow::Result<Vec<u8>> {
     let reader: Box<dyn Read> = if path == "-" {
         Box::new(std::io::stdin())
     } else {
         Box::new(std::fs::File::open(path).with_context(|| name(path))?)
     };
     let mut bytes = Vec::new();
-    reader.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes).with_context(|| name(path))?;
-    ensure!(bytes.len() <= MAX_BYTES, "{} is larger than the limit of {} MiB", name(path), MAX_BYTES >> 20);
+    reader.take(limit as u64 + 1).read_to_end(&mut bytes).with_context(|| name(path))?;
+    ensure!(bytes.len() <= limit, "{} is larger than the limit of {} MiB", name(path), limit >> 20);
     Ok(bytes)
+}
+
+/// A secret from standard input, without the one line ending that `echo` adds. `flag` is the one that asks for it.
+pub fn secret_line(flag: &str) -> anyhow::Result<String> {
+    let text = text::decode(&bytes("-".as_ref())?).with_context(|| format!("{flag}: standard input"))?;
+    let line = text.strip_suffix("\r\n").or(text.strip_suffix('\n')).unwrap_or(&text);
+    ensure!(!line.is_empty(), "{flag}: standard input is empty");
+    Ok(line.into())
 }
 
 /// The documents of a file, read as kubectl reads them.
 pub fn objects(path: &Path) -> anyhow::Result<Vec<Object>> {
     let text = text::decode(&bytes(path)?).with_context(|| name(path))?;
     Ok(yaml::flatten_lists(yaml::parse(&text, Dialect::Kubectl).with_context(|| name(path))?))
+}
+
+/// The objects that `kubectl get` has printed as YAML or JSON, once or several times.
+pub fn dump(path: &Path) -> anyhow::Result<Vec<Object>> {
+    let text = text::decode(&bytes_up_to(path, MAX_DUMP)?).with_context(|| name(path))?;
+    let json: Result<Vec<_>, _> = serde_json::Deserializer::from_str(&text).into_iter().collect();
+    let objects =
+        yaml::flatten_lists(json.or_else(|_| yaml::parse_dump(&separated(&text))).with_context(|| name(path))?);
+    let is_dump = !objects.is_empty() && objects.iter().all(|object| object.validate().is_ok());
+    ensure!(is_dump, "{} does not hold objects; make it with kubectl get -o yaml", name(path));
+    Ok(objects)
+}
+
+/// kubectl prints no `---`, so in a file that it has appended to, only a second `apiVersion` marks the next document.
+fn separated(text: &str) -> String {
+    let (mut separated, mut has_version) = (String::with_capacity(text.len()), false);
+    for line in text.split_inclusive('\n') {
+        has_version &= !line.starts_with("---");
+        if line.starts_with("apiVersion:") && std::mem::replace(&mut has_version, true) {
+            separated += "---\n";
+        }
+        separated += line;
+    }
+    separated
 }
 
 /// The objects of a file, or of the YAML files in and below a folder, as Flux finds them.

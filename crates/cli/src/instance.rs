@@ -7,7 +7,7 @@ use clap::{ArgAction, Args, Subcommand};
 use flux_operator_api::condition::{READY, STALLED};
 use flux_operator_api::v1::{DeletionPolicy, is_suspended};
 use flux_operator_api::{NAME, keys};
-use flux_operator_cluster::{Deletion, Patch};
+use flux_operator_cluster::{Deletion, Error, Patch};
 use flux_operator_controller::deletion::detach;
 use flux_operator_manifest::Object;
 use flux_operator_manifest::tree::text;
@@ -45,7 +45,7 @@ pub struct Waiting {
 impl Waiting {
     pub async fn finish(&self, session: &Session, name: &str) -> anyhow::Result<()> {
         if self.wait {
-            return wait_until_ready(session, name).await;
+            return wait_until_ready(session, name, Missing::Fails).await;
         }
         terminal::done("Requested");
         Ok(())
@@ -89,10 +89,22 @@ pub async fn delete(session: &Session, instance: &Object, wait: bool) -> anyhow:
     Ok(())
 }
 
+/// What a wait does while there is no instance.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Missing {
+    Fails,
+    IsAwaited,
+}
+
 /// Fails at once on an outcome that only an edit can change.
-pub async fn wait_until_ready(session: &Session, name: &str) -> anyhow::Result<()> {
+pub async fn wait_until_ready(session: &Session, name: &str, missing: Missing) -> anyhow::Result<()> {
     let check = async || {
-        let instance = session.instance(name).await?;
+        let instance = match session.instance(name).await {
+            Err(absence) if missing == Missing::IsAwaited && !absence.is::<Error>() => {
+                return Ok(Some(absence.to_string()));
+            }
+            other => other?,
+        };
         ensure!(!is_suspended(&instance), "the instance is suspended; resume it first");
         let is_handled =
             |key, field: &str| instance.annotation(key).is_none_or(|request| instance["status"][field] == request);

@@ -1,5 +1,8 @@
 //! The operator's flags and environment.
 
+mod environment;
+mod web;
+
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -15,6 +18,7 @@ use flux_operator_manifest::names::is_dns_label;
 use flux_operator_runtime::{Flags, Leader, parse_duration_flag};
 use prometheus_client::registry::Registry;
 
+use self::environment::variable;
 use crate::target::Target;
 
 #[derive(Args)]
@@ -35,9 +39,15 @@ pub struct Arguments {
     /// How many ResourceSets are reconciled at once
     #[arg(long, default_value_t = 10, value_name = "COUNT")]
     concurrent: u16,
-    /// The ServiceAccount of a ResourceSet that names none [default: the operator's own]
+    /// The ServiceAccount of a ResourceSet that names none; DEFAULT_SERVICE_ACCOUNT overrules it [default: the operator's own]
     #[arg(long, value_name = "NAME")]
     default_service_account: Option<String>,
+    /// The ServiceAccount whose cloud identity an input provider has if it names none; DEFAULT_WORKLOAD_IDENTITY_SERVICE_ACCOUNT overrules it [default: the operator's own]
+    #[arg(long, value_name = "NAME")]
+    default_workload_identity_service_account: Option<String>,
+    /// The newer name of the flag above.
+    #[arg(long, hide = true)]
+    default_object_identity_service_account: Option<String>,
     /// How often a ResourceSet looks at a dependency that is not ready
     #[arg(long, default_value = "5s", value_parser = parse_duration_flag, value_name = "DURATION")]
     requeue_dependency: Duration,
@@ -47,9 +57,8 @@ pub struct Arguments {
     #[command(flatten)]
     flags: Flags,
 
-    #[arg(long, hide = true, default_value_t = false, action = clap::ArgAction::Set)]
-    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true")]
-    web_server_only: bool,
+    #[command(flatten)]
+    web: web::Web,
 
     #[command(flatten)]
     _ignored: Ignored,
@@ -60,31 +69,17 @@ pub struct Arguments {
 #[derive(Args)]
 struct Ignored {
     #[arg(long, hide = true)]
-    default_workload_identity_service_account: Option<String>,
-    #[arg(long, hide = true)]
-    default_object_identity_service_account: Option<String>,
-    #[arg(long, hide = true)]
     spiffe_broker_endpoint: Option<String>,
     #[arg(long, hide = true)]
     spiffe_broker_id: Vec<String>,
     #[arg(long, hide = true)]
-    authorized_web_ui_client_spiffe_id: Vec<String>,
-    #[arg(long, hide = true)]
     token_cache_max_size: Option<String>,
     #[arg(long, hide = true)]
     token_cache_max_duration: Option<String>,
-    #[arg(long, hide = true)]
-    web_config: Option<String>,
-    #[arg(long, hide = true)]
-    web_config_secret_name: Option<String>,
-    #[arg(long, hide = true)]
-    web_server_port: Option<String>,
 }
 
 impl Arguments {
     pub async fn run(self, target: Target) -> anyhow::Result<()> {
-        // A pod with this flag is meant only to serve the web UI, so it must not start to reconcile.
-        ensure!(!self.web_server_only, "--web-server-only: this operator has no web UI");
         let namespace =
             target.namespace.or_else(|| variable("RUNTIME_NAMESPACE")).unwrap_or_else(|| DEFAULT_NAMESPACE.into());
         ensure!(is_dns_label(&namespace), "RUNTIME_NAMESPACE: {namespace:?} is not the name of a namespace");
@@ -111,11 +106,32 @@ impl Arguments {
 
         let mut for_sets = flux_operator_resourceset::Options::new(options.flags.clone());
         (for_sets.concurrency, for_sets.requeue_dependency) = (self.concurrent.max(1), self.requeue_dependency);
-        for_sets.default_service_account = self.default_service_account.filter(|name| !name.is_empty());
+        let account = |key, flag: Option<String>| variable(key).or(flag.filter(|name| !name.is_empty()));
+        for_sets.default_service_account = account("DEFAULT_SERVICE_ACCOUNT", self.default_service_account);
+        for_sets.default_identity_account =
+            account("DEFAULT_OBJECT_IDENTITY_SERVICE_ACCOUNT", self.default_object_identity_service_account).or(
+                account("DEFAULT_WORKLOAD_IDENTITY_SERVICE_ACCOUNT", self.default_workload_identity_service_account),
+            );
+        for_sets.namespace.clone_from(&options.namespace);
         for_sets.override_managers.clone_from(&options.override_managers);
         if let Some(labels) = self.watch_configs_label_selector {
             LabelSelector::parse(&labels).map_err(|problem| anyhow!("--watch-configs-label-selector: {problem}"))?;
             for_sets.watched_labels = labels;
+        }
+        self.web.start(&options, target.connection.clone()).await?;
+        if self.web.web_server_only {
+            // It takes no Lease, which would keep the operator in its namespace from leading.
+            options.flags.enable_leader_election = false;
+            let (namespace, idle) = (&options.namespace, |_| std::future::pending());
+            return Ok(flux_operator_runtime::run(
+                "flux-operator",
+                namespace,
+                &options.flags,
+                target.connection,
+                Registry::default(),
+                idle,
+            )
+            .await?);
         }
         Ok(serve(options, for_sets, target.connection).await?)
     }
@@ -139,8 +155,4 @@ async fn serve(
         }
     };
     flux_operator_runtime::run("flux-operator", &options.namespace, &options.flags, connection, registry, work).await
-}
-
-fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().filter(|value| !value.is_empty())
 }

@@ -19,7 +19,7 @@ const CALL_TIMEOUT: Duration = Duration::from_secs(30);
 #[derive(Args)]
 #[command(next_help_heading = "Cluster options")]
 pub struct Target {
-    /// The namespace; that of the kubeconfig for ResourceSets and input providers [default: flux-system]
+    /// The namespace; that of the kubeconfig for all but the operator's own objects [default: flux-system]
     #[arg(short, long, global = true)]
     pub namespace: Option<String>,
     /// How long a command waits [default: 1m; 5m for install and uninstall]

@@ -33,11 +33,15 @@ pub fn confirm(question: &str, is_agreed: bool) -> anyhow::Result<()> {
 }
 
 /// Columns as kubectl prints them. The first row is the heading.
-pub fn table<const N: usize>(rows: &[[String; N]]) -> String {
-    let widths: [usize; N] =
-        std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
-    let line = |row: &[String; N]| {
-        row.iter().zip(widths).map(|(cell, width)| format!("{:width$}   ", cell.replace('\n', " "))).collect::<String>()
+pub fn table(rows: &[impl AsRef<[String]>]) -> String {
+    let rows = Vec::from_iter(rows.iter().map(AsRef::as_ref));
+    let width = |column: usize| rows.iter().filter_map(|row| Some(row.get(column)?.chars().count())).max().unwrap_or(0);
+    let widths = Vec::from_iter((0..rows.first().map_or(0, |row| row.len())).map(width));
+    let line = |row: &[String]| {
+        row.iter()
+            .zip(&widths)
+            .map(|(cell, width)| format!("{:width$}   ", cell.replace('\n', " ")))
+            .collect::<String>()
     };
     rows.iter().map(|row| line(row).trim_end().to_owned() + "\n").collect()
 }

@@ -5,6 +5,7 @@
 pub mod alerts;
 mod apply;
 mod artifact;
+mod cause;
 mod change;
 mod commit;
 mod context;

@@ -23,4 +23,4 @@ pub use build::{build_instance, to_field_error};
 pub use compat::{blame, build};
 pub use failure::{Failure, Reason, Retry};
 pub use options::{Notifications, Options};
-pub use serve::{alerts_address, run, serve};
+pub use serve::{alerts_address, alerts_address_for, run, serve};

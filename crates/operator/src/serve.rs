@@ -47,6 +47,14 @@ pub fn alerts_address(options: &Options, cache: &Cache) -> impl Fn() -> Option<S
     move || alerts::address(&notifications, None, &instances.get(&id).unwrap_or_default())
 }
 
+/// As [`alerts_address`], for a caller that reads the instance itself.
+pub fn alerts_address_for(
+    options: &Options,
+) -> impl Fn(&flux_operator_manifest::Object) -> Option<String> + Send + Sync + use<> {
+    let notifications = options.notifications.clone();
+    move |instance| alerts::address(&notifications, None, instance)
+}
+
 async fn lead(options: Options, metrics: Metrics, cache: Cache, leader: Leader) -> Infallible {
     let (cluster, namespace, backoff) = (leader.cluster.clone(), options.namespace.clone(), options.flags.backoff());
     let (findings, assignment) = (watch::Sender::new(Findings::default()), watch::Sender::new(None));

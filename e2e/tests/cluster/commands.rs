@@ -9,7 +9,10 @@ use super::*;
 fn an_instance_is_steered_from_the_command_line() {
     let lab = Lab::with_mini_flux();
     let run = |arguments| cli(&lab, arguments, "");
-    assert_mentions(&run("wait instance flux -n default").unwrap_err(), &["no FluxInstance flux in default"]);
+    assert_mentions(
+        &run("wait instance flux -n default --timeout 1s").unwrap_err(),
+        &["no FluxInstance flux in default"],
+    );
     lab.set_spec(&json!({}));
     assert_mentions(&run("wait instance flux --timeout 1s").unwrap_err(), &["timed out after 1s", "is it running"]);
     let _operator = lab.operator();

@@ -4,12 +4,16 @@ mod build;
 mod distribution;
 mod identity;
 mod image;
+mod mirror;
 mod platforms;
 mod production;
 mod registries;
 mod released;
+mod secrets;
 mod shards;
 mod signatures;
+mod verbs;
+mod why;
 
 use std::path::PathBuf;
 

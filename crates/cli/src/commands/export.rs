@@ -2,20 +2,27 @@
 
 use clap::Subcommand;
 use flux_operator_adopt::portable;
+use flux_operator_api::GROUP;
 use flux_operator_api::v1::{FluxInstance, UnknownFields};
 use flux_operator_controller::build_instance;
 use flux_operator_controller::preview::{Request, environment_of};
+use flux_operator_flux::group;
 use flux_operator_manifest::tree::{self, text};
 use flux_operator_manifest::{Object, parse_version};
+use flux_operator_operations::steer;
 
 use crate::commands::build::Source;
+use crate::commands::resource::explain;
 use crate::instance::Name;
 use crate::output::Format;
+use crate::subject::Subject;
 use crate::target::{Session, Target};
 use crate::{lookup, terminal};
 
 /// The annotations in which a tool keeps its own records, by how their keys start.
 const RECORDS: [&str; 2] = ["kubectl.kubernetes.io/last-applied-configuration", "reconcile.fluxcd.io/"];
+/// The prefixes of the labels that name an object's applier.
+const OWNER_GROUPS: [&str; 4] = [group::KUSTOMIZE, group::HELM, GROUP, "resourceset.fluxcd.controlplane.io"];
 
 #[derive(Subcommand)]
 pub enum Export {
@@ -38,27 +45,48 @@ pub enum Export {
         #[command(flatten)]
         source: Source,
     },
+    /// Print an object of Flux's or the operator's, without its status and the marks of what applied it
+    #[command(after_help = "Example:\n  flux-operator export resource hr/web -n shop")]
+    Resource {
+        #[command(flatten)]
+        subject: Subject,
+        #[arg(short, long, default_value = "yaml")]
+        output: Format,
+    },
 }
 
 impl Export {
     pub async fn run(self, target: &Target) -> anyhow::Result<()> {
         let (name, portable, output, source) = match self {
             Self::Report { output } => return output.print(&lookup::report(target).await?.0),
+            Self::Resource { subject, output } => {
+                let session = target.open_in_context().await?;
+                let mut object = steer::read(&session.cluster, &subject.id(&session)?).await.map_err(explain)?;
+                for group in OWNER_GROUPS {
+                    tree::remove(&mut object, "/metadata/labels", &format!("{group}/name"));
+                    tree::remove(&mut object, "/metadata/labels", &format!("{group}/namespace"));
+                }
+                return output.print(&as_manifest(object));
+            }
             Self::Instance { instance, portable, output, source } => (instance.name, portable, output, source),
         };
         let session = target.open().await?;
         let live = session.instance(&name).await?;
-        let mut instance = if portable { rewrite(&session, &live, &source).await? } else { live };
-        tree::remove(&mut instance, "", "status");
-        let metadata = tree::map_at(&mut instance, &["metadata"]);
-        if let Some(annotations) = metadata.get_mut("annotations").and_then(|all| all.as_object_mut()) {
-            annotations.retain(|key, _| !RECORDS.iter().any(|start| key.starts_with(start)));
-        }
-        metadata.retain(|key, value| {
-            ["name", "namespace", "labels", "annotations"].contains(&key.as_str()) && *value != serde_json::json!({})
-        });
-        output.print(&instance)
+        output.print(&as_manifest(if portable { rewrite(&session, &live, &source).await? } else { live }))
     }
+}
+
+/// An object without what the API server and tools have added to it.
+fn as_manifest(mut object: Object) -> Object {
+    tree::remove(&mut object, "", "status");
+    let metadata = tree::map_at(&mut object, &["metadata"]);
+    if let Some(annotations) = metadata.get_mut("annotations").and_then(|all| all.as_object_mut()) {
+        annotations.retain(|key, _| !RECORDS.iter().any(|start| key.starts_with(start)));
+    }
+    metadata.retain(|key, value| {
+        ["name", "namespace", "labels", "annotations"].contains(&key.as_str()) && *value != serde_json::json!({})
+    });
+    object
 }
 
 async fn rewrite(session: &Session, live: &Object, source: &Source) -> anyhow::Result<Object> {

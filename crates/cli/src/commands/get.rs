@@ -6,10 +6,12 @@ use flux_operator_api::condition::READY;
 use flux_operator_api::provider::ResourceSetInputProvider;
 use flux_operator_api::set::ResourceSet;
 use flux_operator_api::v1::{FluxInstance, is_suspended};
-use flux_operator_cluster::Resource;
+use flux_operator_cluster::{Cluster, Resource};
 use flux_operator_controller::presence;
+use flux_operator_diagnosis::Scope;
 use flux_operator_manifest::Object;
 use flux_operator_manifest::tree::text;
+use flux_operator_operations::why;
 use serde_json::json;
 
 use super::sets::List;
@@ -18,6 +20,8 @@ use crate::lookup::list;
 use crate::output::Format;
 use crate::target::Target;
 use crate::terminal;
+
+const HINT_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(5);
 
 #[derive(Subcommand)]
 pub enum Get {
@@ -53,12 +57,16 @@ pub enum Get {
     #[command(visible_alias = "rsip", aliases = ["inputproviders", "resourcesetinputprovider", "resourcesetinputproviders"])]
     #[command(after_help = "Example:\n  flux-operator get rsip -n apps")]
     Inputprovider(List),
+    /// List the objects of Flux and the operator, and their state
+    #[command(visible_alias = "resources", after_help = "Example:\n  flux-operator get all -A --ready-status False")]
+    All(super::all::Get),
 }
 
 impl Get {
     pub async fn run(self, target: &Target) -> anyhow::Result<()> {
         let (name, all_namespaces, output) = match self {
             Self::Instance { name, all_namespaces, output } => (name, all_namespaces, output),
+            Self::All(all) => return all.run(target).await,
             Self::Shards { output } => return super::shards::show(target, output).await,
             Self::Resourceset(list) => return list.run(Resource::of::<ResourceSet>(), target).await,
             Self::Inputprovider(list) => return list.run(Resource::of::<ResourceSetInputProvider>(), target).await,
@@ -84,8 +92,29 @@ impl Get {
         match (output, instances.as_slice()) {
             (Some(format), [instance]) if name.is_some() => format.print(instance),
             (Some(format), _) => format.print(&json!({"apiVersion": "v1", "kind": "List", "items": instances})),
-            (None, _) => Ok(terminal::print(&terminal::table(&rows))?),
+            (None, _) => {
+                terminal::print(&terminal::table(&rows))?;
+                warn_of_failures(&session.cluster).await;
+                Ok(())
+            }
         }
+    }
+}
+
+/// A Ready instance says nothing of what Flux deploys. This is only a hint, so it gives up soon and in silence.
+async fn warn_of_failures(cluster: &Cluster) {
+    let Ok(Ok((report, _))) = tokio::time::timeout(HINT_TIMEOUT, why::ask(cluster, &Scope::All)).await else { return };
+    let mut causes = report
+        .findings
+        .iter()
+        .filter(|finding| finding.reason != "Suspended" && finding.cause.0.kind != "FluxInstance");
+    if let Some(first) = causes.next() {
+        let others =
+            Some(causes.count()).filter(|count| *count > 0).map_or(String::new(), |count| format!(" and {count} more"));
+        terminal::warning(&format!(
+            "Flux objects are failing, because of {}{others}; run flux-operator why -A",
+            first.cause.0
+        ));
     }
 }
 

@@ -14,7 +14,7 @@ use flux_operator_render::{admit_host_network, move_to_host, set_api_server};
 use serde_json::json;
 
 use crate::installation::{TIMEOUT, collection, operator_objects, refuse_other_installation};
-use crate::instance::wait_until_ready;
+use crate::instance::{Missing, wait_until_ready};
 use crate::setup::Setup;
 use crate::target::{Session, Target};
 use crate::{input, ownership, terminal};
@@ -88,7 +88,7 @@ impl Install {
             terminal::done("Applied. The instance is suspended, so Flux changes once it is resumed");
             return Ok(());
         }
-        wait_until_ready(&session, NAME).await
+        wait_until_ready(&session, NAME, Missing::Fails).await
     }
 
     /// Everything to apply, with the instance last. The operator gets the network that the instance asks for Flux.
@@ -113,6 +113,7 @@ impl Install {
             if cluster.host_network().is_some() {
                 set_argument(container, "--metrics-addr=127.0.0.1:8080");
                 set_argument(container, "--health-addr=127.0.0.1:8081");
+                set_argument(container, "--web-server-address=127.0.0.1");
             }
         }
         Ok([home].into_iter().chain(crd::all()).chain(operator).chain(companions).chain([instance]).collect())

@@ -1,18 +1,17 @@
 //! The verbs on a ResourceSet or an input provider in the cluster.
 
-use anyhow::{Context, bail, ensure};
 use clap::{Args, Subcommand};
-use flux_operator_api::condition::{READY, STALLED};
-use flux_operator_api::keys;
+use flux_operator_api::condition::READY;
 use flux_operator_api::provider::ResourceSetInputProvider;
 use flux_operator_api::set::ResourceSet;
 use flux_operator_api::v1::is_suspended;
-use flux_operator_cluster::{Collection, Deletion, Patch, Resource};
-use flux_operator_manifest::Object;
+use flux_operator_cluster::{Collection, Deletion, Resource};
 use flux_operator_manifest::tree::{items, text};
-use jiff::Timestamp;
+use flux_operator_manifest::{Object, ObjectId};
+use flux_operator_operations::steer;
 use serde_json::{Value, json};
 
+use super::resource::{self, explain};
 use crate::instance::{Waiting, current_ready};
 use crate::output::Format;
 use crate::target::{Session, Target};
@@ -64,47 +63,15 @@ impl Objects {
         self.session.cluster.collection(self.resource.clone(), &self.session.namespace)
     }
 
-    async fn get(&self, name: &str) -> anyhow::Result<Object> {
-        let (kind, namespace) = (&self.resource.kind, &self.session.namespace);
-        self.collection()
-            .get(name)
-            .await?
-            .with_context(|| format!("there is no {kind} {name} in {namespace}; choose the namespace with -n"))
-    }
-
-    async fn annotate(&self, name: &str, annotations: Value) -> anyhow::Result<Object> {
-        self.get(name).await?;
-        Ok(self.collection().patch(name, Patch::Merge(json!({"metadata": {"annotations": annotations}}))).await?)
-    }
-
-    /// Fails at once on an outcome that only an edit can change.
-    async fn finish(&self, name: &str, waits: bool) -> anyhow::Result<()> {
-        let check = async || {
-            let object = self.get(name).await?;
-            ensure!(!is_suspended(&object), "{} is suspended; resume it first", object.id());
-            let is_handled = object
-                .annotation(keys::REQUESTED_AT)
-                .is_none_or(|request| object["status"]["lastHandledReconcileAt"] == request);
-            match current_ready(&object).filter(|_| is_handled) {
-                None => Ok(Some("the operator has not looked at it yet".into())),
-                Some(ready) if object.has_condition(STALLED, "True") => {
-                    bail!("{}: {}", text(&ready["reason"]), text(&ready["message"]))
-                }
-                Some(ready) => Ok((ready["status"] != "True").then(|| text(&ready["message"]).into())),
-            }
-        };
-        if waits {
-            self.session.wait(check).await?;
-        }
-        terminal::done(&if waits { format!("{name} is ready") } else { "Requested".into() });
-        Ok(())
+    fn id(&self, object: &Named) -> ObjectId {
+        ObjectId::new(&self.resource.group, &self.resource.kind, &self.session.namespace, &object.name)
     }
 }
 
 #[derive(Args)]
 pub struct Named {
     /// Its name
-    name: String,
+    pub name: String,
 }
 
 #[derive(Args)]
@@ -120,17 +87,12 @@ pub struct Reconcile {
 
 impl Reconcile {
     pub async fn run(self, objects: Objects) -> anyhow::Result<()> {
-        let (name, now) = (&self.object.name, Timestamp::now());
-        ensure!(!is_suspended(&objects.get(name).await?), "{name} is suspended; resume it first");
-        objects.annotate(name, json!({keys::REQUESTED_AT: now, keys::FORCE_AT: self.force.then_some(now)})).await?;
-        objects.finish(name, self.waiting.wait).await
+        resource::reconcile(&objects.session, &objects.id(&self.object), self.force, &self.waiting).await
     }
 }
 
 pub async fn suspend(object: Named, objects: Objects) -> anyhow::Result<()> {
-    objects.annotate(&object.name, json!({keys::RECONCILE: "disabled"})).await?;
-    terminal::done("Suspended. What it has made stays as it is");
-    Ok(())
+    resource::suspend(&objects.session, &objects.id(&object)).await
 }
 
 #[derive(Args)]
@@ -143,15 +105,12 @@ pub struct Resume {
 
 impl Resume {
     pub async fn run(self, objects: Objects) -> anyhow::Result<()> {
-        objects
-            .annotate(&self.object.name, json!({keys::RECONCILE: "enabled", keys::REQUESTED_AT: Timestamp::now()}))
-            .await?;
-        objects.finish(&self.object.name, self.waiting.wait).await
+        resource::resume(&objects.session, &objects.id(&self.object), &self.waiting).await
     }
 }
 
 pub async fn wait(object: Named, objects: Objects) -> anyhow::Result<()> {
-    objects.finish(&object.name, true).await
+    resource::wait(&objects.session, &objects.id(&object), None).await
 }
 
 #[derive(Args)]
@@ -167,11 +126,11 @@ pub struct Delete {
 
 impl Delete {
     pub async fn run(self, objects: Objects) -> anyhow::Result<()> {
-        let name = &self.object.name;
-        let object = match self.with_suspend {
-            true => objects.annotate(name, json!({keys::RECONCILE: "disabled"})).await?,
-            false => objects.get(name).await?,
-        };
+        let (name, id) = (&self.object.name, objects.id(&self.object));
+        if self.with_suspend {
+            steer::suspend(&objects.session.cluster, &id).await.map_err(explain)?;
+        }
+        let object = steer::read(&objects.session.cluster, &id).await.map_err(explain)?;
         objects.collection().delete(&object, Deletion::SameObject).await?;
         let check = async || {
             let remaining = objects.collection().get(name).await?.filter(|remaining| remaining.uid() == object.uid());
@@ -212,8 +171,15 @@ impl List {
             (Some(format), _) => return format.print(&json!({"apiVersion": "v1", "kind": "List", "items": all})),
             (None, _) => {}
         }
-        let heading =
-            ["NAMESPACE", "NAME", if is_set { "RESOURCES" } else { "INPUTS" }, "READY", "MESSAGE", "LAST RECONCILED"];
+        let heading = [
+            "NAMESPACE",
+            "NAME",
+            if is_set { "RESOURCES" } else { "INPUTS" },
+            "READY",
+            "MESSAGE",
+            "LAST RECONCILED",
+            "NEXT SCHEDULE",
+        ];
         let row = |object: &Object| {
             let (status, ready) = (&object["status"], object.condition(READY).unwrap_or(&Value::Null));
             let count = items(if is_set { &status["inventory"]["entries"] } else { &status["exportedInputs"] }).len();
@@ -225,15 +191,12 @@ impl List {
                 state,
                 text(&ready["message"]),
                 text(&ready["lastTransitionTime"]),
+                text(&status["nextSchedule"]["when"]),
             ]
             .map(String::from)
         };
-        let rows = Vec::from_iter([heading.map(String::from)].into_iter().chain(all.iter().map(row)));
-        let in_one_namespace = || Vec::from_iter(rows.iter().cloned().map(|[_, rest @ ..]| rest));
-        Ok(terminal::print(&if self.all_namespaces {
-            terminal::table(&rows)
-        } else {
-            terminal::table(&in_one_namespace())
-        })?)
+        let columns = usize::from(!self.all_namespaces)..heading.len() - usize::from(is_set);
+        let rows = [heading.map(String::from)].into_iter().chain(all.iter().map(row));
+        Ok(terminal::print(&terminal::table(&Vec::from_iter(rows.map(|row| row[columns.clone()].to_vec()))))?)
     }
 }

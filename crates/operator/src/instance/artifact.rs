@@ -10,6 +10,7 @@ use flux_operator_api::v1::{self, FluxInstance, Verify};
 use flux_operator_cluster::{Cluster, Resource};
 use flux_operator_distribution::oci::{Access, Artifact, Pulled};
 use flux_operator_distribution::{Distribution, Error, VersionRange};
+use flux_operator_providers::{Tokens, sign_in};
 use flux_operator_render::versions::NEWEST_KNOWN;
 use flux_operator_runtime::{Backoff, isolate};
 use semver::Version;
@@ -37,6 +38,7 @@ pub struct ArtifactPoller {
     poll: Option<Poll>,
     last: Option<Polled>,
     backoff: Backoff,
+    tokens: Arc<Tokens>,
     /// The interval between polls, or `None` if routine polls are turned off.
     every: Option<Duration>,
 }
@@ -75,7 +77,16 @@ pub enum ArtifactState {
 
 impl ArtifactPoller {
     pub fn new(backoff: Backoff) -> Self {
-        Self { url: String::new(), verify: None, copy: None, poll: None, last: None, backoff, every: None }
+        Self {
+            url: String::new(),
+            verify: None,
+            copy: None,
+            poll: None,
+            last: None,
+            backoff,
+            tokens: Arc::default(),
+            every: None,
+        }
     }
 
     /// Starts a poll if one is due or `is_requested`, and says what there is to render from.
@@ -157,9 +168,11 @@ impl ArtifactPoller {
         let flag = is_downloading.clone();
         let (cluster, wake, instance) = (context.cluster.clone(), context.wake.clone(), instance.clone());
         let (known, (sender, result)) = (self.copy.as_ref().map(|copy| copy.digest.clone()), oneshot::channel());
+        let tokens = self.tokens.clone();
         let pull = async move {
-            let access =
-                access(&cluster, &instance, &artifact).await.map_err(|error| (error.to_string(), Duration::ZERO))?;
+            let access = access(&cluster, &instance, &artifact, &tokens)
+                .await
+                .map_err(|error| (error.to_string(), Duration::ZERO))?;
             artifact.pull_with(&access, known.as_deref(), || flag.store(true, Ordering::Relaxed)).await.map_err(
                 |error| {
                     let asked =
@@ -221,7 +234,12 @@ fn stand_in(spec: &v1::Distribution, own: &[Version], running: Option<&Version>)
     }
 }
 
-async fn access(cluster: &Cluster, instance: &FluxInstance, artifact: &Artifact) -> Result<Access, FieldError> {
+async fn access(
+    cluster: &Cluster,
+    instance: &FluxInstance,
+    artifact: &Artifact,
+    tokens: &Tokens,
+) -> Result<Access, FieldError> {
     let mut objects = Vec::new();
     for (field, kind, name) in referenced::objects_needed(&instance.spec) {
         let refuse = |problem: &dyn std::fmt::Display| FieldError::new(field, format!("{kind} {name}: {problem}"));
@@ -232,7 +250,14 @@ async fn access(cluster: &Cluster, instance: &FluxInstance, artifact: &Artifact)
             .map_err(|error| refuse(&error))?;
         objects.push(object.ok_or_else(|| refuse(&"it does not exist in the instance's namespace"))?);
     }
-    referenced::pull_access(&instance.spec, artifact, &objects)
+    let mut access = referenced::pull_access(&instance.spec, artifact, &objects)?;
+    if let Some(cloud) = instance.spec.distribution.artifact_provider {
+        let refuse = |problem: &dyn std::fmt::Display| FieldError::new("spec.distribution.artifactProvider", problem);
+        let login = tokio::time::timeout(access.timeout, Box::pin(sign_in(cloud, artifact, &mut access, tokens))).await;
+        let login = login.map_err(|_| refuse(&"the cloud did not answer in time"))?;
+        login.map_err(|error| refuse(&error))?;
+    }
+    Ok(access)
 }
 
 #[cfg(test)]

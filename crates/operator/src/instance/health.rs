@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use flux_operator_api::condition::{Condition, ConditionDraft, ConditionStatus, PROGRESSING};
+use flux_operator_diagnosis::CAUSE;
 use flux_operator_health::{self as health, Health};
 use flux_operator_manifest::ObjectId;
 
@@ -61,7 +62,8 @@ pub fn sync(wanted: &RootPair, live: &RootPair, previous: Option<&Condition>) ->
         && !healths.iter().any(|(_, health)| matches!(health, Health::Failing { .. }));
     match previous.filter(|previous| is_undecided && previous.status == ConditionStatus::False) {
         Some(failed) => {
-            Some(ConditionDraft::new(SYNC_READY, ConditionStatus::False, &failed.reason, failed.message.as_str()))
+            let message = failed.message.split(CAUSE).next().unwrap_or_default();
+            Some(ConditionDraft::new(SYNC_READY, ConditionStatus::False, &failed.reason, message))
         }
         None => (!healths.is_empty()).then(|| worst(SYNC_READY, healths)),
     }

@@ -8,6 +8,7 @@ use flux_operator_manifest::Object;
 use flux_operator_runtime::controller::RetryState;
 
 use super::artifact::ArtifactPoller;
+use super::cause::CauseSearch;
 use super::change::ChangeState;
 use super::context::Context;
 use super::keeper::StateKeeper;
@@ -31,6 +32,7 @@ pub struct LocalState {
     pub engine: Engine,
     pub retries: Retries,
     pub status: StatusState,
+    pub cause: Option<CauseSearch>,
 }
 
 /// What brings the cluster to the applied render.
@@ -95,6 +97,7 @@ impl LocalState {
             },
             retries: Retries(std::array::from_fn(|_| RetryState::new(backoff))),
             status: StatusState::new(instance, None),
+            cause: None,
         }
     }
 

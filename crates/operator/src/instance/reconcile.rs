@@ -14,11 +14,12 @@ use serde_json::json;
 
 use super::change::{self, Change};
 use super::context::Context;
+use super::health::SYNC_READY;
 use super::local::LocalState;
 use super::results::{Proposed, Results, RolloutResult};
 use super::rollout::{self, Rollout};
 use super::status::{self, Draft, Facts};
-use super::{alerts, apply, commit, finalize, inputs, observe, propose};
+use super::{alerts, apply, cause, commit, finalize, inputs, observe, propose};
 
 pub struct InstanceReconciler(pub Context);
 
@@ -66,17 +67,20 @@ impl Reconciler for InstanceReconciler {
             results: &results,
             now,
         };
-        let draft = status::draft(&facts, &mut local.status);
+        let mut draft = status::draft(&facts, &mut local.status);
+        let sync = draft.conditions.iter_mut().map(|(condition, _)| condition).find(|one| one.kind == SYNC_READY);
+        cause::explain(context, &mut local.cause, observed.root.kustomization.as_ref().map(Object::id), sync);
         Ok(self.publish(pass, local, draft))
     }
 
     async fn finalize(&self, pass: &mut Pass<'_>, local: &mut LocalState) -> Result<Outcome, Error> {
+        local.cause = None;
         let draft = finalize::finalize(&self.0, pass, local).await;
         Ok(self.publish(pass, local, draft))
     }
 
     fn suspend(&self, pass: &Pass<'_>, local: &mut LocalState) -> Option<Outcome> {
-        local.change.root_access = Default::default();
+        (local.change.root_access, local.cause) = (Default::default(), None);
         let draft = status::suspended(&mut local.status);
         Some(self.publish(pass, local, draft))
     }
