@@ -23,6 +23,52 @@ subjects:
     name: flux-operator
     namespace: flux-system
 ---
+# The roles for people who log in to the web UI. Nobody is bound to them here.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: flux-web-user
+  labels:
+    app.kubernetes.io/name: flux-operator
+rules:
+  - {apiGroups: ["*"], resources: ["*"], verbs: [get, list, watch]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: flux-web-admin
+  labels:
+    app.kubernetes.io/name: flux-operator
+rules:
+  - {apiGroups: ["*"], resources: ["*"], verbs: [get, list, watch]}
+  - apiGroups:
+      - fluxcd.controlplane.io
+      - source.toolkit.fluxcd.io
+      - source.extensions.fluxcd.io
+      - kustomize.toolkit.fluxcd.io
+      - helm.toolkit.fluxcd.io
+      - image.toolkit.fluxcd.io
+      - notification.toolkit.fluxcd.io
+      - flux.maibornwolff.de
+    resources: ["*"]
+    verbs: [reconcile, suspend, resume, download]
+  - {apiGroups: [apps], resources: [deployments, statefulsets, daemonsets], verbs: [restart]}
+  - {apiGroups: [batch], resources: [cronjobs], verbs: [restart]}
+  - apiGroups:
+      - fluxcd.controlplane.io
+      - source.toolkit.fluxcd.io
+      - source.extensions.fluxcd.io
+      - kustomize.toolkit.fluxcd.io
+      - helm.toolkit.fluxcd.io
+      - image.toolkit.fluxcd.io
+      - notification.toolkit.fluxcd.io
+      - flux.maibornwolff.de
+    resources: ["*"]
+    verbs: [patch]
+  - {apiGroups: [apps], resources: [deployments, statefulsets, daemonsets], verbs: [patch]}
+  - {apiGroups: [batch], resources: [jobs], verbs: [create]}
+  - {apiGroups: [""], resources: [pods], verbs: [delete]}
+---
 apiVersion: v1
 kind: Service
 metadata:
@@ -35,6 +81,7 @@ spec:
     app.kubernetes.io/name: flux-operator
   ports:
     - {name: http, port: 8080, targetPort: http-metrics}
+    - {name: http-web, port: 9080, targetPort: http-web}
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -68,6 +115,7 @@ spec:
           ports:
             - {name: http-metrics, containerPort: 8080}
             - {name: http, containerPort: 8081}
+            - {name: http-web, containerPort: 9080}
           livenessProbe:
             httpGet: {path: /healthz, port: 8081}
             periodSeconds: 20

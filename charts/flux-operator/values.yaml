@@ -76,6 +76,9 @@ multitenancy:
   # A ResourceSet that names no ServiceAccount acts as this one of its own namespace, and not as the operator.
   enabled: false
   defaultServiceAccount: flux-operator
+  # An input provider that names no ServiceAccount has the cloud identity of this one of its own namespace.
+  enabledForWorkloadIdentity: false
+  defaultWorkloadIdentityServiceAccount: flux-operator
 apiPriority:
   enabled: false
   level: workload-high
@@ -88,6 +91,33 @@ serviceMonitor:
   interval: 60s
   scrapeTimeout: 30s
   labels: {}
+
+web:
+  enabled: true
+  # The spec of the UI's Config. With none there is no login, and the UI shows only Flux objects and their status.
+  config: {}
+  configSecretName: ""
+  exposeOnHost: false
+  networkPolicy:
+    create: true
+  rbac:
+    createRoles: true
+    createAggregation: false
+  serverOnly: false
+  serverReplicas: 1
+  userActions:
+    access: Impersonated
+  ingress:
+    enabled: false
+    className: ""
+    annotations: {}
+    hosts: []
+    tls: []
+  httpRoute:
+    enabled: false
+    annotations: {}
+    parentRefs: []
+    hostnames: []
 
 helmfile:
   enabled: false

@@ -22,6 +22,8 @@ pub struct Controllers {
     kubeconfig: PathBuf,
     /// Where notification-controller takes events.
     pub events_address: String,
+    /// Where it takes webhooks.
+    pub receiver_address: String,
     storage_addresses: Mutex<HashMap<String, String>>,
     /// By the pod's UID; `None` once it has ended.
     running: Mutex<HashMap<String, Option<Process>>>,
@@ -34,6 +36,7 @@ impl Controllers {
             folder,
             kubeconfig,
             events_address: free_address(),
+            receiver_address: free_address(),
             storage_addresses: Mutex::default(),
             running: Mutex::default(),
         }
@@ -79,8 +82,10 @@ impl Controllers {
             program.args([format!("--storage-addr={storage}"), format!("--storage-adv-addr={storage}")]);
             program.arg("--storage-path").arg(home.join("data"));
         } else if name == "notification-controller" {
-            program
-                .args([format!("--events-addr={}", self.events_address), format!("--receiverAddr={}", free_address())]);
+            program.args([
+                format!("--events-addr={}", self.events_address),
+                format!("--receiverAddr={}", self.receiver_address),
+            ]);
         } else {
             program.arg("--requeue-dependency=1s");
         }

@@ -145,6 +145,13 @@ impl Lab {
         self.start_operator(cli(self.folder.path()), user, server, flags)
     }
 
+    /// As [`Self::operator`], with more flags and environment variables. It knows the API server as `localhost`.
+    pub fn operator_with(&self, flags: &[&str], environment: &[(&str, String)]) -> Operator {
+        let (mut operator, server) = (cli(self.folder.path()), self.api.server.replace("127.0.0.1", "localhost"));
+        operator.envs(environment.iter().cloned());
+        self.start_operator(operator, "operator", &server, &[&["--enable-leader-election=false"], flags].concat())
+    }
+
     fn start_operator(&self, mut operator: Command, user: &str, server: &str, flags: &[&str]) -> Operator {
         operator.env("KUBECONFIG", self.control_plane.kubeconfig_as(user, server));
         match &self.controllers {
@@ -167,6 +174,7 @@ impl Lab {
         peer.env("KUBECONFIG", self.control_plane.kubeconfig_as("operator", &self.api.server))
             .env("TMPDIR", self.folder.path());
         peer.envs([("RUNTIME_NAMESPACE", NAMESPACE), ("WEB_SERVER_PORT", "0"), ("NOTIFICATIONS_DISABLED", "true")]);
+        peer.env("DOCKER_CONFIG", self.path("no-docker-config"));
         // It refuses to start outside FIPS mode.
         peer.env("GODEBUG", "fips140=on");
         // It can elect a leader only from inside a pod.

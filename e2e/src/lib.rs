@@ -4,10 +4,14 @@
 //! `PATH`, where `hack/test` puts them.
 
 pub mod api;
+pub mod clouds;
 pub mod control_plane;
 pub mod controllers;
+pub mod forges;
 pub mod git;
+pub mod gitea;
 pub mod http;
+pub mod issuer;
 pub mod kubelet;
 mod lab;
 pub mod limits;
@@ -19,6 +23,7 @@ pub mod proxy;
 pub mod registry;
 pub mod relay;
 pub mod stand_in_flux;
+pub mod web;
 
 use std::path::PathBuf;
 use std::time::{Duration, Instant};

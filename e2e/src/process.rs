@@ -14,6 +14,8 @@ const NOWHERE: &str = "http://127.0.0.1:1";
 pub fn command(program: impl AsRef<std::ffi::OsStr>, home: &Path) -> Command {
     let mut command = Command::new(program);
     command.env_clear().env("PATH", std::env::var_os("PATH").unwrap()).env("HOME", home);
+    // Tests run side by side, and the default port of the web UI would be on every address.
+    command.env("WEB_SERVER_PORT", "0");
     command.env("HTTPS_PROXY", NOWHERE).env("HTTP_PROXY", NOWHERE).env("NO_PROXY", "localhost,127.0.0.0/8");
     command
 }

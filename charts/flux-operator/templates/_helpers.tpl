@@ -64,3 +64,28 @@ namespace: {{ .Release.Namespace | quote }}
 image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion | toString) | quote }}
 imagePullPolicy: {{ .Values.image.imagePullPolicy | default "IfNotPresent" }}
 {{- end }}
+
+{{/*
+What the web values come to, as YAML. Any of them may be missing, because --reuse-values leaves out the defaults
+that an older chart did not have.
+*/}}
+{{- define "flux-operator.web" -}}
+{{- $web := .Values.web | default dict }}
+{{- $isEnabled := ne (toString $web.enabled) "false" }}
+{{- if and $web.serverOnly (not $isEnabled) }}
+{{- fail "web.serverOnly: with web.enabled false there would be nothing to run; remove one" }}
+{{- end }}
+{{- if and $isEnabled $web.config $web.configSecretName }}
+{{- fail "web.config cannot stand beside web.configSecretName; remove one" }}
+{{- end }}
+{{- /* No NetworkPolicy guards a node's address, so the UI must be asked for there. */}}
+{{- $isReachable := and $isEnabled (or (not .Values.hostNetwork) $web.exposeOnHost ($web.ingress).enabled ($web.httpRoute).enabled) }}
+isEnabled: {{ $isEnabled }}
+isReachable: {{ not (empty $isReachable) }}
+isServerOnly: {{ not (empty $web.serverOnly) }}
+isFineGrained: {{ has "FineGrained" (list ($web.userActions).access (($web.config).userActions).access) }}
+hasPolicy: {{ and $isEnabled (not .Values.hostNetwork) (ne (toString ($web.networkPolicy).create) "false") }}
+{{- if and $isEnabled $web.config }}
+file: {{ dict "apiVersion" "web.fluxcd.controlplane.io/v1" "kind" "Config" "spec" $web.config | toYaml | toJson }}
+{{- end }}
+{{- end }}

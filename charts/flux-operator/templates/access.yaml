@@ -5,7 +5,7 @@ kind: ServiceAccount
 metadata: {{- merge (dict "name" $account) (include "flux-operator.namespacedMetadata" . | fromYaml) | toYaml | nindent 2 }}
 automountServiceAccountToken: {{ .Values.serviceAccount.automount }}
 {{- end }}
-{{- if .Values.rbac.create }}
+{{- if and .Values.rbac.create (not (.Values.web).serverOnly) }}
 ---
 # The operator grants Flux cluster-admin, and can only grant what it has.
 apiVersion: rbac.authorization.k8s.io/v1

@@ -1,5 +1,7 @@
-{{- if (.Values.web).serverOnly }}
-{{- fail "web.serverOnly: this operator has no web UI. Keep that release on ControlPlane's chart." }}
+{{- $web := include "flux-operator.web" . | fromYaml }}
+{{- $replicas := .Values.replicas }}
+{{- if $web.isServerOnly }}
+{{- $replicas = ternary 1 .Values.web.serverReplicas (kindIs "invalid" .Values.web.serverReplicas) }}
 {{- end }}
 {{- $servesMetrics := include "flux-operator.servesMetrics" . }}
 {{- $workloadAPI := (.Values.spiffe).workloadAPI | default dict }}
@@ -8,7 +10,7 @@ apiVersion: apps/v1
 kind: Deployment
 metadata: {{- include "flux-operator.namespacedMetadata" . | nindent 2 }}
 spec:
-  replicas: {{ .Values.replicas }}
+  replicas: {{ $replicas }}
   {{- if .Values.hostNetwork }}
   # The new pod needs the old one's ports.
   strategy:
@@ -21,13 +23,15 @@ spec:
     metadata:
       labels: {{- include "flux-operator.labels" . | nindent 8 }}
       {{- $scrape := ternary (dict) (dict "prometheus.io/scrape" "true" "prometheus.io/port" "8080" "prometheus.io/path" "/metrics") (empty $servesMetrics) }}
-      {{- with merge (dict) (.Values.commonAnnotations | default dict) $scrape }}
+      {{- $checksum := dict }}
+      {{- with $web.file }}{{ $checksum = dict "checksum/web-config" (sha256sum .) }}{{ end }}
+      {{- with merge $checksum (.Values.commonAnnotations | default dict) $scrape }}
       annotations: {{- toYaml . | nindent 8 }}
       {{- end }}
     spec:
       serviceAccountName: {{ include "flux-operator.account" . | quote }}
       {{- include "flux-operator.placement" . | nindent 6 }}
-      {{- if gt (int .Values.replicas) 1 }}
+      {{- if gt (int $replicas) 1 }}
       topologySpreadConstraints:
         - topologyKey: kubernetes.io/hostname
           maxSkew: 1
@@ -43,11 +47,32 @@ spec:
             {{- if (.Values.multitenancy).enabled }}
             - {{ printf "--default-service-account=%s" (.Values.multitenancy.defaultServiceAccount | default "flux-operator") | quote }}
             {{- end }}
+            {{- if (.Values.multitenancy).enabledForWorkloadIdentity }}
+            - {{ printf "--default-workload-identity-service-account=%s" (.Values.multitenancy.defaultWorkloadIdentityServiceAccount | default "flux-operator") | quote }}
+            {{- end }}
             {{- if .Values.hostNetwork }}
             - --health-addr=127.0.0.1:8081
             {{- end }}
             {{- if not $servesMetrics }}
             - --metrics-addr=127.0.0.1:8080
+            {{- end }}
+            {{- if $web.isEnabled }}
+            {{- /* ControlPlane's image would not start with this flag. */}}
+            {{- if not (or $web.isReachable (contains "controlplaneio" .Values.image.repository)) }}
+            - --web-server-address=127.0.0.1
+            {{- end }}
+            {{- if $web.isServerOnly }}
+            - --web-server-only=true
+            {{- end }}
+            {{- if $web.file }}
+            - --web-config=/etc/flux-operator/web/config.yaml
+            {{- end }}
+            {{- with (.Values.web).configSecretName }}
+            - {{ printf "--web-config-secret-name=%s" . | quote }}
+            {{- end }}
+            {{- range (.Values.web).authorizedClientSPIFFEIDs }}
+            - {{ printf "--authorized-web-ui-client-spiffe-id=%s" . | quote }}
+            {{- end }}
             {{- end }}
             {{- with $brokerAPI.endpoint }}
             - {{ printf "--spiffe-broker-endpoint=%s" . | quote }}
@@ -64,6 +89,13 @@ spec:
                 fieldRef: {fieldPath: metadata.namespace}
             - name: REPORTING_INTERVAL
               value: {{ .Values.reporting.interval | quote }}
+            {{- /* On a node's loopback no port is named, so the operator starts even if another program has 9080. */}}
+            {{- if $web.isReachable }}
+            - {name: WEB_SERVER_PORT, value: "9080"}
+            - {name: WEB_SERVICE_NAME, value: {{ include "flux-operator.fullname" . | quote }}}
+            {{- else if not $web.isEnabled }}
+            - {name: WEB_SERVER_PORT, value: "0"}
+            {{- end }}
             {{- with .Values.apiServer.host }}
             - name: KUBERNETES_SERVICE_HOST
               value: {{ . | quote }}
@@ -80,6 +112,9 @@ spec:
           ports:
             - {name: http-metrics, containerPort: 8080, protocol: TCP}
             - {name: http, containerPort: 8081, protocol: TCP}
+            {{- if $web.isReachable }}
+            - {name: http-web, containerPort: 9080, protocol: TCP}
+            {{- end }}
           {{- range $field := list "livenessProbe" "readinessProbe" }}
           {{- with get $.Values $field }}
           {{- $probe := deepCopy . }}
@@ -97,6 +132,9 @@ spec:
           {{- end }}
           volumeMounts:
             - {name: temp, mountPath: /tmp}
+            {{- if $web.file }}
+            - {name: web-config, mountPath: /etc/flux-operator/web, readOnly: true}
+            {{- end }}
             {{- if $workloadAPI.csiDriver }}
             - {name: spiffe-workload-api, mountPath: /spiffe-workload-api, readOnly: true}
             {{- end }}
@@ -106,6 +144,10 @@ spec:
       volumes:
         - name: temp
           emptyDir: {}
+        {{- if $web.file }}
+        - name: web-config
+          secret: {secretName: {{ printf "%s-web-config" (include "flux-operator.fullname" .) | quote }}}
+        {{- end }}
         {{- with $workloadAPI.csiDriver }}
         - name: spiffe-workload-api
           csi: {driver: {{ . | quote }}, readOnly: true}
@@ -113,7 +155,7 @@ spec:
         {{- with .Values.extraVolumes }}
         {{- toYaml . | nindent 8 }}
         {{- end }}
-{{- if and .Values.podDisruptionBudget.enabled (gt (int .Values.replicas) 1) }}
+{{- if and .Values.podDisruptionBudget.enabled (gt (int $replicas) 1) }}
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget

@@ -6,7 +6,7 @@ use flux_operator_manifest::yaml::{self, Dialect};
 
 use super::*;
 
-fn template(lab: &Lab, chart: &str, values: &str) -> Result<String, String> {
+pub fn template(lab: &Lab, chart: &str, values: &str) -> Result<String, String> {
     output(
         lab.tool("helm")
             .args(["template", "flux-operator", "-n", NAMESPACE, "-f", "-"])
@@ -15,12 +15,12 @@ fn template(lab: &Lab, chart: &str, values: &str) -> Result<String, String> {
     )
 }
 
-fn objects(lab: &Lab, chart: &str, values: &Value) -> Vec<Object> {
+pub fn objects(lab: &Lab, chart: &str, values: &Value) -> Vec<Object> {
     yaml::parse_objects(&template(lab, chart, &values.to_string()).unwrap(), Dialect::Kubectl).unwrap()
 }
 
 /// Warnings count as errors, so this also checks the restricted Pod Security level where it is on.
-fn dry_run(lab: &Lab, manifests: &str) -> Result<String, String> {
+pub fn dry_run(lab: &Lab, manifests: &str) -> Result<String, String> {
     output(
         lab.tool("kubectl").args([
             "apply",
@@ -35,20 +35,29 @@ fn dry_run(lab: &Lab, manifests: &str) -> Result<String, String> {
     )
 }
 
-fn add_service_monitors(lab: &Lab) {
+fn add_foreign_kinds(lab: &Lab) {
+    let mut routes = mini::crd("gateway.networking.k8s.io", "HTTPRoute", "httproutes", &["v1"]);
+    routes.set_annotation("api-approved.kubernetes.io", "unapproved, a stand-in");
+    lab.api.apply(&routes);
+    lab.api.wait_for(&api::path_of(&routes), |crd| crd.has_condition("Established", "True"));
     lab.stand_in_crd("monitoring.coreos.com", "ServiceMonitor");
 }
 
 #[test]
 fn everything_on_is_valid_namespaced_and_restricted() {
     let lab = Lab::new();
-    add_service_monitors(&lab);
+    add_foreign_kinds(&lab);
     lab.kubectl("label namespace flux-system pod-security.kubernetes.io/warn=restricted");
     let operator = json!({
         "replicas": 2, "serviceMonitor": {"create": true, "labels": {"release": "prometheus"}}, "apiPriority": {"enabled": true},
         "commonLabels": {"team": "1", "app.kubernetes.io/name": "other"}, "commonAnnotations": {"note": "a: b"}, "unknown": {"key": 1},
         "spiffe": {"workloadAPI": {"endpoint": "unix:///spiffe-workload-api/a", "csiDriver": "csi.spiffe.io"}, "brokerAPI": {"endpoint": "b", "ids": ["spiffe://t"]}},
-        "web": {"enabled": true, "ingress": {"enabled": true}, "httpRoute": {"enabled": true}}, "marketplace": {"type": "aws"},
+        "web": {
+            "config": {"baseURL": "https://flux.test"}, "rbac": {"createAggregation": true},
+            "ingress": {"enabled": true, "className": "a", "hosts": [{"host": "flux.test"}], "tls": [{"hosts": ["flux.test"], "secretName": "b"}]},
+            "httpRoute": {"enabled": true, "parentRefs": [{"name": "c"}], "hostnames": ["flux.test"]},
+        },
+        "marketplace": {"type": "aws"},
     });
     let instance = json!({"healthcheck": {"enabled": true, "serviceAccount": {"create": true, "name": "check"}}});
     let mut kinds = Vec::new();
@@ -58,7 +67,6 @@ fn everything_on_is_valid_namespaced_and_restricted() {
             let is_cluster_wide = ["CustomResourceDefinition", "ClusterRole", "ClusterRoleBinding", "FlowSchema"]
                 .contains(&object.kind());
             assert_eq!(object.namespace(), if is_cluster_wide { "" } else { NAMESPACE }, "{}", object.id());
-            assert!(!object.to_string().contains("9080"));
             assert_eq!(object.annotation("helm.sh/resource-policy"), object.id().is_crd().then_some("keep"));
             if object.id().is_deployment() {
                 let selector =
@@ -72,14 +80,15 @@ fn everything_on_is_valid_namespaced_and_restricted() {
             kinds.push(object.kind().to_owned());
         }
     }
-    assert!(["PodDisruptionBudget", "ServiceMonitor", "Job"].iter().all(|kind| kinds.contains(&kind.to_string())));
-    assert!(!kinds.iter().any(|kind| kind == "Ingress" || kind == "HTTPRoute"));
-    assert_mentions(&template(&lab, "flux-operator", "web: {serverOnly: true}").unwrap_err(), &["no web UI"]);
+    for kind in ["PodDisruptionBudget", "ServiceMonitor", "Job", "Ingress", "HTTPRoute", "NetworkPolicy", "Secret"] {
+        assert!(kinds.contains(&kind.to_owned()), "{kind}");
+    }
+    super::web::chart::check_values(&lab);
 
     std::fs::write(lab.path("values.json"), operator.to_string()).unwrap();
     let mut install = lab.tool("helm");
     install.args(["install", "x", "--dry-run=client", "-f", "values.json"]).arg(repository("charts/flux-operator"));
-    assert_mentions(&run(&mut install), &["These values have no effect: web, marketplace."]);
+    assert_mentions(&run(&mut install), &["The marketplace values have no effect", "port-forward"]);
     dry_run(&lab, &run(lab.tool("kubectl").arg("kustomize").arg(repository("config")))).unwrap();
     for sample in std::fs::read_dir(repository("config/samples")).unwrap() {
         dry_run(&lab, &std::fs::read_to_string(sample.unwrap().path()).unwrap()).unwrap();
@@ -181,13 +190,13 @@ fn a_users_patches_survive_helm_upgrade() {
 #[ignore = "needs CHART_VALUES_DIR"]
 fn values_written_for_the_other_operators_charts_are_accepted() {
     let lab = Lab::new();
-    add_service_monitors(&lab);
+    add_foreign_kinds(&lab);
     for chart in ["operator", "instance"] {
         for file in std::fs::read_dir(level("CHART_VALUES_DIR").join(chart)).unwrap().map(|file| file.unwrap().path()) {
             let values = std::fs::read_to_string(&file).unwrap();
             let result =
                 template(&lab, &format!("flux-{chart}"), &values).and_then(|manifests| dry_run(&lab, &manifests));
-            assert_eq!(result.is_err(), values.contains("serverOnly: true"), "{file:?}: {result:?}");
+            assert!(result.is_ok(), "{file:?}: {result:?}");
         }
     }
 }

@@ -18,10 +18,12 @@ mod helmfile;
 mod install;
 mod leadership;
 mod leaving;
+mod mcp;
 mod patches;
 mod peer;
 mod platforms;
 mod production;
+mod providers;
 mod pruning;
 mod real_controllers;
 mod recovery;
@@ -37,6 +39,9 @@ mod switching;
 mod uninstall;
 mod unworkable;
 mod upgrades;
+mod verbs;
+mod web;
+mod why;
 
 use flux_operator_e2e::*;
 

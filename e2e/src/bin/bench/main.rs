@@ -3,9 +3,12 @@
 mod contender;
 mod figures;
 mod operating;
+mod providers;
 mod scale;
 mod sets;
 mod starting;
+mod web;
+mod why;
 
 use flux_operator_e2e::limits;
 
@@ -13,7 +16,7 @@ use self::figures::{Row, Samples};
 
 type Measure = fn() -> Vec<Row>;
 
-const MEASURES: [(&str, Measure); 11] = [
+const MEASURES: [(&str, Measure); 14] = [
     ("idle", operating::idle),
     ("scale", scale::many_objects),
     ("build", starting::build),
@@ -23,6 +26,9 @@ const MEASURES: [(&str, Measure); 11] = [
     ("patches", starting::patches),
     ("sets", sets::many),
     ("rset", sets::build),
+    ("providers", providers::requests),
+    ("why", why::many_objects),
+    ("web", web::viewers),
     ("limits", refusals),
     ("image", image),
 ];

@@ -98,7 +98,7 @@ pub fn drift() -> Vec<Row> {
 }
 
 /// From the answer to an edit until a read shows it undone.
-fn repair(lab: &Lab, mend: impl Fn()) -> Option<Duration> {
+pub fn repair(lab: &Lab, mend: impl Fn()) -> Option<Duration> {
     let path = api::deployment("kustomize-controller");
     std::thread::sleep(SETTLING / 2);
     lab.api.patch("kubectl-edit", &path, &json!({"spec": {"replicas": 0}}));

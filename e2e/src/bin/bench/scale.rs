@@ -8,7 +8,7 @@ use crate::contender::{Contender, Ring, peer};
 use crate::figures::{Row, Samples};
 
 const KEY: &str = "sharding.fluxcd.io/key";
-const PER_NAMESPACE: usize = 20;
+pub const PER_NAMESPACE: usize = 20;
 
 struct Figures {
     memory: Samples,
@@ -106,7 +106,7 @@ fn is_moved(lab: &Lab) -> bool {
 }
 
 /// Five applications, each with four objects that are ready.
-fn populate(api: &api::Api, namespace: &str) {
+pub fn populate(api: &api::Api, namespace: &str) {
     api.apply(
         &json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace, "labels": {KEY: "blue"}}}),
     );

@@ -36,7 +36,7 @@ fn an_input_that_is_missing_failing_or_not_yet_known_prunes_nothing() {
     lab.api.delete(&one);
     lab.api.wait_gone(&one);
     set.says("Ready", &["A provider has gone"]);
-    provide(&lab, "one", json!({"type": "GiteaBranch", "url": "https://git.test/a/b"}));
+    provide(&lab, "one", json!({"type": "GiteaBranch", "url": format!("http://{}/a/b", process::free_address())}));
     set.says("Ready", &["False InputsNotReady", "one has not listed"]);
     provide(&lab, "one", values("a"));
     set.ready();

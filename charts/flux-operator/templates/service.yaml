@@ -1,4 +1,6 @@
-{{- if include "flux-operator.servesMetrics" . }}
+{{- $web := include "flux-operator.web" . | fromYaml }}
+{{- $servesMetrics := include "flux-operator.servesMetrics" . }}
+{{- if or $servesMetrics $web.isReachable }}
 apiVersion: v1
 kind: Service
 metadata: {{- include "flux-operator.namespacedMetadata" . | nindent 2 }}
@@ -8,7 +10,12 @@ spec:
   {{- end }}
   selector: {{- include "flux-operator.selector" . | nindent 4 }}
   ports:
+    {{- if $servesMetrics }}
     - {name: http, port: 8080, targetPort: http-metrics, protocol: TCP}
+    {{- end }}
+    {{- if $web.isReachable }}
+    - {name: http-web, port: 9080, targetPort: http-web, protocol: TCP}
+    {{- end }}
 {{- end }}
 {{- if .Values.serviceMonitor.create }}
 ---
