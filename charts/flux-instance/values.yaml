@@ -39,7 +39,8 @@ healthcheck:
   enabled: false
   timeout: 5m
   image:
-    repository: ghcr.io/flux-operator-rs/flux-operator
+    # A published chart names its own image. In a clone, give the operator's.
+    repository: ""
     tag: ""
     imagePullPolicy: IfNotPresent
     pullSecrets: []

@@ -8,7 +8,8 @@ uninstallHook:
   enabled: true
 
 image:
-  repository: ghcr.io/flux-operator-rs/flux-operator
+  # A published chart names its own image. In a clone, give yours.
+  repository: ""
   tag: ""
   imagePullPolicy: IfNotPresent
   pullSecrets: []
@@ -122,7 +123,8 @@ web:
 helmfile:
   enabled: false
   image:
-    repository: ghcr.io/flux-operator-rs/flux-operator-helmfile
+    # If empty, image.repository with -helmfile at its end.
+    repository: ""
     tag: ""
   defaultServiceAccount: default
   maxConcurrentRuns: 20

@@ -63,7 +63,8 @@ spec:
       {{- end }}
       containers:
         - name: healthcheck
-          image: {{ printf "%s:%s" $check.image.repository ($check.image.tag | default .Chart.AppVersion | toString) | quote }}
+          {{- $repository := required "healthcheck.image.repository: this chart names no image, because it is not from a release. Pass the operator's, with --set healthcheck.image.repository=REGISTRY/flux-operator" $check.image.repository }}
+          image: {{ printf "%s:%s" (toString $repository) ($check.image.tag | default .Chart.AppVersion | toString) | quote }}
           imagePullPolicy: {{ $check.image.imagePullPolicy | default "IfNotPresent" }}
           terminationMessagePolicy: FallbackToLogsOnError
           {{- $arguments := list "wait" "instance" "flux" (printf "--namespace=%s" .Release.Namespace) (printf "--timeout=%s" $check.timeout) }}

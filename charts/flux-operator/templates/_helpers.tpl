@@ -60,8 +60,12 @@ namespace: {{ .Release.Namespace | quote }}
 {{- join "\n" $fields }}
 {{- end }}
 
+{{- define "flux-operator.repository" -}}
+{{ required "image.repository: this chart names no image, because it is not from a release. Build one with hack/image, and pass --set image.repository=REGISTRY/flux-operator" .Values.image.repository }}
+{{- end }}
+
 {{- define "flux-operator.image" -}}
-image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion | toString) | quote }}
+image: {{ printf "%s:%s" (include "flux-operator.repository" .) (.Values.image.tag | default .Chart.AppVersion | toString) | quote }}
 imagePullPolicy: {{ .Values.image.imagePullPolicy | default "IfNotPresent" }}
 {{- end }}
 

@@ -58,7 +58,7 @@ spec:
             {{- end }}
             {{- if $web.isEnabled }}
             {{- /* ControlPlane's image would not start with this flag. */}}
-            {{- if not (or $web.isReachable (contains "controlplaneio" .Values.image.repository)) }}
+            {{- if not (or $web.isReachable (contains "controlplaneio" (toString .Values.image.repository))) }}
             - --web-server-address=127.0.0.1
             {{- end }}
             {{- if $web.isServerOnly }}

@@ -7,7 +7,15 @@
 {{- with .Values.commonAnnotations }}{{ $_ := set $global "annotations" . }}{{ end }}
 {{- $metadata := merge (dict "namespace" .Release.Namespace) $global | toYaml }}
 {{- $subject := dict "kind" "ServiceAccount" "name" $name "namespace" .Release.Namespace | toJson }}
-{{- $image := printf "%s:%s" $values.image.repository ($values.image.tag | default .Chart.AppVersion | toString) }}
+{{- $repository := $values.image.repository }}
+{{- if not $repository }}
+{{- $operator := include "flux-operator.repository" . }}
+{{- if contains "controlplaneio" $operator }}
+{{- fail "helmfile.image.repository: ControlPlane publishes no such image. Build one with hack/image --helmfile, and name it in this value" }}
+{{- end }}
+{{- $repository = printf "%s-helmfile" $operator }}
+{{- end }}
+{{- $image := printf "%s:%s" $repository ($values.image.tag | default .Chart.AppVersion | toString) }}
 apiVersion: v1
 kind: ServiceAccount
 metadata: {{- $metadata | nindent 2 }}

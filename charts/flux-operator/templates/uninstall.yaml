@@ -4,7 +4,7 @@ The hook runs after the operator's own account is deleted, and so brings one.
 A release that only serves the web UI has no say over the instance.
 */}}
 {{- $hasOwnAccount := .Values.rbac.create }}
-{{- $isWanted := and (ne (toString (.Values.uninstallHook).enabled) "false") (not (contains "controlplaneio" .Values.image.repository)) }}
+{{- $isWanted := and (ne (toString (.Values.uninstallHook).enabled) "false") (not (contains "controlplaneio" (toString .Values.image.repository))) }}
 {{- if and $isWanted (not (.Values.web).serverOnly) (or $hasOwnAccount (not .Values.serviceAccount.create)) }}
 {{- $name := printf "%s-detach" (include "flux-operator.fullname" . | trunc 56 | trimSuffix "-") }}
 {{- $hook := dict "helm.sh/hook" "post-delete" "helm.sh/hook-delete-policy" "before-hook-creation,hook-succeeded,hook-failed" }}
