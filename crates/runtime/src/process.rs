@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use flux_operator_cluster::{Cluster, Connection, Fence};
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::registry::Registry;
+#[cfg(unix)]
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::lease::Lease;
@@ -48,7 +49,10 @@ pub async fn run_on<Work: Future<Output = Infallible>>(
 ) -> Result<(), Error> {
     logging::init(flags);
     check_lease_timing(flags)?;
+    #[cfg(unix)]
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    #[cfg(windows)]
+    let (mut terminate, mut interrupt) = (tokio::signal::windows::ctrl_close()?, tokio::signal::windows::ctrl_c()?);
     let leading = Gauge::<i64>::default();
     let prefix = name.replace('-', "_");
     registry.register(format!("{prefix}_leader"), "Whether this replica holds the lease", leading.clone());
