@@ -1,4 +1,4 @@
-# `flux-operator install` applies this file too.
+# `flux-operator install` applies a copy of this file, crates/cli/src/operator.yaml.
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -107,7 +107,8 @@ spec:
         kubernetes.io/os: linux
       containers:
         - name: manager
-          image: ghcr.io/flux-operator-rs/flux-operator:v0.1.0
+          # Nobody can register a name under .invalid. A release or your overlay replaces it.
+          image: set-your-image.invalid/flux-operator:v0.1.0
           env:
             - name: RUNTIME_NAMESPACE
               valueFrom:

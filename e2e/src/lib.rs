@@ -34,6 +34,9 @@ pub use lab::{Lab, real_flux};
 pub use serde_json::{Value, json};
 
 pub const NAMESPACE: &str = "flux-system";
+/// Helm's flag for the images, which the charts of a clone do not name. Nothing pulls this stand-in.
+pub const SET_IMAGE: &str =
+    "--set=image.repository=registry.test/flux-operator,healthcheck.image.repository=registry.test/flux-operator";
 /// Generous, for a busy machine.
 const PATIENCE: Duration = Duration::from_secs(180);
 

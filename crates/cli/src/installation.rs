@@ -10,9 +10,17 @@ use flux_operator_manifest::{Object, tree};
 
 use crate::target::Session;
 
-/// A link to `config/operator.yaml`, so that `kubectl apply -k` and `install` agree.
+/// A copy of `config/operator.yaml`, which a test keeps equal. Git on Windows would check a link out as text.
 const OPERATOR: &str = include_str!("operator.yaml");
 pub const TIMEOUT: Duration = Duration::from_mins(5);
+pub const NO_IMAGE: &str = "--image: this program names no image of the operator, because it is not from a release. \
+    Build one with hack/image, and pass --image REGISTRY/flux-operator:TAG";
+
+/// The image of this version. Only a release's build knows where that is published.
+pub fn published_image() -> Option<String> {
+    let repository = option_env!("FLUX_OPERATOR_IMAGE_REPOSITORY").filter(|repository| !repository.is_empty())?;
+    Some(format!("{repository}:v{}", env!("CARGO_PKG_VERSION")))
+}
 
 pub fn operator_objects(namespace: &str) -> anyhow::Result<Vec<Object>> {
     let mut objects = yaml::parse_objects(OPERATOR, Dialect::Kubectl)?;

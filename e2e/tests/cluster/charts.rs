@@ -9,7 +9,7 @@ use super::*;
 pub fn template(lab: &Lab, chart: &str, values: &str) -> Result<String, String> {
     output(
         lab.tool("helm")
-            .args(["template", "flux-operator", "-n", NAMESPACE, "-f", "-"])
+            .args(["template", "flux-operator", "-n", NAMESPACE, SET_IMAGE, "-f", "-"])
             .arg(repository(&format!("charts/{chart}"))),
         values,
     )
@@ -87,7 +87,9 @@ fn everything_on_is_valid_namespaced_and_restricted() {
 
     std::fs::write(lab.path("values.json"), operator.to_string()).unwrap();
     let mut install = lab.tool("helm");
-    install.args(["install", "x", "--dry-run=client", "-f", "values.json"]).arg(repository("charts/flux-operator"));
+    install
+        .args(["install", "x", "--dry-run=client", SET_IMAGE, "-f", "values.json"])
+        .arg(repository("charts/flux-operator"));
     assert_mentions(&run(&mut install), &["The marketplace values have no effect", "port-forward"]);
     dry_run(&lab, &run(lab.tool("kubectl").arg("kustomize").arg(repository("config")))).unwrap();
     for sample in std::fs::read_dir(repository("config/samples")).unwrap() {

@@ -81,6 +81,7 @@ fn install_and_uninstall_need_no_helm() {
     // The operator's pod is simulated, so a process does its work.
     let _operator = lab.operator();
     assert_mentions(&cli(&lab, "install --instance-cluster-size huge", "").unwrap_err(), &["spec.cluster.size"]);
+    assert_mentions(&cli(&lab, "install", "").unwrap_err(), &["--image", "not from a release"]);
     assert!(lab.api.list(api::CRDS).is_empty());
     cli(&lab, "install --image registry.test/operator --instance-components source-controller --instance-components-extra helm-controller", "").unwrap();
     assert_eq!(lab.api.names(api::DEPLOYMENTS), ["flux-operator", "helm-controller", "source-controller"]);
@@ -118,4 +119,8 @@ fn install_and_uninstall_need_no_helm() {
     until("the CRDs to go", || lab.api.list(api::CRDS).is_empty());
     assert!(lab.api.list(api::DEPLOYMENTS).is_empty());
     assert_eq!(lab.api.must_get(&api::namespaced("v1", "secrets", "flux-system"))["data"]["password"], "dG86a2Vu");
+
+    // The placeholder of the plain manifests is not an image to keep.
+    lab.kubectl(&format!("apply --server-side -f {}", repository("config/operator.yaml").display()));
+    assert_mentions(&cli(&lab, "install", "").unwrap_err(), &["--image", "not from a release"]);
 }

@@ -277,7 +277,7 @@ fn the_chart_has_nothing_of_it_until_it_is_turned_on() {
             lab.tool("helm")
                 .arg("template")
                 .arg(repository("charts/flux-operator"))
-                .args(["-n", NAMESPACE])
+                .args(["-n", NAMESPACE, SET_IMAGE])
                 .args(flags),
         )
     };

@@ -198,7 +198,7 @@ fn the_two_charts_come_to_an_end_in_either_order() {
     };
     // The operator stops before the first `helm uninstall`, which is the worst case of no `--wait`.
     let install = || {
-        helm("upgrade --install flux-operator ./flux-operator");
+        helm(&format!("upgrade --install flux-operator ./flux-operator {SET_IMAGE}"));
         let _operator = lab.operator();
         helm("install flux ./flux-instance");
         assert!(lab.ready()["spec"]["distribution"]["artifact"].is_null());
@@ -220,7 +220,7 @@ fn the_two_charts_come_to_an_end_in_either_order() {
     helm("uninstall flux");
     helm("uninstall flux-operator --no-hooks");
     std::thread::sleep(std::time::Duration::from_secs(1));
-    helm("install flux-operator ./flux-operator");
+    helm(&format!("install flux-operator ./flux-operator {SET_IMAGE}"));
     let operator = lab.operator();
     lab.api.wait_gone(INSTANCE);
     lab.event("UninstallSkipped", "deleted before this operator was installed");

@@ -94,7 +94,7 @@ fn a_platform_embeds_both_charts_with_values_only() {
             "controllers": {"helm-controller": {"args": [format!("--concurrent={concurrency}")], "resources": {"limits": {"memory": "2Gi"}}}},
             "kustomize": {"patchesFrom": [{"configMapRef": {"name": "user-patches"}, "optional": true}]},
         });
-        let operator = json!({"fullnameOverride": "flux-operator", "hostNetwork": true, "apiServer": server, "installCRDs": false});
+        let operator = json!({"image": {"repository": "registry.test/flux-operator"}, "fullnameOverride": "flux-operator", "hostNetwork": true, "apiServer": server, "installCRDs": false});
         let values = json!({"flux-operator": operator, "flux-instance": {"instance": instance}});
         process::output(
             lab.tool("helm").args([

@@ -165,7 +165,7 @@ fn an_export_has_the_files_config_maps_and_a_version_that_can_be_read() {
     let desk = Desk::new();
     let beside = |kind| json!({"apiVersion": "v1", "kind": kind, "metadata": {"name": "team", "uid": "1"}});
     let file = format!("{}\n---\n{}\n---\n{}", Lab::manifest(&json!({})), beside("ConfigMap"), beside("Pod"));
-    let (printed, warnings) = desk.run("install --export -f -", &file).unwrap();
+    let (printed, warnings) = desk.run("install --export --image a -f -", &file).unwrap();
     let objects = yaml::parse_objects(&printed, Dialect::Kubectl).unwrap();
     let copied =
         objects.iter().filter(|object| object.name() == "team").map(|object| (object.id().to_string(), object.uid()));

@@ -1,6 +1,7 @@
 //! The command line with files and registries, and no cluster.
 
 mod build;
+mod defaults;
 mod distribution;
 mod identity;
 mod image;

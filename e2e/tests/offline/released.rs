@@ -79,7 +79,7 @@ fn assert_extends(old: &Value, new: &Value, path: &str) {
 #[ignore = "needs RELEASED_OPERATOR_BIN"]
 fn every_field_of_the_crds_remains() {
     let crds = |binary: &Path| -> Vec<Object> {
-        let printed = print(binary, &["install".into(), "--export".into()]);
+        let printed = print(binary, &["install".into(), "--export".into(), "--image=a".into()]);
         let objects = yaml::parse_objects(&printed, Dialect::Kubectl).unwrap();
         objects.into_iter().filter(|object| object.kind() == "CustomResourceDefinition").collect()
     };

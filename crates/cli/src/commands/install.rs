@@ -13,7 +13,9 @@ use flux_operator_render::workload::{Image, image_reference, manager_mut, set_ar
 use flux_operator_render::{admit_host_network, move_to_host, set_api_server};
 use serde_json::json;
 
-use crate::installation::{TIMEOUT, collection, operator_objects, refuse_other_installation};
+use crate::installation::{
+    NO_IMAGE, TIMEOUT, collection, operator_objects, published_image, refuse_other_installation,
+};
 use crate::instance::{Missing, wait_until_ready};
 use crate::setup::Setup;
 use crate::target::{Session, Target};
@@ -25,7 +27,7 @@ use crate::{input, ownership, terminal};
   flux-operator install -f flux.yaml
   flux-operator install --instance-sync-url https://git.example.com/fleet --instance-sync-path clusters/prod")]
 pub struct Install {
-    /// The operator's image [default: that of this version, unless one from elsewhere runs]
+    /// The operator's image; a program built from source knows none [default: that of this version, unless one from elsewhere runs]
     #[arg(long)]
     image: Option<String>,
     /// Print the objects, and touch no cluster
@@ -62,7 +64,9 @@ impl Install {
         );
         if self.export {
             let (instance, companions) = self.setup.objects(target, None)?;
-            return Ok(terminal::print(&yaml::print_all(&self.manifests(instance, companions)?)?)?);
+            let mut objects = self.manifests(instance, companions)?;
+            set_image(&mut objects, &self.image.or_else(published_image).context(NO_IMAGE)?);
+            return Ok(terminal::print(&yaml::print_all(&objects)?)?);
         }
         let mut session = target.open_for(TIMEOUT).await?;
         let amended = if self.setup.is_whole() { None } else { session.find_instance(NAME).await? };
@@ -73,9 +77,11 @@ impl Install {
             *instance = ownership::amendment(&existing, instance);
         }
         refuse_other_installation(&session, &objects).await?;
-        if self.image.is_none() {
-            settle_image(&session, &mut objects).await?;
-        }
+        let image = match self.image {
+            Some(image) => image,
+            None => settle_image(running_image(&session, &objects).await?, published_image()).context(NO_IMAGE)?,
+        };
+        set_image(&mut objects, &image);
         if session.find_instance(NAME).await?.is_some() {
             let question = format!("{} has an instance already. Apply these settings over it?", session.namespace);
             terminal::confirm(&question, self.yes)?;
@@ -108,7 +114,6 @@ impl Install {
             }
         }
         if let Some(container) = operator.iter_mut().find_map(manager_mut) {
-            self.image.iter().for_each(|image| tree::set(container, &[], "image", image.as_str()));
             cluster.api_server.iter().for_each(|server| set_api_server(container, server));
             if cluster.host_network().is_some() {
                 set_argument(container, "--metrics-addr=127.0.0.1:8080");
@@ -120,19 +125,31 @@ impl Install {
     }
 }
 
+fn set_image(objects: &mut [Object], image: &str) {
+    let operators = objects.iter_mut().filter(|object| object.id().is_deployment());
+    operators.filter_map(manager_mut).for_each(|container| tree::set(container, &[], "image", image));
+}
+
+/// The placeholder that `kubectl apply -k config` leaves is no image.
+async fn running_image(session: &Session, objects: &[Object]) -> anyhow::Result<Option<String>> {
+    let Some(operator) = objects.iter().find(|object| object.id().is_deployment()) else { return Ok(None) };
+    let live = collection(session, operator).await?.get(operator.name()).await?;
+    let is_real = |image: &&str| Image::parse(image).repository != Image::of(operator).repository;
+    Ok(live.as_ref().map(image_reference).filter(is_real).map(String::from))
+}
+
 /// Keeps the running operator's image if it is from a mirror or has a digest, because someone chose it.
-async fn settle_image(session: &Session, objects: &mut [Object]) -> anyhow::Result<()> {
-    for operator in objects.iter_mut().filter(|object| object.id().is_deployment()) {
-        let Some(live) = collection(session, operator).await?.get(operator.name()).await? else { continue };
-        let (old, new) = (image_reference(&live), image_reference(operator));
-        if Image::parse(old).repository != Image::parse(new).repository || old.contains('@') {
-            terminal::warning(&format!("The operator keeps its image {old}; --image changes it"));
-            manager_mut(operator).into_iter().for_each(|container| tree::set(container, &[], "image", old));
-        } else if old != new {
-            terminal::warning(&format!("The operator goes from {old} to {new}; --image chooses another"));
-        }
+fn settle_image(running: Option<String>, published: Option<String>) -> Option<String> {
+    let Some(old) = running else { return published };
+    let follows = |new: &String| Image::parse(&old).repository == Image::parse(new).repository && !old.contains('@');
+    let Some(new) = published.filter(follows) else {
+        terminal::warning(&format!("The operator keeps its image {old}; --image changes it"));
+        return Some(old);
+    };
+    if old != new {
+        terminal::warning(&format!("The operator goes from {old} to {new}; --image chooses another"));
     }
-    Ok(())
+    Some(new)
 }
 
 /// Waits until the kind is served.
@@ -144,4 +161,23 @@ async fn apply(session: &Session, object: &Object) -> anyhow::Result<()> {
         other => other.map(|_| None).with_context(|| object.id().to_string()),
     };
     session.wait(until_served).await
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_release_replaces_only_its_own_earlier_image() {
+        for (running, published, settled) in [
+            (None, None, None),
+            (None, Some("a/b:v2"), Some("a/b:v2")),
+            (Some("a/b:v1"), None, Some("a/b:v1")),
+            (Some("a/b:v1"), Some("a/b:v2"), Some("a/b:v2")),
+            (Some("mirror/b:v1"), Some("a/b:v2"), Some("mirror/b:v1")),
+            (Some("a/b:v1@sha256:0"), Some("a/b:v2"), Some("a/b:v1@sha256:0")),
+        ] {
+            assert_eq!(settle_image(running.map(String::from), published.map(String::from)).as_deref(), settled);
+        }
+    }
 }

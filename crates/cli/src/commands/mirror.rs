@@ -9,7 +9,7 @@ use flux_operator_distribution::oci::{Access, Artifact, Credentials, Signer};
 use flux_operator_manifest::Object;
 use flux_operator_render::Environment;
 use flux_operator_render::versions::NEWEST_KNOWN;
-use flux_operator_render::workload::{Image, image_reference};
+use flux_operator_render::workload::Image;
 use serde_json::json;
 
 use super::build::Source;
@@ -62,7 +62,7 @@ pub struct Mirror {
     /// Where the controllers' images are [default: the variant's registry]
     #[arg(long, value_name = "REGISTRY/PATH")]
     registry: Option<String>,
-    /// The operator's image [default: that of this version]
+    /// The operator's image; a program built from source knows none [default: that of this version]
     #[arg(long)]
     image: Option<String>,
     /// Where the charts of this version are [default: charts, beside the operator's image]
@@ -198,18 +198,20 @@ impl Mirror {
 
     /// The operator's image and charts.
     fn own(&self) -> anyhow::Result<Vec<Pair>> {
-        let objects = installation::operator_objects(DEFAULT_NAMESPACE)?;
-        let built_in = objects.iter().find(|object| object.id().is_deployment()).map_or("", image_reference);
-        let image = self.image.as_deref().map_or(built_in, bare);
-        let (parts, mut pairs) = (Image::parse(image), Vec::new());
+        let published = installation::published_image();
+        let (image, mut pairs) = (self.image.as_deref().map(bare).or(published.as_deref()), Vec::new());
         if self.include_operator_image || self.include_operator_cli_image {
+            let image = image.context(installation::NO_IMAGE)?;
             let from = artifact(image).context("--image")?;
-            pairs.push(Pair { to: self.place(parts.name(), from.tag())?, from, is_controller: false });
+            pairs.push(Pair { to: self.place(Image::parse(image).name(), from.tag())?, from, is_controller: false });
         }
-        let beside = format!("{}/charts", parts.repository.rsplit_once('/').map_or("", |(parent, _)| parent));
-        let (charts, version) = (self.charts.as_deref().map_or(&*beside, bare), env!("CARGO_PKG_VERSION"));
+        let beside = image.map(|image| {
+            format!("{}/charts", Image::parse(image).repository.rsplit_once('/').map_or("", |(parent, _)| parent))
+        });
+        let (charts, version) = (self.charts.as_deref().map(bare).or(beside.as_deref()), env!("CARGO_PKG_VERSION"));
         let wanted = [("flux-operator", self.include_operator_chart), ("flux-instance", self.include_instance_chart)];
         for (chart, _) in wanted.into_iter().filter(|(_, is_wanted)| *is_wanted) {
+            let charts = charts.context("--charts: this program is not from a release, so say where the charts are")?;
             let from = artifact(&format!("{charts}/{chart}:{version}")).context("--charts")?;
             pairs.push(Pair { from, to: self.place(&format!("charts/{chart}"), version)?, is_controller: false });
         }

@@ -307,7 +307,7 @@ fn editors_may_write_sets_only_where_a_default_account_is_enforced() {
     let install = |flags: &[&str]| {
         let printed = process::run(
             lab.tool("helm")
-                .args(["template", "-n", NAMESPACE, "--set=installCRDs=false"])
+                .args(["template", "-n", NAMESPACE, SET_IMAGE, "--set=installCRDs=false"])
                 .arg(repository("charts/flux-operator"))
                 .args(flags),
         );

@@ -104,7 +104,7 @@ fn w15_on_the_host_network_it_is_on_loopback_until_opened(lab: &Lab) {
         assert_eq!(items(&open.find("Service", "flux-operator").unwrap()["spec"]["ports"]).len(), 1);
     }
     let instance = Lab::manifest(&json!({"cluster": {"hostNetwork": {"enabled": true}}}));
-    assert_mentions(&cli(lab, "install --export -f -", &instance.to_string()).unwrap(), &[LOOPBACK]);
+    assert_mentions(&cli(lab, "install --export --image a -f -", &instance.to_string()).unwrap(), &[LOOPBACK]);
 
     let ui = Ui::start(lab, Ui::command(lab, "on-loopback", "view"));
     ui.visitor().get("/user/profile").expect(200, "");
@@ -126,7 +126,7 @@ fn values_that_are_reused_from_a_chart_with_no_ui_give_the_defaults(lab: &Lab, u
     std::fs::write(older.join("Chart.yaml"), "{apiVersion: v2, name: flux-operator, version: 0.0.1}").unwrap();
     std::fs::write(older.join("values.yaml"), merged(values, &json!({"web": null, "installCRDs": false})).to_string())
         .unwrap();
-    run(lab.tool("helm").args(["install", "flux-operator", "-n", NAMESPACE]).arg(&older));
+    run(lab.tool("helm").args(["install", "flux-operator", "-n", NAMESPACE, SET_IMAGE]).arg(&older));
     let upgrade = ["upgrade", "flux-operator", "-n", NAMESPACE, "--reuse-values", "--dry-run=server", "-o", "json"];
     let release: Value = serde_json::from_str(&run(lab.tool("helm").args(upgrade).arg(&chart))).unwrap();
     let upgraded = Release(yaml::parse_objects(text(&release["manifest"]), Dialect::Kubectl).unwrap());
