@@ -7,45 +7,47 @@ on:
 permissions:
   contents: read
 
+defaults:
+  run:
+    shell: bash
+
 env:
-  IMAGE: ghcr.io/${{ github.repository_owner }}/flux-operator
+  REGISTRY: ghcr.io/${{ github.repository_owner }}
   TAG: ${{ github.ref_name }}
-  GH_TOKEN: ${{ github.token }}
 
 jobs:
   build:
     strategy:
       matrix:
-        include:
-          - {architecture: amd64, runner: ubuntu-24.04}
-          - {architecture: arm64, runner: ubuntu-24.04-arm}
+        runner: [ubuntu-24.04, ubuntu-24.04-arm, macos-15, macos-15-intel, windows-2025]
     runs-on: ${{ matrix.runner }}
     permissions:
       contents: read
       packages: write
-    env:
-      ARCHITECTURE: ${{ matrix.architecture }}
     steps:
+      # Git on Windows would change the line ends of the scripts, and of the files that the program holds.
+      - run: git config --global core.autocrlf false
       - uses: actions/checkout@v4
+        with: {persist-credentials: false}
+      - uses: actions/setup-python@v5
+        with: {python-version: "3.12"}
       - run: rustup default 1.95
-      - run: sudo apt-get install --yes busybox-static
-      - name: Check that the tag is the version in the source
+      - run: hack/release/program
+      - name: Push the images, with the newest patch of each Flux minor
+        if: runner.os == 'Linux'
+        env:
+          GH_TOKEN: ${{ github.token }}
         run: |
-          grep -qx "version = \"${TAG#v}\"" Cargo.toml
-          grep -q "flux-operator:$TAG\$" config/operator.yaml
-      - run: hack/tools image >>"$GITHUB_PATH"
-      - name: Download the newest patch of each Flux minor
-        run: hack/releases >releases
-      - name: Build and push the image
-        run: |
-          crane auth login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<<"$GH_TOKEN"
-          xargs hack/image --digests ghcr.io/fluxcd --push "${IMAGE,,}:$TAG-$ARCHITECTURE" <releases
-          hack/image --helmfile --push "${IMAGE,,}-helmfile:$TAG-$ARCHITECTURE"
-          tar -czf "flux-operator_${TAG#v}_linux_$ARCHITECTURE.tar.gz" LICENSE -C target/release flux-operator
+          sudo apt-get update
+          sudo apt-get install --yes busybox-static
+          hack/releases >releases
+          "$(hack/tools image)/crane" auth login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<<"$GH_TOKEN"
+          xargs hack/release/images --digests ghcr.io/fluxcd <releases
       - uses: actions/upload-artifact@v4
         with:
-          name: binary-${{ matrix.architecture }}
-          path: flux-operator_*.tar.gz
+          name: ${{ matrix.runner }}
+          path: dist/release
+          if-no-files-found: error
 
   publish:
     needs: build
@@ -53,26 +55,22 @@ jobs:
     permissions:
       contents: write
       packages: write
+      # cosign signs as this workflow, with no key.
+      id-token: write
+    env:
+      GH_TOKEN: ${{ github.token }}
     steps:
       - uses: actions/checkout@v4
+        with: {persist-credentials: false}
       - uses: actions/download-artifact@v4
-        with: {path: dist, merge-multiple: true}
-      - run: |
-          hack/tools cluster >>"$GITHUB_PATH"
-          hack/tools test >>"$GITHUB_PATH"
-      - name: Join the images, and publish the charts and the binaries
+        with: {path: dist/release, merge-multiple: true}
+      - name: Sign in to the registry
         run: |
-          crane auth login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<<"$GH_TOKEN"
-          helm registry login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<<"$GH_TOKEN"
-          image=${IMAGE,,}
-          for name in "$image:$TAG" "$image-helmfile:$TAG"; do
-            crane index append --manifest "$name-amd64" --manifest "$name-arm64" --tag "$name"
-          done
-          sed -i "s|ghcr.io/flux-operator-rs/flux-operator|$image|" charts/*/values.yaml config/operator.yaml
-          for chart in flux-operator flux-instance; do
-            helm package "charts/$chart" --version "${TAG#v}" --app-version "$TAG" --destination dist
-            helm push "dist/$chart-${TAG#v}.tgz" "oci://${image%/*}/charts"
-          done
-          kubectl kustomize config >dist/install.yaml
-          (cd dist && sha256sum -- * >../checksums.txt)
-          gh release create "$TAG" --generate-notes dist/* checksums.txt
+          "$(hack/tools image)/crane" auth login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<<"$GH_TOKEN"
+          "$(hack/tools test)/helm" registry login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<<"$GH_TOKEN"
+      - run: hack/release/publish
+      - run: >-
+          hack/release/verify
+          --certificate-identity "$GITHUB_SERVER_URL/$GITHUB_WORKFLOW_REF"
+          --certificate-oidc-issuer https://token.actions.githubusercontent.com
+      - run: gh release create "$TAG" --verify-tag --generate-notes dist/release/files/*
