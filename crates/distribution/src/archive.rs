@@ -29,6 +29,8 @@ pub fn unpack(file: impl Read + Seek, root: &Path) -> Result<(), Error> {
         options.write(true).create(true).truncate(true);
         #[cfg(unix)]
         std::os::unix::fs::OpenOptionsExt::mode(&mut options, if is_executable { 0o755 } else { 0o644 });
+        #[cfg(not(unix))]
+        let _ = is_executable;
         let created = fs::create_dir_all(target.parent().unwrap_or(root)).and_then(|()| options.open(&target));
         created.and_then(|mut file| io::copy(content, &mut file)).map(drop).map_err(Error::at(path))
     })
