@@ -1,16 +1,23 @@
 //! Holding a generated CRD against its committed copies.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use flux_operator_manifest::{Object, yaml};
 use serde_json::Value;
 
+pub fn path(file: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(file)
+}
+
 /// Fails unless the file, by its path in the repository, is the YAML of `content`.
 pub fn check_file(file: &str, content: &Value) {
-    let generated = format!("# Generated from the Rust types; do not edit.\n{}", yaml::print(content).unwrap());
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(file);
+    check_text(file, &format!("# Generated from the Rust types; do not edit.\n{}", yaml::print(content).unwrap()));
+}
+
+pub fn check_text(file: &str, generated: &str) {
+    let path = path(file);
     if std::env::var_os("UPDATE_CRDS").is_some() {
-        std::fs::write(&path, &generated).unwrap();
+        std::fs::write(&path, generated).unwrap();
     }
     assert!(std::fs::read_to_string(&path).unwrap() == generated, "{file} is stale; run this test with UPDATE_CRDS=1");
 }
