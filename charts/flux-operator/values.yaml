@@ -71,6 +71,14 @@ serviceAccount:
   name: ""
 rbac:
   create: true
+  # cluster-admin, or minimal for only the rules that an instance needs. The next three apply to minimal.
+  scope: cluster-admin
+  # In place of minimal-rules.yaml, as `flux-operator build rbac -o values` prints them.
+  rules: {cluster: [], namespace: []}
+  # Beside those, such as for reading a pull Secret.
+  extraRules: {cluster: [], namespace: []}
+  # Where ResourceSets and input providers may act as a ServiceAccount, and read Secrets.
+  tenantNamespaces: []
   # Adds ResourceSets and input providers to the role view, and with multitenancy to edit and admin.
   createAggregation: true
 multitenancy:

@@ -5,7 +5,22 @@ kind: ServiceAccount
 metadata: {{- merge (dict "name" $account) (include "flux-operator.namespacedMetadata" . | fromYaml) | toYaml | nindent 2 }}
 automountServiceAccountToken: {{ .Values.serviceAccount.automount }}
 {{- end }}
-{{- if and .Values.rbac.create (not (.Values.web).serverOnly) }}
+{{- $isBound := and .Values.rbac.create (not (.Values.web).serverOnly) }}
+{{- if and $isBound (eq (toString .Values.rbac.scope) "minimal") }}
+{{- /* A binding's role cannot be changed, so these have a name of their own. */}}
+{{- $name := printf "%s-minimal" (include "flux-operator.fullname" .) }}
+{{- $metadata := merge (dict "name" $name) (include "flux-operator.namespacedMetadata" . | fromYaml) }}
+{{- include "flux-operator.minimalRoles" (dict "root" . "account" $account "metadata" $metadata) }}
+{{- $rules := list
+  (dict "apiGroups" (list "") "resources" (list "serviceaccounts") "verbs" (list "get" "impersonate"))
+  (dict "apiGroups" (list "") "resources" (list "serviceaccounts/token" "events") "verbs" (list "create"))
+  (dict "apiGroups" (list "") "resources" (list "secrets") "verbs" (list "get"))
+}}
+{{- range .Values.rbac.tenantNamespaces | default list | uniq }}
+{{- $metadata := merge (dict "name" (printf "%s-sets" $name) "namespace" .) $metadata }}
+{{- include "flux-operator.grant" (dict "kind" "Role" "metadata" $metadata "rules" $rules "account" $account "namespace" $.Release.Namespace) }}
+{{- end }}
+{{- else if $isBound }}
 ---
 # The operator grants Flux cluster-admin, and can only grant what it has.
 apiVersion: rbac.authorization.k8s.io/v1

@@ -13,6 +13,9 @@ A release that only serves the web UI has no say over the instance.
 apiVersion: v1
 kind: ServiceAccount
 metadata: {{- toYaml $metadata | nindent 2 }}
+{{- if eq (toString .Values.rbac.scope) "minimal" }}
+{{- include "flux-operator.minimalRoles" (dict "root" . "account" $name "metadata" $metadata) }}
+{{- else }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -20,6 +23,7 @@ metadata: {{- omit $metadata "namespace" | toYaml | nindent 2 }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: cluster-admin}
 subjects:
   - {kind: ServiceAccount, name: {{ $name | quote }}, namespace: {{ .Release.Namespace | quote }}}
+{{- end }}
 ---
 {{- end }}
 apiVersion: batch/v1

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use flux_operator_api::v1::Component;
 use flux_operator_apply::changes::{self, Change};
 use flux_operator_apply::{Comparison, crd};
 use flux_operator_manifest::tree::{items, text};
@@ -148,7 +149,11 @@ fn loosens(object: &Object, change: &Change) -> bool {
 
 fn shorten(path: &str) -> String {
     match path.split_once("].args.") {
-        Some((_, flag)) => flag.into(),
+        // In a single pod the container tells whose flag it is.
+        Some((start, flag)) => match start.rsplit('[').next().and_then(Component::from_name) {
+            Some(component) => format!("{flag} of {component}"),
+            None => flag.into(),
+        },
         None => path.replace(".spec.template.spec.containers[manager]", ""),
     }
 }

@@ -6,6 +6,7 @@
 
 mod outline;
 mod residue;
+mod single_pod;
 mod sync;
 
 use flux_operator_api::v1::FluxInstance;
@@ -13,10 +14,10 @@ use flux_operator_api::v1::UnknownFields;
 use flux_operator_apply::{Desired, DesiredSet, Planner, Step, crd};
 use flux_operator_cluster::{Cluster, FIELD_MANAGER, Resource, Selector};
 use flux_operator_flux::kustomization;
-use flux_operator_manifest::{Object, Release, tree};
+use flux_operator_manifest::{Object, ObjectId, Release, tree};
 use flux_operator_render::Rendered;
 use flux_operator_render::v1::render;
-use flux_operator_render::workload::{Image, component_of};
+use flux_operator_render::workload::{Image, component_of, is_single_pod, separate};
 use semver::Version;
 use serde_json::{Value, json};
 
@@ -27,7 +28,10 @@ use crate::{Error, Loss};
 pub struct Running {
     cluster: Cluster,
     namespace: String,
+    /// One for each controller, also if they share a pod.
     deployments: Vec<Object>,
+    /// The Deployment that they share, if they do.
+    single_pod: Option<Object>,
 }
 
 /// The FluxInstance that keeps a running Flux as it is.
@@ -61,7 +65,12 @@ impl Running {
                 .map_or("choose the namespace with -n".into(), |other| format!("try -n {}", other.namespace()));
             return Err(Error::Unfit(format!("no Flux controller runs in {namespace}; {advice}")));
         }
-        Ok(Self { cluster: cluster.writing_as(FIELD_MANAGER), namespace: namespace.into(), deployments })
+        // A single pod that has been scaled to zero has been replaced by the others.
+        let has_others = deployments.iter().any(|one| !is_single_pod(one));
+        deployments.retain(|one| !(has_others && is_single_pod(one) && one["spec"]["replicas"] == 0));
+        let single_pod = deployments.iter().find(|one| is_single_pod(one)).cloned();
+        let deployments = deployments.iter().flat_map(separate).collect();
+        Ok(Self { cluster: cluster.writing_as(FIELD_MANAGER), namespace: namespace.into(), deployments, single_pod })
     }
 
     /// The release that the labels name. Manifests that were applied as published have none.
@@ -82,6 +91,11 @@ impl Running {
     /// With `is_minimal`, only the user's own settings are kept, and the pods restart once.
     pub async fn reproduce(&self, release: &Release, is_minimal: bool) -> Result<Reproduction, Error> {
         let mut spec = self.outline(&release.version, is_minimal).await?;
+        if let Some(pod) = &self.single_pod {
+            self.outline_single_pod(pod, &mut spec).await?;
+            let (rendered, _) = self.try_out(&spec, release).await?;
+            single_pod::add_typed(&mut spec, pod, &rendered);
+        }
         for add in [residue::add_common_metadata, residue::add_typed, residue::add_typed_for_shards] {
             let (_, plan) = self.try_out(&spec, release).await?;
             add(&mut spec, &plan);
@@ -92,7 +106,9 @@ impl Running {
         if !self.cluster.collection(budgets, &self.namespace).list(&foreign).await?.is_empty() {
             residue::remove_replicas(&mut spec);
         }
-        let (_, plan) = self.try_out(&spec, release).await?;
+        let is_apart = |step: &Step| self.single_pod.as_ref().is_none_or(|pod| step.id != pod.id() && step.id.kind != "Service");
+        let (_, mut plan) = self.try_out(&spec, release).await?;
+        plan.retain(is_apart);
         let is_from_chart = self
             .deployments
             .iter()
@@ -100,6 +116,7 @@ impl Running {
         add_patches(&mut spec, residue::own_patches(&plan, is_from_chart));
         let (rendered, mut plan) = self.try_out(&spec, release).await?;
         if !is_minimal {
+            plan.retain(is_apart);
             add_patches(&mut spec, residue::holding_patches(&plan, &rendered));
             plan = self.try_out(&spec, release).await?.1;
         }
@@ -134,14 +151,19 @@ impl Running {
         warnings.extend(self.deployments.iter().find_map(kustomization::owner_of).map(|owner| {
             format!("{owner} applies Flux's own manifests, and would put back a controller that you drop from spec.components; after the adoption, delete those manifests from its repository")
         }));
-        for deployment in self.deployments.iter().map(Object::id).filter(|id| plan.iter().all(|step| step.id != *id)) {
+        warnings.extend(self.single_pod.iter().flat_map(single_pod::warnings));
+        let in_pod = Vec::from_iter(self.single_pod.iter().flat_map(separate).map(|one| one.id()));
+        let has_place = |id: &ObjectId| in_pod.contains(id) || plan.iter().any(|step| step.id == *id);
+        for deployment in self.deployments.iter().map(Object::id).filter(|id| !has_place(id)) {
             warnings
                 .push(format!("{deployment} has no place in a FluxInstance; it is left alone, and is not upgraded"));
         }
         for step in plan {
             let losses = step.comparison.iter().flat_map(|comparison| Loss::all(comparison, true));
+            let is_pod = self.single_pod.as_ref().is_some_and(|pod| pod.id() == step.id);
+            let losses = losses.filter(|loss| !is_pod || !single_pod::is_wiring(&loss.setting));
             warnings.extend(losses.map(|loss| loss.to_string()));
-            if let Some(change) = step.changes.iter().find(|change| change.is_to_pods() && !is_minimal) {
+            if let Some(change) = step.changes.iter().find(|change| change.is_to_pods() && !is_minimal && !is_pod) {
                 warnings.push(format!("{} still restarts, for {}", step.id, change.path));
             }
         }

@@ -10,6 +10,7 @@ use flux_operator_manifest::text::some_of;
 use flux_operator_manifest::tree::items;
 use flux_operator_manifest::{Object, ObjectId, digest};
 use flux_operator_render::rules::is_token_rule;
+use flux_operator_render::workload::SINGLE_POD;
 
 use crate::copies::shared_controller;
 use crate::helm::ReleaseName;
@@ -62,7 +63,7 @@ impl Review {
         }
         let grant = plan.iter().find(|step| step.action == Action::Create && step.id.name.starts_with(ADMIN_BINDING));
         if let Some(grant) = grant.filter(|_| adopts_controllers)
-            && !has_chart_admin_binding(cluster).await?
+            && !has_other_admin_binding(cluster).await?
         {
             let setting = "its absence: the controllers become cluster-admin".into();
             review.losses.push(Loss { object: grant.id.to_string(), setting, harm: Some(Harm::Lockdown) });
@@ -186,13 +187,18 @@ impl Review {
 /// Whether the loss is that of the gate for object identity, in a render that has the rule which replaces it.
 fn is_replaced_gate(loss: &Loss, objects: &DesiredSet) -> bool {
     let roles = objects.iter().filter(|desired| desired.id.kind == "ClusterRole").map(|desired| desired.object());
-    loss.setting == IDENTITY_GATE
+    loss.setting.split(' ').next() == Some(IDENTITY_GATE)
         && roles.filter(has_identity_by_rbac).any(|role| items(&role["rules"]).iter().any(is_token_rule))
 }
 
-/// Whether the community chart's cluster-admin binding exists. Its name has no suffix, and a locked-down install
-/// lacks it.
-pub(crate) async fn has_chart_admin_binding(cluster: &Cluster) -> Result<bool, Error> {
-    let binding = cluster.collection(Resource::cluster_role_bindings(), "").get(ADMIN_BINDING).await?;
-    Ok(binding.is_some_and(|binding| binding["roleRef"]["name"] == "cluster-admin"))
+/// Whether the cluster-admin binding of the community chart or of flux-aio exists. A locked-down install lacks it.
+pub(crate) async fn has_other_admin_binding(cluster: &Cluster) -> Result<bool, Error> {
+    for name in [ADMIN_BINDING, SINGLE_POD] {
+        let binding = cluster.collection(Resource::cluster_role_bindings(), "").get(name).await?;
+        let is_for_pod = |binding: &Object| items(&binding["subjects"]).iter().any(|one| one["name"] == SINGLE_POD);
+        if binding.is_some_and(|one| one["roleRef"]["name"] == "cluster-admin" && (name == ADMIN_BINDING || is_for_pod(&one))) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }

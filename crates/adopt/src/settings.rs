@@ -3,15 +3,15 @@
 use flux_operator_api::duration;
 use flux_operator_apply::crd;
 use flux_operator_flux::source::git_reference;
-use flux_operator_manifest::tree::{self, items, text};
+use flux_operator_manifest::tree::{self, items, items_mut, text};
 use flux_operator_manifest::{Minor, Object};
 use flux_operator_render::rules::is_token_rule;
 use flux_operator_render::versions::IDENTITY_BY_RBAC;
-use flux_operator_render::workload::manager_mut;
+use flux_operator_render::workload::{is_single_pod, manager_mut};
 use serde_json::{Map, Value, json};
 
 /// Labels and annotations that say who installed an object, by how their keys start.
-const BOOKKEEPING: [&str; 15] = [
+const BOOKKEEPING: [&str; 17] = [
     "app.kubernetes.io/component",
     "app.kubernetes.io/instance",
     "app.kubernetes.io/managed-by",
@@ -27,6 +27,8 @@ const BOOKKEEPING: [&str; 15] = [
     "kustomize.toolkit.fluxcd.io/",
     "meta.helm.sh/",
     "reconcile.fluxcd.io/",
+    "instance.timoni.sh/",
+    "app.kubernetes.io/role",
 ];
 pub(crate) const GATES: &str = "--feature-gates=";
 pub(crate) const IDENTITY_GATE: &str = "--feature-gates=ObjectLevelWorkloadIdentity";
@@ -132,7 +134,11 @@ pub(crate) fn rules(role: &Object) -> Vec<Value> {
 /// [`essence`], with each flag and variable as a field of its own, and no image tag.
 pub(crate) fn itemised(object: &Object) -> Object {
     let (mut itemised, namespace) = (essence(object), object.namespace());
-    if let Some(container) = manager_mut(&mut itemised) {
+    let controllers = match is_single_pod(object) {
+        true => Vec::from_iter(items_mut(&mut itemised, "/spec/template/spec/containers")),
+        false => Vec::from_iter(manager_mut(&mut itemised)),
+    };
+    for container in controllers {
         let arguments: Map<_, _> =
             flags(container, namespace).into_iter().map(|(flag, value)| (flag, value.into())).collect();
         let variables: Map<_, _> = items(&container["env"])

@@ -40,6 +40,7 @@ impl Policy {
             "kubectl-client-side-apply",
             "kubectl-create",
             "kubectl-last-applied",
+            "timoni",
         ];
         Self {
             owner_labels: BTreeMap::new(),

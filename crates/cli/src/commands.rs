@@ -3,6 +3,7 @@
 pub mod adopt;
 pub mod all;
 pub mod build;
+mod build_rbac;
 pub mod create;
 pub mod delete;
 pub mod detach;

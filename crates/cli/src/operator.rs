@@ -154,5 +154,5 @@ async fn serve(
             never = sets(cache, leader, alerts) => never,
         }
     };
-    flux_operator_runtime::run("flux-operator", &options.namespace, &options.flags, connection, registry, work).await
+    flux_operator_controller::run_process(&options, connection, registry, work).await
 }

@@ -10,6 +10,7 @@ use http::header::{ACCEPT, CONTENT_TYPE, RETRY_AFTER};
 use kube::client::Body;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
+use tokio::sync::Notify;
 
 use crate::{Error, Fence, Identity, Resource};
 
@@ -29,6 +30,8 @@ pub struct Cluster {
     tries: u32,
     fence: Option<Fence>,
     is_impersonating: bool,
+    /// Told of each request that is refused for lack of a right.
+    pub(crate) refusals: Arc<Notify>,
 }
 
 /// The answers of discovery that are remembered.
@@ -76,6 +79,7 @@ impl Cluster {
             timeout,
             tries: TRIES,
             fence: None,
+            refusals: Arc::default(),
         }
     }
 
@@ -102,7 +106,21 @@ impl Cluster {
             let inner = inner.clone();
             async move { inner.send(request).await }
         });
-        Ok(Self { client: kube::Client::new(service, "default"), is_impersonating: true, ..self.clone() })
+        let client = kube::Client::new(service, "default");
+        Ok(Self { client, is_impersonating: true, refusals: Arc::default(), ..self.clone() })
+    }
+
+    /// Returns once a request or a watch of this identity has been refused with 403 since the last call returned.
+    pub async fn refused(&self) {
+        self.refusals.notified().await;
+    }
+
+    /// Asks about this client's own rights, and returns the answer's status. `kind` is `SelfSubjectAccessReview` or
+    /// `SelfSubjectRulesReview`.
+    pub async fn review(&self, kind: &str, spec: Value) -> Result<Value, Error> {
+        let resource = Resource::new("authorization.k8s.io/v1", kind, &format!("{}s", kind.to_lowercase()));
+        let review = serde_json::json!({"apiVersion": resource.api_version(), "kind": kind, "spec": spec});
+        Ok(self.collection(resource, "").create(&review).await?["status"].take())
     }
 
     pub(crate) fn discovered(&self) -> MutexGuard<'_, Discovered> {
@@ -177,6 +195,9 @@ impl Cluster {
         if head.status == 404 && !status["details"]["name"].is_string() {
             self.discovered().preferred.clear();
             return Err(Error::NotServed(request.url.split('?').next().unwrap_or_default().into()));
+        }
+        if head.status == 403 {
+            self.refusals.notify_one();
         }
         let message = status["message"].as_str().map_or_else(|| head.status.to_string(), shorten);
         Err(Error::Refused { code: head.status.as_u16(), message })

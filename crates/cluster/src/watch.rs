@@ -53,14 +53,21 @@ impl Collection<'_> {
             })
         });
         let plural = served.plural;
-        let mut last_error: Option<Instant> = None;
+        let (mut last_error, mut logged) = (None::<Instant>, None::<String>);
+        let refusals = self.cluster.refusals.clone();
         let resumed = events.filter_map(move |event| {
             // A watch that has merely expired is resumed at once.
             let is_failing = event.is_err()
                 && last_error.replace(Instant::now()).is_some_and(|last| last.elapsed() < 10 * PAUSE_AFTER_ERROR);
-            if let Some(error) = event.as_ref().err().filter(|_| is_failing) {
+            let error = event.as_ref().err().filter(|_| is_failing).map(ToString::to_string);
+            if error.as_ref().is_some_and(|error| error.contains("forbidden")) {
+                refusals.notify_one();
+            }
+            // The same error is logged once, until the watch has worked again.
+            if let Some(error) = error.filter(|error| logged.replace(error.clone()).as_ref() != Some(error)) {
                 tracing::warn!(%error, resource = plural, "cannot watch");
             }
+            logged.take_if(|_| event.as_ref().is_ok_and(|event| !matches!(event, Event::Init)));
             let event = event.ok();
             async move {
                 if is_failing {

@@ -49,6 +49,8 @@ pub enum Reason {
     PruneHeld,
     /// A missing or emptied ConfigMap would change the root sync.
     RootChangeHeld,
+    /// The operator's own account may not do all that the instance needs.
+    MissingRights,
 }
 
 /// When a step that has failed is tried again.
@@ -72,6 +74,7 @@ impl Reason {
             Self::DowngradeRefused => "DowngradeRefused",
             Self::HealthCheckFailed => "HealthCheckFailed",
             Self::MigrationFailed => "MigrationFailed",
+            Self::MissingRights => "MissingRights",
             Self::PruneHeld => "PruneHeld",
             Self::ReconciliationFailed => "ReconciliationFailed",
             Self::RolledBack => "RolledBack",

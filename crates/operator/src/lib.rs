@@ -15,6 +15,7 @@ pub mod presence;
 pub mod preview;
 pub mod referenced;
 mod report;
+pub mod rights;
 mod serve;
 pub mod shards;
 
@@ -23,4 +24,4 @@ pub use build::{build_instance, to_field_error};
 pub use compat::{blame, build};
 pub use failure::{Failure, Reason, Retry};
 pub use options::{Notifications, Options};
-pub use serve::{alerts_address, alerts_address_for, run, serve};
+pub use serve::{alerts_address, alerts_address_for, run, run_process, serve};

@@ -6,6 +6,8 @@ use std::time::Duration;
 use flux_operator_api::v1::ApiServer;
 use flux_operator_runtime::Flags;
 
+use crate::rights::Monitor;
+
 /// How the operator runs.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -24,6 +26,8 @@ pub struct Options {
     pub reporting_interval: Duration,
     /// How the operator itself reaches the API server; passed on to controllers on the host network.
     pub api_server: Option<ApiServer>,
+    /// Finds the rights that the operator lacks, while the process runs it.
+    pub rights: Monitor,
 }
 
 /// Where events go besides Kubernetes.
@@ -49,6 +53,7 @@ impl Options {
             notifications: Notifications::default(),
             reporting_interval: Duration::from_mins(5),
             api_server: None,
+            rights: Monitor::default(),
         }
     }
 }

@@ -15,13 +15,14 @@ use flux_operator_manifest::tree::items;
 use flux_operator_manifest::{Minor, Object, ObjectId};
 use flux_operator_render::Environment;
 use flux_operator_render::versions::DELETION_POLICY;
-use flux_operator_render::workload::Image;
+use flux_operator_render::workload::{Image, separate};
 use serde::Serialize;
 
 use crate::build::build_instance;
 pub use crate::compat::Proposal;
 use crate::failure::Failure;
 use crate::instance::downgrade::{Baseline, running_minor};
+use crate::instance::placement::Placement;
 use crate::instance::policy::Wanted;
 use crate::instance::root::hold;
 use crate::instance::root::pair::{self, RootPair};
@@ -172,6 +173,9 @@ impl Preview {
             running_minor(cluster, &object, stored.as_ref().map(|stored| &stored.state), &(&live).into()).await?;
         let rendered = build_instance(request.instance, &environment, request.distribution, request.origin)?;
         let (render, objects) = Render::new(rendered, Default::default(), hold::patch_keys(spec, &environment));
+        let present = stored.as_ref().and_then(|stored| stored.state.placement());
+        let placement = environment.node.as_ref().map(|node| present.filter(|old| old.node == *node).unwrap_or(Placement::first(node)));
+        let objects = placement.map(|placement| placement.apply_to(&objects)).unwrap_or(objects);
         let (inventory, mut planner) =
             (Inventory::of(&live), Planner::with_policy(cluster.clone(), ownership::policy(namespace)));
         planner.override_managers = request.override_managers;
@@ -205,7 +209,7 @@ impl Preview {
         preview.warnings.extend(plan.iter().flat_map(|step| {
             step.altered.iter().map(|change| format!("after admission, {}", admission::describe(&step.id, change)))
         }));
-        preview.lost.extend(plan.iter().filter_map(|step| lost_image(step, &live)));
+        preview.lost.extend(plan.iter().flat_map(|step| lost_images(step, &live)));
         preview.add_migrations(&planner, &objects, spec.migrate_resources).await?;
         for Step { id, action, mut changes, .. } in plan {
             changes.iter_mut().for_each(|change| masking::mask(&id, change));
@@ -296,13 +300,18 @@ impl Preview {
     }
 }
 
-/// An image tag of the user's own that a controller would lose. The status lists the tags of the applied release.
-fn lost_image(step: &Step, instance: &Object) -> Option<Loss> {
-    let both = step.comparison.as_ref().filter(|_| step.id.is_deployment() && step.action == Action::Update)?;
-    let (before, after, stock) =
-        (Image::of(&both.before), Image::of(&both.after), items(&instance["status"]["components"]));
-    let is_lost = before.tag != after.tag && !stock.is_empty() && stock.iter().all(|image| image["tag"] != before.tag);
-    is_lost.then(|| Loss { object: step.id.to_string(), setting: format!("its image tag {}", before.tag), harm: None })
+/// The image tags of the user's own that controllers would lose. The status lists the tags of the applied release.
+fn lost_images(step: &Step, instance: &Object) -> Vec<Loss> {
+    let Some(both) = step.comparison.as_ref().filter(|_| step.id.is_deployment() && step.action == Action::Update) else {
+        return Vec::new();
+    };
+    let (wanted, stock) = (separate(&both.after), items(&instance["status"]["components"]));
+    let lost = |live: &Object| {
+        let (before, after) = (Image::of(live), Image::of(wanted.iter().find(|one| one.name() == live.name())?));
+        let is_lost = before.tag != after.tag && !stock.is_empty() && stock.iter().all(|image| image["tag"] != before.tag);
+        is_lost.then(|| Loss { object: step.id.to_string(), setting: format!("its image tag {}", before.tag), harm: None })
+    };
+    separate(&both.before).iter().filter_map(lost).collect()
 }
 
 /// What the operator would render an instance with, besides its spec and its distribution.
@@ -319,15 +328,15 @@ async fn read_environment(
         Some(_) => cluster.collection(Resource::nodes(), "").list(&Selector::default()).await?,
         None => Vec::new(),
     };
-    let current = stored.and_then(|stored| stored.state.applied.inputs.node.as_ref());
+    let current = stored.and_then(|stored| stored.state.placement()).map(|placement| placement.node);
     // The operator passes its own way to the API server on, and its last render shows which that is.
-    let controller = stored.and_then(|stored| stored.objects.iter().find(|desired| desired.id.is_deployment()));
-    let api_server = controller.and_then(|desired| flux_operator_render::api_server_of(&desired.object()));
+    let mut controllers = stored.iter().flat_map(|stored| stored.objects.iter()).filter(|one| one.id.is_deployment());
+    let api_server = controllers.find_map(|desired| flux_operator_render::api_server_of(&desired.object()));
     environment::build(
         &request.instance.spec,
         &Vec::from_iter(request.referenced),
         &Vec::from_iter(&nodes),
-        current,
+        current.as_ref(),
         api_server,
     )
 }

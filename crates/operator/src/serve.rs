@@ -25,7 +25,27 @@ pub async fn run(options: Options, connection: Connection) -> Result<(), Error> 
     let mut registry = Registry::default();
     let work = serve(options.clone(), &mut registry);
     let work = |leader: Leader| work(Cache::new(leader.cluster.clone()), leader);
-    flux_operator_runtime::run("flux-operator", &options.namespace, &options.flags, connection, registry, work).await
+    run_process(&options, connection, registry, work).await
+}
+
+/// Runs the operator's process around `work`, which starts once this replica leads. Every replica checks its rights.
+pub async fn run_process<Work: Future<Output = Infallible>>(
+    options: &Options,
+    connection: Connection,
+    registry: Registry,
+    work: impl FnOnce(Leader) -> Work,
+) -> Result<(), Error> {
+    let Options { namespace, flags, rights, .. } = options;
+    flux_operator_runtime::check_lease_timing(flags)?;
+    let cluster = connection.open(flags.kube_api_timeout).await?;
+    let probe = rights.probe().clone();
+    let process = flux_operator_runtime::run_with_probe("flux-operator", namespace, flags, cluster.clone(), registry, probe, work);
+    tokio::select! {
+        // The process sets the log up.
+        biased;
+        result = process => result,
+        never = supervise(|| rights.run(&cluster, namespace, flags.enable_leader_election)) => match never {},
+    }
 }
 
 /// Registers the controller's metrics, and returns the work to start once this replica leads. A
@@ -84,6 +104,7 @@ async fn lead(options: Options, metrics: Metrics, cache: Cache, leader: Leader) 
         findings: findings.clone(),
         report_is_stale: report_is_stale.clone(),
     };
+    let mut rights = options.rights.probe().subscribe();
     let context = Context {
         cluster,
         cache,
@@ -98,7 +119,10 @@ async fn lead(options: Options, metrics: Metrics, cache: Cache, leader: Leader) 
     let wake_on_findings = async {
         let mut changes = findings.subscribe();
         loop {
-            let _ = changes.changed().await;
+            tokio::select! {
+                _ = changes.changed() => {}
+                _ = rights.changed() => {}
+            }
             wake();
         }
     };

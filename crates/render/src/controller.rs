@@ -10,8 +10,9 @@ use flux_operator_manifest::tree::{self, items_mut, text};
 use serde_json::{Value, json};
 
 use crate::shards::{self, Shard, is_shardable};
+use crate::sockets::{ARTIFACTS, Shared};
 use crate::workload::{POD, POD_ANNOTATIONS, POD_LABELS, manager_mut, push_arguments, replace_argument};
-use crate::{Context, host_network, network, profile, spiffe, tuning};
+use crate::{Context, host_network, network, profile, single_pod, spiffe, tuning};
 
 /// The kinds that an Alert or a Receiver may name besides Flux's own.
 const OPERATOR_KINDS: [&str; 3] = ["FluxInstance", "ResourceSet", "ResourceSetInputProvider"];
@@ -70,15 +71,14 @@ struct Controller<'a> {
 impl Controller<'_> {
     fn configure(self, mut objects: Vec<Object>) -> Vec<Object> {
         objects.extend(self.storage().map(|storage| self.volume_claim(storage)));
-        if let Some(host) = self.context.spec.cluster.host_network() {
-            objects.retain(|object| {
-                object.kind() != "Service" || host_network::keeps_service(host, self.component, object)
-            });
+        if let Some(shared @ Shared::Node(_)) = self.shared() {
+            objects.retain(|object| object.kind() != "Service" || shared.keeps_service(self.component, object));
         }
         for object in &mut objects {
             match object.kind() {
                 "Deployment" => self.configure_deployment(object),
                 "Service" if self.shard.is_some() => tree::set(object, &["spec", "selector"], "app", self.name()),
+                "Service" if self.shares_pod() => single_pod::configure_service(self.context, self.component, object),
                 "CustomResourceDefinition" if self.component == Component::Notification => {
                     admit_kinds(object, &self.context.spec.extra_alert_kinds)
                 }
@@ -94,6 +94,15 @@ impl Controller<'_> {
             objects.iter_mut().for_each(|object| object.set_annotation(keys::SHARD_ROLE, "shard"));
         }
         objects
+    }
+
+    /// What the controller shares with the others. A shard always has pods of its own, on the pod network.
+    fn shared(&self) -> Option<Shared<'_>> {
+        Shared::of(&self.context.spec.cluster).filter(|_| self.shard.is_none())
+    }
+
+    fn shares_pod(self) -> bool {
+        self.context.spec.cluster.single_pod && self.shard.is_none()
     }
 
     fn suffixed(self, name: &str) -> String {
@@ -126,23 +135,32 @@ impl Controller<'_> {
         }
         profile::apply(self.context, self.component, deployment);
         spiffe::configure(self.context.spec, self.component, deployment);
-        if let Some(host) = self.context.spec.cluster.host_network() {
+        if let Some(Shared::Node(host)) = self.shared() {
             host_network::configure(self.context, host, self.component, deployment);
         }
-        network::configure(self.context, deployment);
+        if self.shares_pod() {
+            single_pod::configure(self.context, self.component, deployment);
+        }
+        network::configure(self.context, matches!(self.shared(), Some(Shared::Node(_))), deployment);
     }
 
     fn set_addresses(self, container: &mut Value) {
         let Context { instance, spec, .. } = self.context;
         // On notification-controller the same flag is the address to listen on.
         if self.component != Component::Notification {
-            let url = if spec.has(Component::Notification) { network::events_url(instance) } else { String::new() };
+            let url = match self.shard {
+                _ if !spec.has(Component::Notification) => String::new(),
+                Some(_) => network::events_address(instance),
+                None => network::events_url(instance),
+            };
             replace_argument(container, &format!("--events-addr={url}"));
         }
         let advertise = |service: String| {
-            let address = match spec.cluster.host_network() {
-                Some(host) => host_network::artifact_address(self.context, host, self.component),
-                None => network::service_host(&spec.cluster, &service, "$(RUNTIME_NAMESPACE)"),
+            let name = network::service_host(&spec.cluster, &service, "$(RUNTIME_NAMESPACE)");
+            let address = match self.shared() {
+                Some(Shared::Node(host)) => host_network::artifact_address(self.context, host, self.component),
+                Some(shared) => format!("{name}:{}", shared.port(&ARTIFACTS, self.component)),
+                None => name,
             };
             format!("--storage-adv-addr={address}")
         };
@@ -183,7 +201,7 @@ impl Controller<'_> {
     }
 
     fn mount_volume(self, deployment: &mut Object) {
-        let name = self.suffixed("persistent-data");
+        let name = self.suffixed(host_network::VOLUME);
         let mounts = manager_mut(deployment).map(|container| items_mut(container, "/volumeMounts")).unwrap_or_default();
         for mount in mounts.iter_mut().filter(|mount| mount["name"] == "data") {
             tree::set(mount, &[], "name", name.as_str());

@@ -1,68 +1,32 @@
-//! Controllers on a node's own network, where there may be no CNI, kube-proxy or DNS.
-//!
-//! They share one node and talk over loopback. Each has five ports from `basePort` on, in the
-//! order of [`Component::ALL`]: metrics, health, artifacts or events, webhooks, and one spare.
+//! Controllers on a node's own network, where there may be no CNI, kube-proxy or DNS. They share one node, and talk
+//! over loopback. Shards stay on the pod network.
 
-use flux_operator_api::keys;
-use flux_operator_api::v1::{Component, HostNetwork, Listener};
+use flux_operator_api::v1::{Component, HostNetwork, Listener, word};
 use flux_operator_manifest::Object;
-use flux_operator_manifest::tree::{self, items_mut};
+use flux_operator_manifest::tree::{self, items, items_mut, text};
 use serde_json::{Value, json};
 
-use crate::workload::{POD, POD_ANNOTATIONS, manager_mut, set_argument, set_variable};
-use crate::{Context, Warning, WarningKind};
+use crate::sockets::{ARTIFACTS, LOOPBACK, METRICS, Shared};
+use crate::workload::{POD, POD_ANNOTATIONS, manager_mut, set_variable};
+use crate::{Context, Node, Warning, WarningKind};
 
-const LOOPBACK: &str = "127.0.0.1";
 pub(crate) const NODE_IP: &str = "$(NODE_IP)";
-
-/// One socket of a controller.
-struct Socket {
-    port_name: &'static str,
-    flag: &'static str,
-    offset: u16,
-    /// The listener whose exposure opens this socket to other machines. The probes have none.
-    listener: Option<Listener>,
-}
-
-const METRICS: Socket =
-    Socket { port_name: "http-prom", flag: "--metrics-addr", offset: 0, listener: Some(Listener::Metrics) };
-const HEALTH: Socket = Socket { port_name: "healthz", flag: "--health-addr", offset: 1, listener: None };
-const ARTIFACTS: Socket =
-    Socket { port_name: "http", flag: "--storage-addr", offset: 2, listener: Some(Listener::Artifacts) };
-const EVENTS: Socket = Socket { port_name: "http", flag: "--events-addr", offset: 2, listener: Some(Listener::Events) };
-const WEBHOOKS: Socket =
-    Socket { port_name: "http-webhook", flag: "--receiverAddr", offset: 3, listener: Some(Listener::Webhooks) };
-
-fn sockets(component: Component) -> &'static [Socket] {
-    match component {
-        Component::Source | Component::SourceWatcher => &[METRICS, HEALTH, ARTIFACTS],
-        Component::Notification => &[METRICS, HEALTH, EVENTS, WEBHOOKS],
-        _ => &[METRICS, HEALTH],
-    }
-}
-
-impl Socket {
-    fn port(&self, host: &HostNetwork, component: Component) -> u16 {
-        host.base_port + 5 * component as u16 + self.offset
-    }
-
-    fn is_exposed(&self, host: &HostNetwork) -> bool {
-        self.listener.is_some_and(|listener| host.exposes(listener))
-    }
-}
-
-pub(crate) fn events_url(host: &HostNetwork) -> String {
-    format!("http://{LOOPBACK}:{}/", EVENTS.port(host, Component::Notification))
-}
+/// The name of the pod's volume that `spec.storage` adds.
+pub(crate) const VOLUME: &str = "persistent-data";
+const NODE_TERMS: &str =
+    "/spec/template/spec/affinity/nodeAffinity/requiredDuringSchedulingIgnoredDuringExecution/nodeSelectorTerms";
 
 /// Where consumers fetch a controller's artifacts.
 pub(crate) fn artifact_address(context: Context<'_>, host: &HostNetwork, component: Component) -> String {
-    let port = ARTIFACTS.port(host, component);
-    match &context.environment.node {
-        _ if !ARTIFACTS.is_exposed(host) => format!("{LOOPBACK}:{port}"),
-        Some(node) if node.is_ipv6 => format!("[{NODE_IP}]:{port}"),
-        _ => format!("{NODE_IP}:{port}"),
-    }
+    let address = match host.exposes(Listener::Artifacts) {
+        true => node_address(context.environment.node.as_ref().is_some_and(|node| node.is_ipv6)),
+        false => LOOPBACK.into(),
+    };
+    format!("{address}:{}", Shared::Node(host).port(&ARTIFACTS, component))
+}
+
+fn node_address(is_ipv6: bool) -> String {
+    if is_ipv6 { format!("[{NODE_IP}]") } else { NODE_IP.into() }
 }
 
 /// Puts any Deployment on the host network, even on a node that is not ready.
@@ -91,48 +55,87 @@ pub(crate) fn configure(context: Context<'_>, host: &HostNetwork, component: Com
             json!({"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [term]}}}),
         );
     }
-    let annotations = tree::map_at(deployment, POD_ANNOTATIONS);
-    if METRICS.is_exposed(host) {
-        annotations.insert("prometheus.io/port".into(), METRICS.port(host, component).to_string().into());
+    let (shared, annotations) = (Shared::Node(host), tree::map_at(deployment, POD_ANNOTATIONS));
+    if shared.is_open(&METRICS) {
+        annotations.insert("prometheus.io/port".into(), shared.port(&METRICS, component).to_string().into());
     } else {
         annotations.retain(|key, _| !key.starts_with("prometheus.io/"));
     }
     let Some(container) = manager_mut(deployment) else { return };
     set_variable(container, json!({"name": "NODE_IP", "valueFrom": {"fieldRef": {"fieldPath": "status.hostIP"}}}));
-    for socket in sockets(component) {
-        let port = socket.port(host, component);
-        set_argument(
-            container,
-            &format!("{}={}:{port}", socket.flag, if socket.is_exposed(host) { "" } else { LOOPBACK }),
-        );
-        for declared in
-            items_mut(container, "/ports").iter_mut().filter(|declared| declared["name"] == socket.port_name)
-        {
-            tree::set(declared, &[], "containerPort", port);
+    shared.bind(component, container);
+}
+
+/// The node that a Deployment on the host network is pinned to.
+pub fn pinned_node(deployment: &Object) -> Option<&str> {
+    let terms = deployment.pointer(NODE_TERMS).filter(|_| deployment["spec"]["template"]["spec"]["hostNetwork"] == true);
+    let mut fields = items(terms?).iter().flat_map(|term| items(&term["matchFields"]));
+    fields.find(|field| is_pin(field))?["values"][0].as_str()
+}
+
+fn is_pin(field: &Value) -> bool {
+    field["key"] == "metadata.name" && field["operator"] == "In"
+}
+
+/// Moves a rendered Deployment to another node, and gives it the volume of `spec.storage` or an empty folder in its
+/// place. It needs no spec and no release, so neither can hold up a failover. Any other object stays as it is.
+pub fn place(deployment: &mut Object, node: &Node, has_volume: bool) {
+    if pinned_node(deployment).is_none() {
+        return;
+    }
+    for term in items_mut(deployment, NODE_TERMS) {
+        for field in items_mut(term, "/matchFields").iter_mut().filter(|field| is_pin(field)) {
+            tree::set(field, &[], "values", json!([node.name]));
+        }
+    }
+    let [other, own] = [!node.is_ipv6, node.is_ipv6].map(|is_ipv6| format!("--storage-adv-addr={}:", node_address(is_ipv6)));
+    for container in items_mut(deployment, "/spec/template/spec/containers") {
+        for argument in items_mut(container, "/args") {
+            if let Some(port) = text(argument).strip_prefix(&other) {
+                *argument = format!("{own}{port}").into();
+            }
+        }
+    }
+    let claim = json!({"name": VOLUME, "persistentVolumeClaim": {"claimName": Component::Source}});
+    let scratch = json!({"name": VOLUME, "emptyDir": {}});
+    for volume in items_mut(deployment, "/spec/template/spec/volumes") {
+        if *volume == claim || *volume == scratch {
+            *volume = if has_volume { claim.clone() } else { scratch.clone() };
         }
     }
 }
 
-/// A Service cannot reach a listener on loopback, so only the exposed ones keep theirs.
-pub(crate) fn keeps_service(host: &HostNetwork, component: Component, service: &Object) -> bool {
-    let target: &Value = &service["spec"]["ports"][0]["targetPort"];
-    sockets(component).iter().any(|socket| *target == socket.port_name && socket.is_exposed(host))
-}
-
-pub(crate) fn metrics_service(host: &HostNetwork) -> Option<Object> {
-    let spec = json!({
-        "clusterIP": "None",
-        "selector": {keys::PART_OF: "flux"},
-        "ports": [{"name": METRICS.port_name, "port": 8080, "targetPort": METRICS.port_name, "protocol": "TCP"}],
-    });
-    METRICS.is_exposed(host).then(|| {
-        Object(json!({"apiVersion": "v1", "kind": "Service", "metadata": {"name": "flux-metrics"}, "spec": spec}))
-    })
-}
-
-pub(crate) fn warning(host: &HostNetwork) -> Option<Warning> {
-    ARTIFACTS.is_exposed(host).then(|| Warning {
-        kind: WarningKind::ArtifactsExposed,
-        message: "spec.cluster.hostNetwork.expose: whatever reaches the node can read every repository that Flux has fetched; the artifact server has no authentication, and network policies do not cover it".into(),
-    })
+pub(crate) fn warnings(context: Context<'_>, host: &HostNetwork) -> Vec<Warning> {
+    let (spec, cluster, mut found) = (context.spec, &context.spec.cluster, Vec::new());
+    if host.exposes(Listener::Artifacts) {
+        found.push(Warning {
+            kind: WarningKind::ArtifactsExposed,
+            message: "spec.cluster.hostNetwork.expose: whatever reaches the node can read every repository that Flux has fetched; the artifact server has no authentication, and network policies do not cover it".into(),
+        });
+    }
+    let mut lost = |message: String| found.push(Warning { kind: WarningKind::LostOnHostNetwork, message });
+    let (serves, notifies) = (spec.components().iter().any(|one| one.serves_artifacts()), spec.has(Component::Notification));
+    for (listener, applies, loss) in [
+        (Listener::Webhooks, notifies, "the Service webhook-receiver, so no Receiver gets a webhook"),
+        (Listener::Artifacts, serves, "the Services for artifacts, so no pod can read one"),
+        (Listener::Events, notifies, "the Service notification-controller, so only the controllers' own node can send it events"),
+        (Listener::Metrics, true, "the controllers' metrics"),
+    ] {
+        if applies && !host.exposes(listener) {
+            lost(format!("spec.cluster.hostNetwork: it takes away {loss}; to keep that, add {} to expose", word(listener)));
+        }
+    }
+    if !cluster.allow_from.is_empty() {
+        lost(match host.exposes(Listener::Artifacts) {
+            true => "spec.cluster.allowFrom: it keeps nobody from the main controllers' artifacts, because network policies do not cover the host network",
+            false => "spec.cluster.allowFrom: those pods have no Service to reach; add artifacts to spec.cluster.hostNetwork.expose",
+        }.into());
+    }
+    lost("spec.cluster.hostNetwork: the controllers use the node's DNS, in which no name of a Service resolves".into());
+    let names_address = |entry: &String| entry.split('/').next().is_some_and(|start| start.parse::<std::net::IpAddr>().is_ok());
+    let is_proxied = |proxy: &flux_operator_api::v1::Proxy| !proxy.http.is_empty() && !proxy.no_proxy.iter().any(names_address);
+    if spec.sharding.is_some() && cluster.proxy.as_ref().is_some_and(is_proxied) {
+        lost("spec.cluster.proxy.noProxy: shards would ask the proxy for artifacts at the node's address; add the nodes' CIDR".into());
+    }
+    found
 }

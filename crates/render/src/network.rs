@@ -7,6 +7,7 @@ use flux_operator_kustomize::Resource;
 use flux_operator_manifest::{Object, digest, tree};
 use serde_json::{Value, json};
 
+use crate::sockets::Shared;
 use crate::workload::{POD, POD_ANNOTATIONS, manager, manager_mut, set_variable};
 use crate::{Context, Warning, WarningKind, host_network};
 
@@ -20,16 +21,16 @@ pub(crate) fn service_host(cluster: &Cluster, service: &str, namespace: &str) ->
     }
 }
 
-/// Where the controllers send events.
+/// Where the main controllers send events.
 pub(crate) fn events_url(instance: &FluxInstance) -> String {
-    instance.spec.cluster.host_network().map_or_else(|| events_service(instance), host_network::events_url)
+    Shared::of(&instance.spec.cluster).map_or_else(|| events_service(instance), Shared::events_url)
 }
 
 /// Where others send events. On the host network with events not exposed, only a sender on the
 /// same node gets through.
 pub fn events_address(instance: &FluxInstance) -> String {
-    let is_exposed = instance.spec.cluster.host_network().is_some_and(|host| host.exposes(Listener::Events));
-    if is_exposed { events_service(instance) } else { events_url(instance) }
+    let is_closed = instance.spec.cluster.host_network().is_some_and(|host| !host.exposes(Listener::Events));
+    if is_closed { events_url(instance) } else { events_service(instance) }
 }
 
 fn events_service(instance: &FluxInstance) -> String {
@@ -64,7 +65,7 @@ pub fn api_server_of(deployment: &Object) -> Option<ApiServer> {
     })
 }
 
-pub(crate) fn configure(context: Context<'_>, deployment: &mut Object) {
+pub(crate) fn configure(context: Context<'_>, is_on_host: bool, deployment: &mut Object) {
     let cluster = &context.spec.cluster;
     if let Some(bundle) = &cluster.trust_bundle {
         let name = &bundle.config_map_ref.name;
@@ -75,11 +76,11 @@ pub(crate) fn configure(context: Context<'_>, deployment: &mut Object) {
         }
     }
     let Some(container) = manager_mut(deployment) else { return };
-    let api_server = cluster.api_server.as_ref().or(context
-        .environment
-        .api_server
-        .as_ref()
-        .filter(|_| cluster.host_network().is_some()));
+    let api_server = match &cluster.api_server {
+        // A shard cannot reach the node's loopback, and has the API server's Service once there is a CNI.
+        Some(server) => Some(server).filter(|_| is_on_host || cluster.host_network().is_none() || !server.is_loopback()),
+        None => context.environment.api_server.as_ref().filter(|_| is_on_host),
+    };
     api_server.into_iter().for_each(|server| set_api_server(container, server));
     if let Some(proxy) = &cluster.proxy {
         // A URL is text, and the kubelet would expand `$(NAME)` in it.
@@ -89,7 +90,7 @@ pub(crate) fn configure(context: Context<'_>, deployment: &mut Object) {
             set_text(container, name, &url.replace('$', "$$"));
         }
         let mut direct = vec![api_server.map_or("$(KUBERNETES_SERVICE_HOST)", |server| &server.host).to_owned()];
-        direct.extend(cluster.host_network().map(|_| host_network::NODE_IP.into()));
+        direct.extend(is_on_host.then(|| host_network::NODE_IP.into()));
         direct.extend(proxy_exceptions(cluster));
         set_text(container, "NO_PROXY", &direct.join(","));
     }

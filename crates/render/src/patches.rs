@@ -5,9 +5,13 @@ use std::collections::BTreeMap;
 use flux_operator_api::FieldError;
 use flux_operator_api::v1::{Patch, PatchSource, PatchTarget};
 use flux_operator_kustomize::{Outcome, Resource, Target, apply_patch, finish};
+use flux_operator_manifest::tree::text;
+use flux_operator_manifest::yaml::{self, Dialect};
 use flux_operator_manifest::{Object, digest};
 
 use crate::overrides::{Setting, Tracker};
+use crate::single_pod::Unpatched;
+use crate::workload::SINGLE_POD;
 use crate::{Context, Warning, WarningKind};
 
 /// The patched objects, and [`crate::Rendered::pod_marks`].
@@ -28,36 +32,69 @@ pub(crate) fn apply(
         patches.extend(from_config_map(context, index, source)?);
     }
     Patch::check_count("spec.kustomize.patchesFrom", patches.len())?;
+    let unpatched = context.spec.cluster.single_pod.then(|| Unpatched::of(&resources));
+    let (for_pod, for_parts): (Vec<_>, Vec<_>) =
+        patches.into_iter().partition(|(_, patch)| unpatched.is_some() && is_for_single_pod(patch));
     let mut tracker = Tracker::new(settings, &resources);
-    for (field, patch) in patches {
-        let target = patch.target.as_ref().map(borrow_target);
-        if !patch.while_unchanged.is_empty() {
-            let name = target.map(|target| target.name).filter(|name| !name.is_empty());
-            let name =
-                name.ok_or_else(|| FieldError::new(&field, "whileUnchanged needs the name of a Deployment in target"))?;
-            if !deployments(&resources).any(|own| own.name() == name && pod_mark(context, own) == patch.while_unchanged)
-            {
-                continue;
-            }
+    // A later patch may bring the controllers back into agreement, so the blame is only kept until then.
+    let mut blamed = unpatched.iter().find_map(|all| all.check(&resources).err()).map(|_| "spec.controllers".to_owned());
+    for (field, patch) in for_parts {
+        if apply_one(context, &mut resources, &field, &patch, warnings)? {
+            // A patch with `whileUnchanged` only keeps a pod's old spelling until it restarts.
+            let overrides = tracker.after_patch(&field, &resources);
+            warnings.extend(overrides.into_iter().filter(|_| patch.while_unchanged.is_empty()));
+            blamed = unpatched.iter().find_map(|all| all.check(&resources).err()).map(|_| blamed.unwrap_or(field));
         }
-        let with_target = target.map(|target| format!("with target {target}, ")).unwrap_or_default();
-        match apply_patch(&mut resources, &patch.patch, target) {
-            Ok(Outcome::Applied) => {
-                // A patch with `whileUnchanged` only keeps a pod's old spelling until it restarts.
-                let overrides = tracker.after_patch(&field, &resources);
-                warnings.extend(overrides.into_iter().filter(|_| patch.while_unchanged.is_empty()));
-            }
-            Ok(Outcome::MatchedNothing(cause)) => warnings.push(Warning {
-                kind: WarningKind::PatchMatchedNothing,
-                message: format!("{field}: {with_target}the patch matches nothing, because {cause}"),
-            }),
-            Err(error) => return Err(FieldError::new(field, format!("{with_target}{error}"))),
-        }
+    }
+    if let Some(unpatched) = unpatched {
+        let refuse = |problem| FieldError::new(blamed.unwrap_or_default(), format!("with spec.cluster.singlePod, {problem}"));
+        unpatched.combine(&mut resources).map_err(refuse)?;
+    }
+    for (field, patch) in for_pod {
+        apply_one(context, &mut resources, &field, &patch, warnings)?;
     }
     let marks = deployments(&resources).map(|own| (own.name().to_owned(), pod_mark(context, own))).collect();
     let objects =
         finish(resources, context.namespace).map_err(|error| FieldError::new("spec.kustomize.patches", error))?;
     Ok((objects, marks))
+}
+
+/// Returns whether the patch has matched anything.
+fn apply_one(
+    context: Context<'_>,
+    resources: &mut Vec<Resource>,
+    field: &str,
+    patch: &Patch,
+    warnings: &mut Vec<Warning>,
+) -> Result<bool, FieldError> {
+    let target = patch.target.as_ref().map(borrow_target);
+    if !patch.while_unchanged.is_empty() {
+        let name = target.map(|target| target.name).filter(|name| !name.is_empty());
+        let name = name.ok_or_else(|| FieldError::new(field, "whileUnchanged needs the name of a Deployment in target"))?;
+        if !deployments(resources).any(|own| own.name() == name && pod_mark(context, own) == patch.while_unchanged) {
+            return Ok(false);
+        }
+    }
+    let with_target = target.map(|target| format!("with target {target}, ")).unwrap_or_default();
+    match apply_patch(resources, &patch.patch, target) {
+        Ok(Outcome::Applied) => Ok(true),
+        Ok(Outcome::MatchedNothing(cause)) => {
+            let message = format!("{field}: {with_target}the patch matches nothing, because {cause}");
+            warnings.push(Warning { kind: WarningKind::PatchMatchedNothing, message });
+            Ok(false)
+        }
+        Err(error) => Err(FieldError::new(field, format!("{with_target}{error}"))),
+    }
+}
+
+/// Whether a patch names the single pod's own Deployment, which exists only after the other patches.
+fn is_for_single_pod(patch: &Patch) -> bool {
+    let names_it = |kind: &str, name: &str| kind == "Deployment" && name == SINGLE_POD;
+    match &patch.target {
+        Some(target) => names_it(&target.kind, &target.name),
+        None => yaml::parse(&patch.patch, Dialect::Kustomize)
+            .is_ok_and(|all| all.iter().any(|one| names_it(text(&one["kind"]), text(&one["metadata"]["name"])))),
+    }
 }
 
 fn deployments(resources: &[Resource]) -> impl Iterator<Item = &Object> {

@@ -7,9 +7,10 @@ use flux_operator_manifest::{Object, Release, digest};
 
 use crate::context::Context;
 pub use crate::network::{events_address, proxy_exceptions};
+use crate::sockets::Shared;
 use crate::{Environment, Rendered, ShardReleases};
 use crate::{
-    controller, host_network, images, metadata, network, overrides, patches, reference, roles, shards, spiffe, sync,
+    controller, host_network, images, metadata, network, overrides, patches, reference, roles, shards, single_pod, spiffe, sync,
     tuning, versions,
 };
 
@@ -49,10 +50,8 @@ pub fn render_with_shards(
         resources.extend(controller::with_shards(context, &shards, component)?);
     }
     resources.extend(network::artifact_policy(context, &resources).map(Resource::from));
-    if let Some(host) = spec.cluster.host_network() {
-        resources.extend(host_network::metrics_service(host).map(Resource::from));
-        warnings.extend(host_network::warning(host));
-    }
+    resources.extend(Shared::of(&spec.cluster).and_then(Shared::metrics_service).map(Resource::from));
+    warnings.extend(spec.cluster.host_network().into_iter().flat_map(|host| host_network::warnings(context, host)));
     resources.extend(sync::root_objects(context)?.into_iter().map(Resource::from));
     warnings.extend(spiffe::warning(context).into_iter().chain(network::bundle_warning(context)));
 
@@ -73,6 +72,10 @@ pub fn render_with_shards(
     let canary_images: Vec<_> = canaries.iter().enumerate().map(choose).collect::<Result<_, _>>()?;
     let (mut objects, pod_marks) =
         patches::apply(context, resources, overrides::typed(context, &shards), &mut warnings)?;
+    if spec.cluster.single_pod {
+        single_pod::grant_roles(&mut objects);
+        warnings.extend(single_pod::warning(&objects));
+    }
     objects.iter_mut().try_for_each(|object| reference::interpret(context, object))?;
     warnings.extend(objects.iter().filter_map(sync::warning).chain(metadata::warnings(context)));
     warnings.extend(objects.iter().filter_map(tuning::replicas_warning));

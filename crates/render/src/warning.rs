@@ -37,6 +37,10 @@ pub enum WarningKind {
     TooManyReplicas,
     /// The trust bundle holds no certificate.
     EmptyTrustBundle,
+    /// Something that works on the pod network does not on the host network.
+    LostOnHostNetwork,
+    /// The controllers share a pod, and so an account.
+    SharedPod,
 }
 
 impl WarningKind {
@@ -54,11 +58,14 @@ impl WarningKind {
             Self::NoSpiffeIdentity => ("OperatorAdmitted", "MutualTLS"),
             Self::TooManyReplicas => ("ReplicasWorkable", "TooMany"),
             Self::EmptyTrustBundle => ("TrustBundleValid", "NoCertificate"),
+            Self::LostOnHostNetwork => ("PodNetworkFeatures", "HostNetwork"),
+            Self::SharedPod => ("ControllersIsolated", "SinglePod"),
         }
     }
 
     /// Whether it points at a mistake in the spec. The other kinds tell the consequence of a choice.
     pub fn is_mistake(self) -> bool {
-        !matches!(self, Self::ImagesNotPinned | Self::UnknownMinor | Self::ArtifactsExposed | Self::NoSpiffeIdentity)
+        use WarningKind::*;
+        !matches!(self, ImagesNotPinned | UnknownMinor | ArtifactsExposed | NoSpiffeIdentity | LostOnHostNetwork | SharedPod)
     }
 }

@@ -12,6 +12,8 @@ pub const POD: &[&str] = &["spec", "template", "spec"];
 pub const POD_LABELS: &[&str] = &["spec", "template", "metadata", "labels"];
 /// The path from a Deployment to its pod's annotations.
 pub const POD_ANNOTATIONS: &[&str] = &["spec", "template", "metadata", "annotations"];
+/// The name of the Deployment that runs all main controllers under `spec.cluster.singlePod`, and its pod's label `app`.
+pub const SINGLE_POD: &str = "flux";
 const CONTAINERS: &str = "/spec/template/spec/containers";
 
 /// The controller's container: the one called `manager`, or else the first.
@@ -25,6 +27,32 @@ pub fn manager_mut(deployment: &mut Object) -> Option<&mut Value> {
     let containers = items_mut(deployment, CONTAINERS);
     let index = containers.iter().position(|container| container["name"] == "manager").unwrap_or(0);
     containers.get_mut(index)
+}
+
+/// The containers of a single pod, each with the controller that it is named after.
+pub fn containers(deployment: &Object) -> impl Iterator<Item = (Component, &Value)> {
+    let all = deployment.pointer(CONTAINERS).map(items).unwrap_or_default();
+    all.iter().filter_map(|container| Some((Component::from_name(text(&container["name"]))?, container)))
+}
+
+/// Whether the Deployment runs its controllers as containers that are named after them, and is no one controller's.
+pub fn is_single_pod(deployment: &Object) -> bool {
+    containers(deployment).next().is_some()
+        && Component::ALL.iter().all(|component| !deployment.name().starts_with(&component.name()))
+}
+
+/// The Deployments that a single pod's controllers would have each by itself. Any other Deployment stays as it is.
+pub fn separate(deployment: &Object) -> Vec<Object> {
+    if !is_single_pod(deployment) {
+        return vec![deployment.clone()];
+    }
+    let alone = |(component, container): (Component, &Value)| {
+        let mut alone = deployment.clone();
+        alone.set_name(&component.name());
+        tree::set(&mut alone, POD, "containers", vec![container.clone()]);
+        alone
+    };
+    containers(deployment).map(alone).collect()
 }
 
 /// The whole image reference of a Deployment's controller.

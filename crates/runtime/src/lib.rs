@@ -13,6 +13,7 @@ mod info;
 mod lease;
 mod logging;
 mod panics;
+mod probe;
 mod process;
 mod server;
 
@@ -24,5 +25,6 @@ pub use executor::{block_on, release_memory};
 pub use flags::{Flags, positive as parse_duration_flag};
 pub use info::{Info, Series};
 pub use panics::{isolate, supervise};
-pub use process::{Leader, run, run_on};
+pub use probe::Probe;
+pub use process::{Leader, check_lease_timing, run, run_on, run_with_probe};
 pub use server::{Listener, bind};

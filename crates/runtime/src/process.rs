@@ -10,7 +10,7 @@ use prometheus_client::registry::Registry;
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::lease::Lease;
-use crate::{Error, Events, Flags, logging, panics, server};
+use crate::{Error, Events, Flags, Probe, logging, panics, server};
 
 const PAGE_TIMEOUT: Duration = Duration::from_secs(30);
 const RELEASE_TIMEOUT: Duration = Duration::from_secs(3);
@@ -44,7 +44,20 @@ pub async fn run_on<Work: Future<Output = Infallible>>(
     namespace: &str,
     flags: &Flags,
     cluster: Cluster,
+    registry: Registry,
+    work: impl FnOnce(Leader) -> Work,
+) -> Result<(), Error> {
+    run_with_probe(name, namespace, flags, cluster, registry, Probe::default(), work).await
+}
+
+/// As [`run_on`], for a caller that knows when the process is not ready.
+pub async fn run_with_probe<Work: Future<Output = Infallible>>(
+    name: &'static str,
+    namespace: &str,
+    flags: &Flags,
+    cluster: Cluster,
     mut registry: Registry,
+    probe: Probe,
     work: impl FnOnce(Leader) -> Work,
 ) -> Result<(), Error> {
     logging::init(flags);
@@ -63,7 +76,7 @@ pub async fn run_on<Work: Future<Output = Infallible>>(
     );
     for (flag, address, router) in [
         ("--metrics-addr", &flags.metrics_addr, server::metrics(registry)),
-        ("--health-addr", &flags.health_addr, server::probes()),
+        ("--health-addr", &flags.health_addr, server::probes(probe)),
     ] {
         if let Some(listener) = server::bind(flag, address).await? {
             listener.serve_router(router, Some(PAGE_TIMEOUT));
@@ -101,7 +114,8 @@ pub async fn run_on<Work: Future<Output = Infallible>>(
     Ok(())
 }
 
-fn check_lease_timing(flags: &Flags) -> Result<(), Error> {
+/// Fails unless the retry period, the renew deadline and the duration of the Lease each exceed the one before.
+pub fn check_lease_timing(flags: &Flags) -> Result<(), Error> {
     let timing = [
         flags.leader_election_retry_period,
         flags.leader_election_renew_deadline,

@@ -26,8 +26,8 @@ use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
 use tower::ServiceExt;
 
-use crate::Error;
 use crate::panics::isolate;
+use crate::{Error, Probe};
 
 pub(crate) const MAX_CONNECTIONS: usize = 128;
 /// It has room for the cookies of a login with many groups.
@@ -112,8 +112,9 @@ impl Listener {
 }
 
 /// A standby replica is ready too, or a rolling update would never replace the leader.
-pub(crate) fn probes() -> Router {
-    Router::new().route("/healthz", any("ok")).route("/readyz", any("ok"))
+pub(crate) fn probes(probe: Probe) -> Router {
+    let ready = async move || probe.problem().map_or(Ok("ok"), |problem| Err((StatusCode::SERVICE_UNAVAILABLE, problem)));
+    Router::new().route("/healthz", any("ok")).route("/readyz", any(ready))
 }
 
 pub(crate) fn metrics(registry: Registry) -> Router {

@@ -155,7 +155,7 @@ impl Login {
     pub async fn may_now(&self, verb: &str, resource: &Resource, namespace: &str, name: &str) -> Result<bool, Error> {
         let (plural, subresource) = resource.plural.split_once('/').unwrap_or((&resource.plural, ""));
         let attributes = json!({"verb": verb, "group": resource.group, "resource": plural, "subresource": subresource, "namespace": namespace, "name": name});
-        Ok(self.review("SelfSubjectAccessReview", json!({"resourceAttributes": attributes})).await?["allowed"] == true)
+        Ok(self.cluster.review("SelfSubjectAccessReview", json!({"resourceAttributes": attributes})).await?["allowed"] == true)
     }
 
     /// Whether the user may read whatever any other could.
@@ -170,7 +170,7 @@ impl Login {
         let known = lock(&answers.rules).get(namespace).cloned();
         let status = match known {
             Some(status) => status,
-            None => self.review("SelfSubjectRulesReview", json!({"namespace": namespace})).await?.into(),
+            None => self.cluster.review("SelfSubjectRulesReview", json!({"namespace": namespace})).await?.into(),
         };
         lock(&answers.rules).insert(namespace.into(), status.clone());
         if status["incomplete"] == true {
@@ -183,11 +183,5 @@ impl Login {
                 && has(&rule["resources"], &resource.plural)
                 && items(&rule["resourceNames"]).is_empty()
         }))
-    }
-
-    async fn review(&self, kind: &str, spec: Value) -> Result<Value, Error> {
-        let resource = Resource::new("authorization.k8s.io/v1", kind, &format!("{}s", kind.to_lowercase()));
-        let review = json!({"apiVersion": resource.api_version(), "kind": kind, "spec": spec});
-        Ok(self.cluster.collection(resource, "").create(&review).await?["status"].clone())
     }
 }

@@ -10,14 +10,14 @@ use flux_operator_manifest::tree::{self, items, text};
 use flux_operator_manifest::{Minor, Object};
 use flux_operator_render::rules::is_token_rule;
 use flux_operator_render::versions::IDENTITY_BY_RBAC;
-use flux_operator_render::workload::{Image, flag_value, manager};
+use flux_operator_render::workload::{Image, SINGLE_POD, flag_value, manager, separate};
 use semver::Version;
 use serde_json::{Value, json};
 
 use super::{Running, add_patches, sync};
 use crate::Error;
 use crate::patch::patch_for;
-use crate::review::{ADMIN_BINDING, has_chart_admin_binding};
+use crate::review::{ADMIN_BINDING, has_other_admin_binding};
 use crate::settings::{IDENTITY_GATE, flags};
 
 const ACCOUNT: &str = "--default-service-account";
@@ -29,7 +29,7 @@ impl Running {
         let first = components.first().and_then(|component| self.main(*component));
         let first = first.ok_or_else(|| {
             Error::Unfit(
-                "no controller has its usual name, such as source-controller, so none can be taken over. If one pod runs them all, write the instance by hand; it is held until that pod's Deployment is scaled to zero".into(),
+                "no controller has its usual name, such as source-controller, as its Deployment's or its container's, so none can be taken over. Write the instance by hand; it is held until those Deployments are scaled to zero".into(),
             )
         })?;
         let registry = Image::of(first).repository.rsplit_once('/').map_or("ghcr.io/fluxcd", |(registry, _)| registry);
@@ -61,7 +61,7 @@ impl Running {
         all.into_iter().rev().find(|(own, _)| own == flag).map(|(_, value)| value)
     }
 
-    async fn get(&self, group: &str, kind: &str, name: &str) -> Result<Option<Object>, Error> {
+    pub(super) async fn get(&self, group: &str, kind: &str, name: &str) -> Result<Option<Object>, Error> {
         Ok(self.cluster.find(&ObjectId::new(group, kind, &self.namespace, name)).await?)
     }
 
@@ -69,7 +69,7 @@ impl Running {
         let addresses = ["--storage-adv-addr", "--events-addr"].into_iter();
         let mut addresses = addresses
             .flat_map(|flag| self.deployments.iter().filter_map(move |deployment| flag_value(deployment, flag)));
-        let domain = addresses.find_map(|address| Some(address.split_once(".svc")?.1.trim_matches(['.', '/'])));
+        let domain = addresses.find_map(|address| Some(address.split_once(".svc")?.1.split(':').next()?.trim_matches(['.', '/'])));
         // A field that would lock down more than is locked down today could stop tenants' deployments.
         let holds_on = |components: &[Component], flag: &str, value: &str| {
             let mut running = components.iter().filter(|component| self.main(**component).is_some()).peekable();
@@ -163,17 +163,20 @@ impl Running {
     /// and those for a grant that is absent on purpose.
     async fn fixed_patches(&self) -> Result<Vec<Value>, Error> {
         let mut patches = Vec::new();
-        for deployment in &self.deployments {
+        let in_pod = Vec::from_iter(self.single_pod.iter().flat_map(separate));
+        let own_pod = self.single_pod.iter().filter(|pod| pod.name() == SINGLE_POD);
+        for deployment in self.deployments.iter().filter(|one| !in_pod.contains(one)).chain(own_pod) {
             let selector = &deployment["spec"]["selector"];
-            if *selector != json!({"matchLabels": {"app": deployment.name()}}) {
-                let mut labels = json!({"app": null});
+            let key = if deployment.name() == SINGLE_POD { "app.kubernetes.io/name" } else { "app" };
+            if *selector != json!({"matchLabels": {key: deployment.name()}}) {
+                let mut labels = json!({key: null});
                 tree::map_at(&mut labels, &[]).extend(selector["matchLabels"].as_object().cloned().unwrap_or_default());
                 let spec = json!({"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": selector["matchLabels"]}}});
                 patches.push(patch_for(deployment, json!({"spec": spec})));
             }
         }
         let (bindings, name) = (Resource::cluster_role_bindings(), format!("{ADMIN_BINDING}-{}", self.namespace));
-        if !has_chart_admin_binding(&self.cluster).await?
+        if !has_other_admin_binding(&self.cluster).await?
             && self.cluster.collection(bindings.clone(), "").get(&name).await?.is_none()
         {
             let binding =

@@ -98,7 +98,7 @@ pub(super) fn remove_replicas(section: &mut Value) {
     }
 }
 
-fn set_all(spec: &mut Value, path: &[&str], fields: &Value) {
+pub(super) fn set_all(spec: &mut Value, path: &[&str], fields: &Value) {
     for (field, value) in fields.as_object().into_iter().flatten().filter(|(_, value)| !is_empty(value)) {
         tree::set(spec, path, field, value.clone());
     }
@@ -124,7 +124,7 @@ fn is_empty(value: &Value) -> bool {
     value.is_null() || *value == json!([]) || *value == json!({})
 }
 
-fn tuning(live: &Object, ours: &Object, is_sharded: bool) -> Value {
+pub(super) fn tuning(live: &Object, ours: &Object, is_sharded: bool) -> Value {
     let (pod, our_pod) = (&live["spec"]["template"]["spec"], &ours["spec"]["template"]["spec"]);
     let [container, our_container] = [live, ours].map(|deployment| manager(deployment).unwrap_or(&Value::Null));
     let differing = |field: &str| Some(&pod[field]).filter(|value| **value != our_pod[field]);

@@ -55,6 +55,11 @@ pub struct Cluster {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub host_network: Option<HostNetwork>,
 
+    /// Run the controllers as the containers of one Deployment, called flux, in which they talk
+    /// over loopback. They then share one ServiceAccount. Shards keep their own pods.
+    #[serde(skip_serializing_if = "is_false")]
+    pub single_pod: bool,
+
     /// A proxy for the controllers, and for the operator's pull of the artifact.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub proxy: Option<Proxy>,
@@ -114,6 +119,7 @@ impl Default for Cluster {
             allow_from: Vec::new(),
             api_server: None,
             host_network: None,
+            single_pod: false,
             proxy: None,
             trust_bundle: None,
             multitenant: false,

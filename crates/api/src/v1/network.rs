@@ -1,6 +1,7 @@
 //! The parts of `spec.cluster` that say how the controllers reach things, and are reached.
 
 use std::collections::BTreeMap;
+use std::net::IpAddr;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -100,6 +101,20 @@ pub struct TrustBundle {
     /// A ConfigMap in this namespace whose values are PEM certificates. The controllers restart
     /// when it changes.
     pub config_map_ref: Reference,
+}
+
+impl ApiServer {
+    /// Whether the address is the node's own loopback, which a pod on the pod network cannot reach.
+    pub fn is_loopback(&self) -> bool {
+        self.host.eq_ignore_ascii_case("localhost") || self.host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
+    }
+}
+
+impl Default for HostNetwork {
+    fn default() -> Self {
+        let (expose, node_selector, tolerate) = Default::default();
+        Self { enabled: false, expose, base_port: default_base_port(), node_selector, tolerate }
+    }
 }
 
 impl HostNetwork {

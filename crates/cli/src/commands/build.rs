@@ -6,7 +6,7 @@ use anyhow::{Context, ensure};
 use clap::{Args, Subcommand};
 use flux_operator_api::v1::{FluxInstance, Settings};
 use flux_operator_api::{NAME, keys};
-use flux_operator_controller::{build_instance, referenced, to_field_error};
+use flux_operator_controller::{build_instance, referenced, rights, to_field_error};
 use flux_operator_distribution::oci::Artifact;
 use flux_operator_distribution::{Distribution, VersionRange};
 use flux_operator_manifest::{Object, yaml};
@@ -18,6 +18,7 @@ use flux_operator_template::to_yaml;
 use semver::Version;
 use serde_json::{Value, json};
 
+use super::build_rbac::Form;
 use crate::set_file::SetFile;
 use crate::target::Target;
 use crate::{input, registry, terminal};
@@ -39,6 +40,19 @@ pub enum Verb {
         // ControlPlane's command has this flag, for a web UI with a SPIFFE identity.
         #[arg(long, hide = true, num_args = 0..=1, require_equals = true, default_missing_value = "true")]
         operator_web_ui_enabled: Option<bool>,
+        #[command(flatten)]
+        source: Source,
+    },
+    /// Print the roles that the operator needs for a FluxInstance, in place of cluster-admin
+    #[command(after_help = "Examples:
+  flux-operator build rbac -f flux.yaml | kubectl apply -f -
+  flux-operator build rbac -f flux.yaml -o values > rbac.yaml")]
+    Rbac {
+        /// A file with a FluxInstance and the ConfigMaps and Secrets that it names, or - for standard input
+        #[arg(short, long, visible_alias = "filename")]
+        file: PathBuf,
+        #[command(flatten)]
+        form: Form,
         #[command(flatten)]
         source: Source,
     },
@@ -74,6 +88,11 @@ impl Verb {
         Ok(terminal::print(&match self {
             Self::Instance { file, strict, source, .. } => {
                 yaml::print_all(&source.render_file(&file, target, strict).await?.objects)?
+            }
+            Self::Rbac { file, form, source } => {
+                let (instance, _, beside) = input::valid_instance(&file, target)?;
+                let rendered = source.render(&instance, &beside).await?;
+                form.print(&rights::needed(&instance.spec, &rendered.objects), instance.namespace())?
             }
             Self::Resourceset(file) => build_set(&file, target).await?,
         })?)
@@ -111,13 +130,7 @@ impl Source {
     /// Renders the instance of a file with the ConfigMaps and Secrets beside it, and prints the warnings.
     pub async fn render_file(&self, file: &Path, target: &Target, is_strict: bool) -> anyhow::Result<Rendered> {
         let (instance, object, objects) = input::valid_instance(file, target)?;
-        let (distribution, origin) = self.open(&instance, &objects).await?;
-        let rendered = build_instance(
-            &instance,
-            &Environment::from_config_maps(&instance.spec, &objects),
-            &distribution,
-            &origin,
-        )?;
+        let rendered = self.render(&instance, &objects).await?;
         rendered.warnings.iter().for_each(|warning| terminal::warning(&warning.message));
         let mut problems = check::problems(&rendered.objects);
         let unknown = object.annotation(keys::UNKNOWN_VALUES).unwrap_or_default().split_whitespace();
@@ -129,6 +142,11 @@ impl Source {
             + Settings::read_with_defaults(&object).1.len();
         ensure!(!is_strict || mistakes == 0, "--strict: {mistakes} of the warnings above must be mended");
         Ok(rendered)
+    }
+
+    async fn render(&self, instance: &FluxInstance, beside: &[Object]) -> anyhow::Result<Rendered> {
+        let (distribution, origin) = self.open(instance, beside).await?;
+        Ok(build_instance(instance, &Environment::from_config_maps(&instance.spec, beside), &distribution, &origin)?)
     }
 
     /// Returns the fields of `spec.distribution` that make an instance use `--distribution-artifact` too.

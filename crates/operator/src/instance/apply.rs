@@ -1,16 +1,17 @@
 //! Bringing the cluster to the applied render, and migrating once its controllers are healthy.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 use std::time::Instant;
 
 use flux_operator_api::v1::Component;
 use flux_operator_apply::crd::KeepNewer;
-use flux_operator_apply::{Applied as Write, Effect, Progress};
-use flux_operator_cluster::{Deletion, Resource, Scope, Selector};
+use flux_operator_apply::{Applied as Write, Desired, Effect, Progress};
+use flux_operator_cluster::{Resource, Scope, Selector};
 use flux_operator_flux::is_flux_object;
 use flux_operator_manifest::Object;
 use flux_operator_manifest::names::is_label_value;
+use flux_operator_render::workload::SINGLE_POD;
+use flux_operator_runtime::controller::Now;
 use jiff::Timestamp;
 
 use super::change::ChangeState;
@@ -22,19 +23,22 @@ use super::policy::Wanted;
 use super::results::{Applied, Migration, RolloutResult};
 use super::root::guard::{RootAccess, RootPass};
 use super::state::Stored;
-use super::{delivery, placement, rollout};
+use super::{delivery, failover, predecessors, rollout, volume};
 use crate::failure::{Failure, Reason};
 
-pub async fn apply_and_prune(context: &Context, instance: &Object, local: &mut LocalState) -> Applied {
-    let LocalState { stored, change, engine, retries, environment, keeper, .. } = local;
+pub async fn apply_and_prune(context: &Context, instance: &Object, local: &mut LocalState, now: Now) -> Applied {
+    let LocalState { stored, change, engine, retries, failover, keeper, .. } = local;
     let marked = retries.of(Step::Mark).attempt(delivery::mark(&context.cluster, instance, &mut engine.marks)).await;
-    let mut applied = Applied { result: Ok(()), rest: marked, writes: Vec::new(), deleted: Vec::new() };
+    let mut applied = Applied { result: Ok(()), rest: marked, writes: Vec::new(), deleted: Vec::new(), awaited: Vec::new() };
     let Some(stored) = stored else { return applied };
+    if failover.decide(instance, stored, &engine.applier, now) {
+        retries.clear();
+    }
     let is_rolled_back = stored.state.rejected.is_some();
     engine.applier.keep_newer_crds(if is_rolled_back { KeepNewer::Patch } else { KeepNewer::Minor });
     engine.applier.spare_custom_objects(change.root_access < RootAccess::Full);
 
-    let result = apply(instance, stored, change, engine, retries, &mut applied.writes).await;
+    let result = apply(instance, stored, change, engine, retries, &mut applied).await;
     applied.writes.iter().for_each(|write| note_write(context, stored, engine, write));
     // A root that cannot be written holds up nothing but itself.
     if result.as_ref().err().is_none_or(Failure::is_about_root) {
@@ -46,22 +50,11 @@ pub async fn apply_and_prune(context: &Context, instance: &Object, local: &mut L
             is_preview: false,
             keeps_old_root: !is_root_written,
         };
-        let prune = async {
-            for pod in stranded_pods(
-                stored,
-                &engine.applier.view().all(&Resource::pods()),
-                &environment.all(&Resource::nodes()),
-            ) {
-                context
-                    .cluster
-                    .collection(Resource::pods(), pod.namespace())
-                    .delete(&pod, Deletion::WithoutGrace)
-                    .await?;
-            }
-            engine.retained.prune(&engine.applier.planner, &mut engine.inventory, wanted, &mut applied.deleted).await
-        };
+        let prune = engine.retained.prune(&engine.applier.planner, &mut engine.inventory, wanted, &mut applied.deleted);
         applied.rest = retries.of(Step::Prune).attempt(prune).await.and(applied.rest);
     }
+    let finish = failover.finish(&context.cluster, instance, stored, &engine.applier);
+    applied.rest = applied.rest.and(retries.of(Step::Place).attempt(finish).await);
     let restore = keeper.restore(&context.cluster, instance, &stored.state);
     applied.rest = applied.rest.and(retries.of(Step::Restore).attempt(restore).await);
     engine.applier.watch([pods(instance, stored)]);
@@ -75,7 +68,7 @@ async fn apply(
     change: &ChangeState,
     engine: &mut Engine,
     retries: &mut Retries,
-    writes: &mut Vec<Write>,
+    Applied { writes, awaited, .. }: &mut Applied,
 ) -> Result<bool, Failure> {
     let (applier, earlier) = (&mut engine.applier, retries.of(Step::Apply).check(Instant::now()));
     if earlier.is_ok() {
@@ -94,8 +87,15 @@ async fn apply(
             return retries.of(Step::Apply).record(Err(failure));
         }
     }
-    let rest: Vec<_> = stored.objects.iter().filter(|desired| !is_flux_object(&desired.id)).collect();
+    match predecessors::find(stored, applier, &engine.inventory).await {
+        Ok(found) => *awaited = found,
+        Err(error) => return retries.of(Step::Apply).record(Err(Failure::during("cannot list pods")(error))),
+    }
+    let waits = |desired: &Desired| !awaited.is_empty() && predecessors::is_main_controller(stored, desired);
+    let rest: Vec<_> = stored.objects.iter().filter(|desired| !is_flux_object(&desired.id) && !waits(desired)).collect();
     writes.extend(applier.converge_part(&stored.objects, &rest, stored.state.has_been_healthy).await);
+    // This fails only beside another failure, which is the one to report, and is retried with it.
+    writes.extend(failover::move_held_back(stored, applier).await.unwrap_or_default());
     let root = RootPass {
         instance,
         stored,
@@ -130,24 +130,12 @@ fn note_write(context: &Context, stored: &mut Stored, engine: &mut Engine, Write
 fn pods(instance: &Object, stored: &Stored) -> Scope {
     let deployments = stored.deployments().map(|id| id.name.clone());
     let apps: BTreeSet<String> =
-        deployments.chain(Component::ALL.map(Component::name)).filter(|name| is_label_value(name)).collect();
+        deployments.chain(Component::ALL.map(Component::name)).chain([SINGLE_POD, volume::CHECK].map(String::from)).filter(|name| is_label_value(name)).collect();
     Scope::new(
         Resource::pods(),
         instance.namespace(),
         Selector::labels(format!("app in ({})", Vec::from_iter(apps).join(","))),
     )
-}
-
-/// The pods to delete by force. On the host network, `Recreate` starts no new pod until the old one is gone, and on
-/// an unreachable node that never happens by itself. The controllers' leader election covers a pod that is still alive.
-fn stranded_pods(stored: &Stored, pods: &[Arc<Object>], nodes: &[Arc<Object>]) -> Vec<Arc<Object>> {
-    let is_stranded = |pod: &&Arc<Object>| {
-        pod.is_terminating()
-            && pod["metadata"]["deletionGracePeriodSeconds"] != 0
-            && nodes.iter().any(|node| pod["spec"]["nodeName"] == node.name() && placement::is_unreachable(node))
-    };
-    // Nodes are also watched for a spec that asks for the host network and has not been accepted.
-    pods.iter().filter(|_| stored.state.applied.inputs.node.is_some()).filter(is_stranded).cloned().collect()
 }
 
 /// Makes the applied render the one to go back to, and migrates one page of objects.
@@ -183,33 +171,4 @@ pub async fn mark_healthy_and_migrate(
         engine.forced_at.take().into_iter().for_each(|force| *handled = force);
         if progress == Progress::Finished { Migration::Done } else { Migration::Checking }
     }))
-}
-
-#[cfg(test)]
-mod tests {
-    use flux_operator_render::Node;
-    use serde_json::json;
-
-    use super::*;
-    use crate::instance::fixtures::healthy;
-
-    #[test]
-    fn a_pod_is_deleted_by_force_only_on_the_host_network_of_an_unreachable_node() {
-        for (is_pinned, ready, grace, expected) in
-            [(true, "Unknown", 30, 1), (false, "Unknown", 30, 0), (true, "False", 30, 0), (true, "Unknown", 0, 0)]
-        {
-            let mut stored = healthy("2.8.0", &[], Timestamp::UNIX_EPOCH);
-            stored.state.applied.inputs.node = is_pinned.then(|| Node { name: "b".into(), is_ipv6: false });
-            let metadata = json!({"deletionTimestamp": "2030-01-01T00:00:00Z", "deletionGracePeriodSeconds": grace});
-            let pod = Object(json!({"metadata": metadata, "spec": {"nodeName": "a"}}));
-            let node = Object(
-                json!({"metadata": {"name": "a"}, "status": {"conditions": [{"type": "Ready", "status": ready}]}}),
-            );
-            assert_eq!(
-                stranded_pods(&stored, &[pod.into()], &[node.into()]).len(),
-                expected,
-                "{is_pinned} {ready} {grace}"
-            );
-        }
-    }
 }

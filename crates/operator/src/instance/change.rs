@@ -189,6 +189,7 @@ pub fn compare(render: &Render, state: Option<&StoredState>, instance: &Object) 
             let is_same = applied.inputs == render.inputs
                 && applied.warnings == render.warnings
                 && applied.patch_keys == render.patch_keys
+                && applied.host_network == render.host_network
                 && applied.events_address == render.events_address;
             if is_same { Comparison::Same } else { Comparison::SameObjects }
         }

@@ -7,7 +7,7 @@ use flux_operator_cluster::{Cluster, Error, Resource, Selector};
 use flux_operator_manifest::tree::{self, text};
 use flux_operator_manifest::{Minor, Object, ObjectId, parse_version};
 use flux_operator_render::versions::{HELM_RELEASE_V2, NEWEST_KNOWN};
-use flux_operator_render::workload::Image;
+use flux_operator_render::workload::{Image, separate};
 use semver::Version;
 
 use crate::failure::{Failure, Reason, Retry};
@@ -118,7 +118,7 @@ impl Downgrade {
 /// Whether the render has a helm-controller that cannot run on the CRDs of any later minor.
 pub fn loses_helm_fields(objects: &DesiredSet, version: &Version) -> bool {
     Minor::from(version) < HELM_RELEASE_V2
-        && objects.iter().any(|desired| desired.id.is_deployment() && desired.id.name == "helm-controller")
+        && controllers(objects).iter().any(|one| one.name() == "helm-controller")
 }
 
 /// The minor of Flux that the main controllers run. An upgrade that has not become healthy does not count.
@@ -149,16 +149,17 @@ async fn main_deployments(cluster: &Cluster, instance: &Object, selector: &Selec
 }
 
 fn find(wanted: &DesiredSet, version: &Version, running: &[Object], recent: &Recent) -> Option<Downgrade> {
-    let live = running.iter().find(|live| {
-        wanted.find(&live.id()).is_some_and(|target| is_newer(live, &target.object()))
+    // Controllers are compared one by one, as they may move into a single pod or out of it in the same change.
+    let wanted = controllers(wanted);
+    let (id, live) = running.iter().flat_map(|live| separate(live).into_iter().map(|alone| (live.id(), alone))).find(|(_, live)| {
+        wanted.iter().any(|target| target.id() == live.id() && is_newer(live, target))
             && !recent.is_unfinished_upgrade(live, version)
     })?;
-    Some(Downgrade {
-        deployment: live.id(),
-        tag: Image::of(live).tag.into(),
-        from: crd::release(live),
-        to: version.clone(),
-    })
+    Some(Downgrade { deployment: id, tag: Image::of(&live).tag.into(), from: crd::release(&live), to: version.clone() })
+}
+
+fn controllers(objects: &DesiredSet) -> Vec<Object> {
+    objects.iter().filter(|desired| desired.id.is_deployment()).flat_map(|desired| separate(&desired.object())).collect()
 }
 
 /// Whether `live` is of a newer Flux minor. The image tag shows that, because each minor of Flux brings a new minor

@@ -24,11 +24,12 @@ pub(super) fn projection() -> Projection {
     })
 }
 
-/// Watches what the spec needs. `None` until those watches have listed.
+/// Watches what the spec needs. `None` until those watches have listed. A render keeps the node that the applied one
+/// was `rendered_for`, so that a move does not look like a change of the spec.
 pub(super) fn watch(
     view: &mut View,
     instance: &FluxInstance,
-    current: Option<&Node>,
+    rendered_for: Option<&Node>,
     options: &Options,
 ) -> Result<Option<Environment>, Failure> {
     let spec = &instance.spec;
@@ -36,7 +37,7 @@ pub(super) fn watch(
         .config_maps()
         .into_iter()
         .map(|name| Scope::new(Resource::config_maps(), instance.namespace(), Selector::name(name)));
-    let nodes = spec.cluster.host_network().map(|_| Scope::new(Resource::nodes(), "", Selector::default()));
+    let nodes = spec.cluster.host_network().filter(|_| rendered_for.is_none()).map(|_| Scope::new(Resource::nodes(), "", Selector::default()));
     view.watch(config_maps.chain(nodes).collect());
     if !view.is_complete() {
         return Ok(None);
@@ -45,7 +46,7 @@ pub(super) fn watch(
         spec,
         &view.all(&Resource::config_maps()),
         &view.all(&Resource::nodes()),
-        current,
+        rendered_for,
         options.api_server.clone(),
     )?;
     if let Some(name) = spec.cluster.trust_bundle.as_ref().map(|bundle| &bundle.config_map_ref.name) {
@@ -69,7 +70,7 @@ pub fn build<O: Deref<Target = Object>>(
 ) -> Result<Environment, Failure> {
     let mut environment = Environment::from_config_maps(spec, config_maps.iter().map(Deref::deref));
     if let Some(host) = spec.cluster.host_network() {
-        environment.node = Some(placement::choose(host, nodes, current).ok_or_else(placement::no_node)?);
+        environment.node = Some(placement::choose(host, nodes, current).or(current.cloned()).ok_or_else(placement::no_node)?);
         environment.api_server = api_server;
     }
     Ok(environment)

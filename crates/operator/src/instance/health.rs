@@ -15,10 +15,12 @@ pub const CONTROLLERS_READY: &str = "ControllersReady";
 pub const SYNC_READY: &str = "SyncReady";
 pub const SUSPENDED: &str = "Suspended";
 
-/// The health that counts for Ready and for rollback. A canary is left out, as it may fail without harm.
+/// The health that counts for Ready and for rollback. A canary is left out, as it may fail without harm. So is every
+/// shard beside the host network, as it may be waiting for the CNI that the main controllers are to install.
 pub fn main_controllers(stored: &Stored, observed: &Observed) -> ConditionDraft {
     let canaries = stored.layout.shards.values().filter(|shard| stored.layout.is_canary(shard));
-    let excluded: BTreeSet<_> = canaries.flat_map(|shard| shard.controllers.values()).collect();
+    let waiting = stored.shard_deployments().filter(|_| stored.state.applied.inputs.node.is_some());
+    let excluded: BTreeSet<_> = canaries.flat_map(|shard| shard.controllers.values()).chain(waiting).collect();
     let deployments = stored.deployments().filter(|id| !excluded.contains(id));
     controllers(CONTROLLERS_READY, deployments, observed, stored.state.has_been_healthy)
 }

@@ -56,6 +56,7 @@ fn read_spec(
     settings: &Settings,
     trigger: Trigger,
 ) -> Result<Option<Spec>, Failure> {
+    local.needs.of_spec = crate::rights::of_spec(&instance.spec);
     let artifact = local.artifact.poll(context, &instance, settings.artifact_interval, trigger == Trigger::Request)?;
     let node = local.stored.as_ref().and_then(|stored| stored.state.applied.inputs.node.as_ref());
     let Some(environment) = environment::watch(&mut local.environment, &instance, node, &context.options)? else {

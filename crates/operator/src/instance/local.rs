@@ -11,7 +11,9 @@ use super::artifact::ArtifactPoller;
 use super::cause::CauseSearch;
 use super::change::ChangeState;
 use super::context::Context;
+use super::failover::Failover;
 use super::keeper::StateKeeper;
+use super::needs::Needs;
 use super::policy::Retained;
 use super::root::guard::RootGuard;
 use super::state::{Stored, StoredState};
@@ -28,6 +30,8 @@ pub struct LocalState {
     pub artifact: ArtifactPoller,
     /// Watches the ConfigMaps and the nodes that the spec needs.
     pub environment: View,
+    pub needs: Needs,
+    pub failover: Failover,
     pub change: ChangeState,
     pub engine: Engine,
     pub retries: Retries,
@@ -54,6 +58,7 @@ pub enum Step {
     Apply,
     Root,
     Prune,
+    Place,
     Store,
     Restore,
     Migrate,
@@ -85,6 +90,8 @@ impl LocalState {
             keeper: StateKeeper::new(context.view(Projection::default())),
             artifact: ArtifactPoller::new(backoff),
             environment: context.view(environment::projection()),
+            needs: Needs::default(),
+            failover: Failover::new(context.view(environment::projection())),
             change: ChangeState::new(backoff, instance),
             engine: Engine {
                 inventory: Inventory::of(instance),
@@ -113,6 +120,7 @@ impl LocalState {
             .chain([
                 routine,
                 self.artifact.deadline(),
+                self.failover.deadline(),
                 self.engine.retained.next_poll(),
                 self.engine.root_guard.next_poll(),
                 self.engine.root_guard.orphaning.resumes(),

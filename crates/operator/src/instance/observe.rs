@@ -19,6 +19,10 @@ pub fn observe(context: &Context, local: &LocalState, now: Now) -> Observed {
     let (applier, view) = (&local.engine.applier, local.engine.applier.view());
     let (pods, crds) = (view.all(&Resource::pods()), view.all(&Resource::crds()));
     let health_of = |id: &ObjectId| Some((id.clone(), health::of_deployment(&*view.get(id)?, &pods)));
+    // Beside the host network the rollout does not wait for shards, but a migration must.
+    let has_old_pods = |id| {
+        view.get(id).is_some_and(|one| one["status"]["replicas"].as_i64() > one["status"]["updatedReplicas"].as_i64().max(Some(0)))
+    };
     let served = crds
         .iter()
         .filter(|crd| crd::is_established(crd) && !crd.is_terminating())
@@ -29,7 +33,9 @@ pub fn observe(context: &Context, local: &LocalState, now: Now) -> Observed {
         deployments: stored.deployments().filter_map(health_of).collect(),
         has_listed_pods: view.has_listed(&Resource::pods()),
         may_have_old_pods: !view.is_complete()
-            || pods.iter().any(|pod| pod.is_terminating() && !health::is_past_its_end(pod, now.timestamp)),
+            || pods.iter().any(|pod| pod.is_terminating() && !health::is_past_its_end(pod, now.timestamp))
+            || (stored.state.placement().is_some() && stored.shard_deployments().any(has_old_pods)),
+        volume: local.failover.volume.as_ref().map(|decision| decision.state),
         bridged_crds: Migrator::bridged(applier, &stored.objects).iter().map(|crd| crd.id.name.clone()).collect(),
         shardable_kinds: view
             .has_listed(&Resource::crds())

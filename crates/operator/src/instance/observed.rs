@@ -11,6 +11,7 @@ use semver::Version;
 use super::policy::Kept;
 use super::root::moves::Decision;
 use super::root::pair::RootPair;
+use super::volume::VolumeState;
 use crate::messages::{Findings, Reassignment};
 
 #[derive(Default)]
@@ -20,6 +21,8 @@ pub struct Observed {
     pub has_listed_pods: bool,
     /// Whether a controller that is being replaced may still write, in its old API version.
     pub may_have_old_pods: bool,
+    /// What has become of the volume on the host network.
+    pub volume: Option<VolumeState>,
     /// The CRDs that still carry API versions which the render has dropped.
     pub bridged_crds: Vec<String>,
     /// The served kinds that shards reconcile. `None` until the CRDs have been listed.

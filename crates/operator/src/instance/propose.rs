@@ -94,6 +94,7 @@ async fn render_and_accept(
         let newer = stable.max().filter(|newest| *newest > rendered.version);
         let (mut render, objects) = Render::new(rendered, inputs, hold::patch_keys(&instance.spec, &environment));
         render.events_address = Some(alerts::address_of(&instance).unwrap_or_default());
+        render.host_network = instance.spec.cluster.host_network().cloned();
         Ok::<_, Failure>((render, objects, newer))
     });
     let panicked = |_| Failure::new(Reason::BuildFailed, Retry::Stalled, "the render panicked; see the operator's log");
@@ -110,6 +111,7 @@ async fn accept(
 ) -> Result<Option<Accepted>, Failure> {
     let (cluster, instance) = (&context.cluster, pass.object.clone());
     local.status.status.last_attempted_revision.clone_from(&render.revision);
+    local.needs.note_render(&objects);
     match (change::compare(&render, local.state(), &instance), &mut local.stored) {
         (Comparison::Rejected(message), _) => return Err(Failure::rolled_back(&message)),
         (Comparison::SameObjects, Some(stored)) => {
@@ -118,23 +120,25 @@ async fn accept(
         (Comparison::Same, _) => return Ok(None),
         _ => {}
     }
+    let mut state = StoredState::starting(render, local.state(), Timestamp::now());
+    let objects = state.placed(objects);
     let baseline = Baseline {
         instance: &instance,
         stored: local.stored.as_ref(),
         inherited: &local.change.inherited,
         inventory: &local.engine.inventory,
     };
-    let examined = examine(&mut local.engine.applier, &baseline, &render, &objects).await?;
+    let examined = examine(&mut local.engine.applier, &baseline, &state.applied, &objects).await?;
     let previous = baseline.stored.map(|stored| &stored.state);
-    examined.hold(&instance, previous, &render)?;
+    examined.hold(&instance, previous, &state.applied)?;
     let accepted = Accepted {
-        revision: render.revision.clone(),
+        revision: state.applied.revision.clone(),
         has_interrupted: previous.is_some_and(|state| !state.has_been_healthy),
         // The first write takes Helm's annotations off, so the releases are dealt with before it.
         helm_notes: detach_from_helm(cluster, &examined.review, &objects).await?,
         protections_lost: examined.roots.0.protections_lost(&examined.roots.1),
     };
-    let mut state = StoredState::starting(render, previous, Timestamp::now());
+    state.applied_at = Timestamp::now();
     // A root that an operator has written before may have been moved then.
     let is_untouched =
         |step: &Step| step.comparison.as_ref().is_some_and(|both| both.before.label(keys::OWNER_NAME).is_none());

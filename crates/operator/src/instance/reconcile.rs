@@ -42,7 +42,7 @@ impl Reconciler for InstanceReconciler {
         local.change.root_access = local.change.root_access.max(change::root_access(&change.progress));
 
         // The applied render is repaired even when the change has failed.
-        let applied = apply::apply_and_prune(context, &instance, local).await;
+        let applied = apply::apply_and_prune(context, &instance, local, now).await;
         let observed = observe::observe(context, local, now);
         let facts = local.stored.as_ref().map(|stored| rollout::Facts {
             instance: &instance,
@@ -111,6 +111,7 @@ impl Reconciler for InstanceReconciler {
         self.0.metrics.set_instance(served.as_deref());
         if served.is_none() {
             self.0.assign(None);
+            self.0.options.rights.want(Default::default);
             self.0.report_is_stale.notify_one();
         }
     }
@@ -121,6 +122,9 @@ impl InstanceReconciler {
     fn publish(&self, pass: &Pass<'_>, local: &mut LocalState, mut draft: Draft) -> Outcome {
         self.0.assign(draft.assignment.take());
         draft.deadlines.extend(local.deadlines());
+        let rights = &self.0.options.rights;
+        local.needs.publish(rights, &local.engine.inventory);
+        draft.note_missing_rights(rights.probe().problem());
         local.status.alerts_address =
             alerts::address(&self.0.options.notifications, local.stored.as_ref(), &pass.object);
         let conclusion = status::conclude(draft, &pass.object, &mut local.status, pass.now, Now::read());

@@ -60,6 +60,8 @@ pub struct Applied {
     pub rest: Result<(), Failure>,
     pub writes: Vec<flux_operator_apply::Applied>,
     pub deleted: Vec<ObjectId>,
+    /// The Deployments and pods that must be gone before the main controllers start.
+    pub awaited: Vec<ObjectId>,
 }
 
 pub enum RolloutResult {

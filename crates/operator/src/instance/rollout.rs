@@ -86,7 +86,7 @@ impl Fallback {
         let mut state = StoredState::starting(render, Some(from), now);
         state.rejected =
             Some(Rejected { inputs: from.applied.inputs.clone(), digest, message: message.clone(), requested_at });
-        Self { state, objects, message }
+        Self { objects: state.placed(objects), state, message }
     }
 }
 
@@ -96,9 +96,6 @@ pub fn last_healthy(stored: &Stored, trouble: &str, now: Timestamp) -> Result<Fa
     let previous = state.fallback.clone().filter(|previous| previous.digest != state.applied.digest);
     let previous = previous.ok_or_else(|| refuse("no other state has been healthy"))?;
     let objects = previous.objects().ok_or_else(|| refuse("the stored state is damaged"))?;
-    if previous.inputs.node.as_ref().zip(state.applied.inputs.node.as_ref()).is_some_and(|(old, new)| old != new) {
-        return Err(refuse("the last healthy state is on a node that the controllers had to leave"));
-    }
     let has_changed =
         |old: &Object| !stored.root.objects().any(|new| new.id() == old.id() && new["spec"] == old["spec"]);
     if RootPair::of(&objects).objects().any(has_changed) {

@@ -9,7 +9,7 @@ pub mod secrets;
 use std::collections::BTreeMap;
 
 use flux_operator_api::keys;
-use flux_operator_api::v1::{ComponentImage, FluxInstanceSpec, SpiffeStatus};
+use flux_operator_api::v1::{ComponentImage, FluxInstanceSpec, HostNetwork, SpiffeStatus};
 use flux_operator_apply::{Desired, DesiredSet};
 use flux_operator_cluster::{Cluster, Error};
 use flux_operator_manifest::tree::text;
@@ -22,10 +22,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::failure::Failure;
+use crate::instance::placement::Placement;
 use crate::instance::root::hold::PatchKeys;
 use crate::instance::root::moves::Move;
 use crate::instance::root::pair::RootPair;
-use crate::shards::Layout;
+use crate::shards::{Layout, MAIN};
 
 const FORMAT: u32 = 1;
 
@@ -36,7 +37,7 @@ pub struct RenderInputs {
     pub spec: String,
     /// The artifact's digest; empty for the operator's own distribution.
     pub artifact: String,
-    /// On the host network: where the controllers are pinned.
+    /// On the host network: the node that the render names. [`StoredState::placement`] has the present one.
     pub node: Option<Node>,
     /// `assignNamespaces` does not affect the render. It is stored here so that it takes effect only once its edit is accepted.
     #[serde(default, rename = "assignsNamespaces")]
@@ -68,6 +69,9 @@ pub struct Render {
     /// Where its notification-controller takes events. It is empty if there is none. The first release did not store it.
     #[serde(default, rename = "eventsAddress", skip_serializing_if = "Option::is_none")]
     pub events_address: Option<String>,
+    /// What a node must be like for its controllers. The first release did not store it.
+    #[serde(default, rename = "hostNetwork", skip_serializing_if = "Option::is_none")]
+    pub host_network: Option<HostNetwork>,
     /// One object of JSON on each line, gzipped, in base64.
     packed: String,
 }
@@ -91,6 +95,8 @@ pub struct StoredState {
     pub root: RootState,
     #[serde(default, skip_serializing_if = "Downgrades::is_none")]
     pub downgrades: Downgrades,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    placement: Option<Placement>,
 }
 
 /// The downgrades to an earlier minor that have been accepted.
@@ -159,6 +165,7 @@ impl Render {
             spiffe,
             patch_keys,
             events_address: None,
+            host_network: None,
             packed: String::new(),
         };
         (empty.with_objects(&objects), objects)
@@ -193,7 +200,19 @@ pub struct Stored {
 
 impl Stored {
     pub fn new(state: StoredState, objects: DesiredSet) -> Self {
+        let objects = state.placed(objects);
         Self { state, layout: Layout::of(&objects), root: RootPair::of(&objects), objects }
+    }
+
+    /// Changes the placement in memory.
+    pub fn set_placement(&mut self, placement: Placement) {
+        self.objects = placement.apply_to(&self.objects);
+        self.state.placement = Some(placement);
+    }
+
+    /// The Deployments of the applied render's shards.
+    pub fn shard_deployments(&self) -> impl Iterator<Item = &ObjectId> {
+        self.layout.shards.iter().filter(|(name, _)| *name != MAIN).flat_map(|(_, shard)| shard.controllers.values())
     }
 
     /// Where the applied render's notification-controller takes events, if it has one.
@@ -234,6 +253,7 @@ impl StoredState {
             format: FORMAT,
             newest_tried: previous.map_or(&render.version, |state| (&state.newest_tried).max(&render.version)).clone(),
             fallback: previous.and_then(Self::last_healthy).cloned(),
+            placement: render.inputs.node.as_ref().and(previous).and_then(Self::placement),
             applied: render,
             applied_at: now,
             has_been_healthy: false,
@@ -241,6 +261,17 @@ impl StoredState {
             root: previous.map(|state| state.root.clone()).unwrap_or_default(),
             downgrades: previous.map(|state| state.downgrades).unwrap_or_default(),
         }
+    }
+
+    /// Where the controllers are, if they are on the host network.
+    pub fn placement(&self) -> Option<Placement> {
+        let node = self.applied.inputs.node.as_ref()?;
+        Some(self.placement.clone().unwrap_or_else(|| Placement::first(node)))
+    }
+
+    /// The objects of the applied render, as they are wanted in the cluster.
+    pub fn placed(&self, objects: DesiredSet) -> DesiredSet {
+        self.placement().map(|placement| placement.apply_to(&objects)).unwrap_or(objects)
     }
 
     pub fn mark_healthy(&mut self) {

@@ -6,6 +6,7 @@ mod conclude;
 mod conditions;
 mod draft;
 mod history;
+mod host_network;
 mod memory;
 mod pass;
 mod ready;

@@ -8,7 +8,7 @@ use flux_operator_health::{self as health, Health};
 use flux_operator_manifest::tree::text;
 use flux_operator_manifest::url::without_credentials;
 use flux_operator_manifest::{Object, ObjectId};
-use flux_operator_render::workload::image_reference;
+use flux_operator_render::workload::{image_reference, separate};
 
 use super::counter::{KindCounter, Summary};
 use super::summaries::Summaries;
@@ -124,13 +124,12 @@ async fn read_components(
             Health::Failing { reason, message } => Err(format!("Failed {reason}: {message}")),
             _ => Err("InProgress New pods are replacing old ones".into()),
         };
-        let image = image_reference(&deployment).into();
-        components.push(report::Component {
-            name: deployment.name().into(),
+        components.extend(separate(&deployment).iter().map(|controller| report::Component {
+            name: controller.name().into(),
             ready: status.is_ok(),
-            status: status.unwrap_or_else(|text| text),
-            image,
-        });
+            status: status.clone().unwrap_or_else(|text| text),
+            image: image_reference(controller).into(),
+        }));
     };
     cluster.collection(Resource::deployments(), namespace).each(&part_of_flux(), describe).await?;
     Ok((components, main_version))

@@ -7,7 +7,7 @@ use flux_operator_api::keys;
 use flux_operator_api::v1::Component;
 use flux_operator_apply::{DesiredSet, crd};
 use flux_operator_manifest::{Object, ObjectId};
-use flux_operator_render::workload::{flag_value, likely_component};
+use flux_operator_render::workload::{flag_value, likely_component, separate};
 use semver::Version;
 
 /// What the main controllers are called among the shards. No shard can have this name.
@@ -41,6 +41,10 @@ pub(crate) fn selector_of(deployment: &Object) -> Option<(Component, &str, &str)
 impl Layout {
     /// Takes a Deployment into account, if it is one of Flux's controllers.
     pub fn add(&mut self, deployment: &Object) {
+        separate(deployment).iter().for_each(|alone| self.add_controller(alone, deployment.id()));
+    }
+
+    fn add_controller(&mut self, deployment: &Object, id: ObjectId) {
         let (component, name) = match (selector_of(deployment), likely_component(deployment)) {
             (Some((component, _, shard)), _) => (component, shard),
             (None, Some(component)) if deployment.annotation(keys::SHARD_ROLE).is_none() => (component, MAIN),
@@ -53,7 +57,7 @@ impl Layout {
         }
         let shard = self.shards.entry(name.into()).or_default();
         shard.version = crd::release(deployment);
-        shard.controllers.insert(component, deployment.id());
+        shard.controllers.insert(component, id);
     }
 
     /// The layout of a render.

@@ -7,19 +7,25 @@ use flux_operator_manifest::names::is_dns_subdomain;
 
 use super::field::{Checked, FieldError, at_most, dns_label, label_key, labels, object_name, reference};
 use crate::keys;
-use crate::v1::{Cluster, Component, Distribution, FluxInstanceSpec, HostNetwork, Sharding, Tuning};
+use crate::v1::{Cluster, Component, Distribution, FluxInstanceSpec, HostNetwork, Listener, Sharding, Tuning, word};
 
 const MAX_PATCH_SOURCES: usize = 20;
+const MAIN_SECTION: &str = "spec.controllers";
 
 pub(super) fn check(spec: &FluxInstanceSpec) -> Checked {
     network(&spec.cluster)?;
     trust(&spec.distribution)?;
     spec.cluster.host_network().into_iter().try_for_each(|host| host_network(host, spec))?;
+    FieldError::unless(
+        !spec.cluster.single_pod || spec.spiffe.as_ref().is_none_or(|spiffe| spiffe.mutual_tls().is_none()),
+        "spec.cluster.singlePod",
+        "one pod has one SPIFFE identity, so its controllers cannot tell each other apart; remove spec.spiffe.mtls",
+    )?;
     at_most("spec.kustomize.patchesFrom", spec.patches_from().len(), MAX_PATCH_SOURCES)?;
     for (index, source) in spec.patches_from().iter().enumerate() {
         reference(&format!("spec.kustomize.patchesFrom[{index}].configMapRef"), Some(&source.config_map_ref))?;
     }
-    spec.controllers.iter().try_for_each(|(name, settings)| tuning("spec.controllers", name, settings, spec))
+    spec.controllers.iter().try_for_each(|(name, settings)| tuning(MAIN_SECTION, name, settings, spec))
 }
 
 fn network(cluster: &Cluster) -> Checked {
@@ -94,15 +100,14 @@ fn host_network(host: &HostNetwork, spec: &FluxInstanceSpec) -> Checked {
     )?;
     labels(&format!("{field}.nodeSelector"), &host.node_selector)?;
     host.tolerate.iter().try_for_each(|key| label_key(&format!("{field}.tolerate"), key))?;
+    let has_shards = spec.sharding.as_ref().is_some_and(|sharding| !sharding.shards.is_empty());
+    let needed = [(Listener::Artifacts, Component::Source), (Listener::Events, Component::Notification)];
+    let closed = needed.into_iter().filter(|(listener, server)| has_shards && spec.has(*server) && !host.exposes(*listener));
+    let closed = Vec::from_iter(closed.map(|(listener, _)| word(listener))).join(" and ");
     FieldError::unless(
-        spec.sharding.is_none(),
-        field,
-        "cannot have shards, which would need the same ports on the same node; remove spec.sharding",
-    )?;
-    FieldError::unless(
-        spec.storage.is_none(),
-        field,
-        "cannot have a volume, which could not follow the controllers to another node; remove spec.storage",
+        closed.is_empty(),
+        &format!("{field}.expose"),
+        format!("shards run on the pod network, and cannot reach the node's loopback; add {closed}, or remove spec.sharding"),
     )
 }
 
@@ -111,17 +116,16 @@ pub(super) fn tuning(section: &str, name: &str, tuning: &Tuning, spec: &FluxInst
     let known = Component::ALL.map(Component::name).join(", ");
     let component = Component::from_name(name);
     FieldError::unless(component.is_some() || name == Tuning::ALL, &field, format!("is not \"*\" or one of {known}"))?;
-    let replicas = tuning.replicas.unwrap_or(1);
+    let (replicas, is_main) = (tuning.replicas.unwrap_or(1), section == MAIN_SECTION);
+    let is_on_host = is_main && spec.cluster.host_network().is_some();
     for (is_wrong, problem) in [
         (replicas == 0, "must be at least 1; to stop a controller, take it out of spec.components"),
         (
             replicas > 1 && component.is_some_and(Component::serves_artifacts),
             "must be 1, because only the leader serves artifacts and no other pod would become ready",
         ),
-        (
-            replicas > 1 && spec.cluster.host_network().is_some(),
-            "must be 1 on the host network, where a second pod would need the same ports",
-        ),
+        (replicas > 1 && is_on_host, "must be 1 on the host network, where a second pod would need the same ports"),
+        (replicas > 1 && is_main && spec.cluster.single_pod, "must be 1 with spec.cluster.singlePod"),
     ] {
         FieldError::unless(!is_wrong, &format!("{field}.replicas"), problem)?;
     }
@@ -172,7 +176,7 @@ pub(super) fn tuning(section: &str, name: &str, tuning: &Tuning, spec: &FluxInst
     object_name(&format!("{field}.priorityClassName"), &tuning.priority_class_name)?;
     let is_placed = tuning.affinity.is_some() || !tuning.node_selector.is_empty();
     FieldError::unless(
-        !is_placed || spec.cluster.host_network().is_none(),
+        !is_placed || !is_on_host,
         &field,
         "on the host network all controllers share a node; use spec.cluster.hostNetwork.nodeSelector",
     )

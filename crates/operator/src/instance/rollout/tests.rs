@@ -82,7 +82,7 @@ fn an_unsafe_rollback_is_refused_with_its_reason() {
         (upgrade("2.8.0", &[], &root("main")), "Rolled back to v2.8.0"),
         (Stored::new(StoredState::starting(first, None, then), objects), "no other state has been healthy"),
         (damaged, "damaged"),
-        (moved, "had to leave"),
+        (moved, "Rolled back to v2.8.0"),
         (upgrade("2.8.0", &root("main"), &root("next")), "edited or removed the root sync"),
         (upgrade("2.8.0", &root("main"), &[]), "edited or removed the root sync"),
         (upgrade("2.2.0", &[], &[]), "lose HelmRelease fields"),

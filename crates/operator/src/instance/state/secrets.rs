@@ -23,9 +23,15 @@ const PART: &str = "part";
 const PART_BYTES: usize = 1_000_000;
 const MOST_PARTS: usize = 32;
 
-/// Together these select every Secret of the state.
+/// Together these select every Secret of the state. The second needs the right to list all Secrets of the namespace,
+/// so it is used only while the state has further ones.
 pub fn selectors() -> [Selector; 2] {
     [Selector::name(NAME), Selector::labels(FURTHER)].map(|selector| Selector { metadata_only: true, ..selector })
+}
+
+/// Whether a state is in further Secrets. `usual` is the Secret called [`NAME`], or its metadata.
+pub fn has_further(state: &[u8], usual: Option<&Object>, instance: &Object) -> bool {
+    state.len() > PART_BYTES || usual.is_some_and(|usual| !is_owned(usual, instance))
 }
 
 /// The head's name when someone else's Secret has the usual one. A Secret's type cannot be changed.
@@ -45,9 +51,15 @@ fn bytes(secret: &Object, key: &str) -> Option<Vec<u8>> {
 pub async fn read(cluster: &Cluster, instance: &Object) -> Result<Option<Vec<u8>>, Error> {
     let secrets = cluster.collection(Resource::secrets(), instance.namespace());
     let is_head = |secret: &Object| is_owned(secret, instance) && secret["type"] == TYPE && secret["immutable"] != true;
-    let head = match secrets.get(NAME).await?.filter(is_head) {
-        Some(head) => Some(head),
-        None => secrets.get(&second_name(instance)).await?.filter(is_head),
+    let head = match secrets.get(NAME).await? {
+        Some(head) if is_head(&head) => Some(head),
+        // The inventory is written before the first state.
+        None if instance["status"]["inventory"].is_null() => None,
+        // Whoever may not read this Secret has not written it.
+        _ => match secrets.get(&second_name(instance)).await {
+            Err(error) if error.has_code(403) => None,
+            other => other?.filter(is_head),
+        },
     };
     let Some(head) = head else { return Ok(None) };
     let Some(names) = bytes(&head, PARTS).filter(|names| !names.is_empty()) else { return Ok(bytes(&head, WHOLE)) };
@@ -79,6 +91,8 @@ pub async fn write(cluster: &Cluster, instance: &Object, state: &[u8]) -> Result
         secrets.patch(name, Patch::Apply(&secret.to_string())).await
     };
     let failed = |name: &str| Failure::during(format!("cannot write the Secret {name}"));
+    let before = secrets.get(NAME).await.map_err(failed(NAME))?;
+    let had_parts = before.as_ref().and_then(|head| bytes(head, PARTS)).is_some_and(|names| !names.is_empty());
     let mut in_use = Vec::new();
     for part in state.chunks(PART_BYTES).filter(|_| state.len() > PART_BYTES) {
         let name = format!("{NAME}-part-{}", digest::short(part));
@@ -95,6 +109,9 @@ pub async fn write(cluster: &Cluster, instance: &Object, state: &[u8]) -> Result
         let name = second_name(instance);
         put(&name, &head).await.map_err(failed(&name))?;
         in_use.push(name);
+    }
+    if !had_parts && !has_further(state, before.as_ref(), instance) {
+        return Ok(());
     }
     // The state is safe now. A Secret that stays behind goes at the next write, or with the instance.
     let [_, further] = selectors();

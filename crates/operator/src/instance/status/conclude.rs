@@ -9,6 +9,7 @@ use flux_operator_manifest::Object;
 use flux_operator_runtime::controller::{Now, Outcome};
 use flux_operator_runtime::{Event, Severity};
 
+use super::conditions::RIGHTS_MISSING;
 use super::draft::{Draft, Notice};
 use super::history;
 use super::memory::{Reconciliation, StatusState};
@@ -44,7 +45,7 @@ pub fn conclude(mut draft: Draft, instance: &Object, memory: &mut StatusState, b
     let earlier = std::mem::replace(&mut status.conditions, stamped).into_iter();
     status
         .conditions
-        .extend(earlier.filter(|old| draft.is_partial && ![READY, RECONCILING, STALLED].contains(&&*old.kind)));
+        .extend(earlier.filter(|old| draft.is_partial && ![READY, RECONCILING, STALLED, RIGHTS_MISSING.kind].contains(&&*old.kind)));
     status.observed_generation = instance.generation();
 
     let revision = Some(&status.last_attempted_revision).filter(|revision| !revision.is_empty());

@@ -3,6 +3,7 @@
 use flux_operator_api::condition::ConditionStatus::{self, False, True, Unknown};
 
 use crate::failure::Reason;
+use crate::rights;
 
 /// A condition without its message.
 #[derive(Clone, Copy)]
@@ -29,6 +30,11 @@ pub const USING_COPY: Row = note("ArtifactReady", False, "UsingLastGoodCopy");
 pub const USING_OWN: Row = note("ArtifactReady", False, "UsingOwnRelease");
 pub const NO_COPY: Row = note("ArtifactReady", False, Reason::ArtifactFailed.as_str());
 pub const PINNED: Row = note("HostNetwork", True, "Pinned");
+pub const VOLUME_MOUNTED: Row = note("VolumeReady", True, "Mounted");
+pub const VOLUME_NOT_BOUND: Row = note("VolumeReady", False, "NotBound");
+pub const VOLUME_ELSEWHERE: Row = note("VolumeReady", False, "OnAnotherNode");
+pub const VOLUME_NOT_MOUNTED: Row = note("VolumeReady", False, "NotMounted");
+pub const RIGHTS_MISSING: Row = warning(rights::CONDITION, False, Reason::MissingRights.as_str());
 pub const MIGRATING: Row = note("Migrated", False, "Migrating");
 pub const MIGRATION_OFF: Row = note("Migrated", False, "MigrationDisabled");
 pub const MIGRATION_FAILED: Row = note("Migrated", False, Reason::MigrationFailed.as_str());

@@ -2,12 +2,12 @@
 
 use std::time::Instant;
 
-use flux_operator_api::condition::{ConditionDraft, Readiness};
+use flux_operator_api::condition::{ConditionDraft, ConditionStatus, Readiness};
 use flux_operator_manifest::Object;
 use flux_operator_runtime::Severity;
 use flux_operator_runtime::controller::{Now, Retryable};
 
-use super::conditions::Row;
+use super::conditions::{RIGHTS_MISSING, Row};
 use crate::failure::{Failure, Reason};
 use crate::instance::change::Inputs;
 use crate::instance::observed::Observed;
@@ -65,6 +65,23 @@ impl Draft {
 
     pub fn progressing(message: String) -> Self {
         Self { readiness: Some(Readiness::progressing(message)), ..Self::default() }
+    }
+
+    /// A missing right is the likely cause of whatever is not ready, and the API server's refusals often do not name it.
+    pub fn note_missing_rights(&mut self, missing: Option<String>) {
+        let Some(missing) = missing else { return };
+        let is_stuck = |ready: &ConditionDraft| match ready.status {
+            ConditionStatus::True => false,
+            ConditionStatus::Unknown => self.is_polling,
+            ConditionStatus::False => {
+                [Reason::ReconciliationFailed, Reason::ArtifactFailed, Reason::MigrationFailed].iter().any(|one| one.as_str() == ready.reason)
+            }
+        };
+        if let Some(stuck) = self.readiness.as_ref().map(|readiness| &readiness.ready).filter(|ready| is_stuck(ready)) {
+            let message = format!("{missing}.\n{}", stuck.message);
+            self.readiness = Some(Readiness::failed(RIGHTS_MISSING.reason, message, false));
+        }
+        self.add(RIGHTS_MISSING, missing);
     }
 
     pub(super) fn condition(&mut self, kind: &str) -> Option<&mut ConditionDraft> {

@@ -13,7 +13,7 @@ use flux_operator_runtime::Severity;
 use super::conditions::*;
 use super::draft::{Draft, Facts, readiness_of};
 use super::memory::StatusState;
-use super::{ready, shards};
+use super::{host_network, ready, shards};
 use crate::failure::{Failure, Reason};
 use crate::instance::artifact::ArtifactState;
 use crate::instance::policy::Kept;
@@ -142,9 +142,7 @@ fn describe_render(facts: &Facts<'_>, Stored { state, .. }: &Stored, memory: &mu
             draft.record(Severity::Info, "OutdatedVersion", message);
         }
     }
-    if let Some(node) = &state.applied.inputs.node {
-        draft.add(PINNED, format!("The controllers run on the node {}", node.name));
-    }
+    state.placement().iter().for_each(|placement| host_network::describe(facts, placement, memory, draft));
     for warning in &state.applied.warnings {
         let (kind, reason) = warning.kind.condition();
         // Most installations from a mirror have no digests, so that is no cause for an event.
