@@ -164,6 +164,9 @@ spec:
                     - Full
                     - Short
                     type: string
+                  singlePod:
+                    description: Run the controllers as the containers of one Deployment, called flux, in which they talk over loopback. They then share one ServiceAccount. Shards keep their own pods.
+                    type: boolean
                   size:
                     description: "Presets for concurrency, caches and resources: small for tens of apps, medium for hundreds, large for up to a thousand."
                     enum:

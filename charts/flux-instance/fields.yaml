@@ -26,6 +26,7 @@ cluster:
     https: true
     noProxy: true
   serviceNames: true
+  singlePod: true
   size: true
   sourceWatcher:
     namespaceManager: true

@@ -30,12 +30,16 @@ impl ControlPlane {
 
     /// A kubeconfig for an administrator whom the audit log knows as `user`.
     pub fn kubeconfig_as(&self, user: &str, server: &str) -> PathBuf {
+        self.kubeconfig_in_group(user, "system:masters", server)
+    }
+
+    pub fn kubeconfig_in_group(&self, user: &str, group: &str, server: &str) -> PathBuf {
         let config = json!({
             "apiVersion": "v1",
             "kind": "Config",
             "current-context": "lab",
             "clusters": [{"name": "lab", "cluster": {"server": server, "certificate-authority": self.folder.join("ca.crt")}}],
-            "users": [{"name": user, "user": {"token": self.api.token, "as": user, "as-groups": ["system:masters"]}}],
+            "users": [{"name": user, "user": {"token": self.api.token, "as": user, "as-groups": [group]}}],
             "contexts": [{"name": "lab", "context": {"cluster": "lab", "user": user}}],
         });
         let path = self.folder.join(format!("kubeconfig-{user}"));
@@ -52,16 +56,31 @@ impl ControlPlane {
         run(script("restart", &self.folder).env("APISERVER_FLAGS", flags));
     }
 
-    /// The finished requests of a user, as `verb uri`, oldest first. Watches are left out.
-    pub fn requests(&self, user: &str) -> Vec<String> {
+    /// A user's entries in the audit log, oldest first.
+    pub fn audited(&self, user: &str) -> Vec<Value> {
         let log = std::fs::read_to_string(self.folder.join("audit.log")).unwrap();
         let mark = format!(r#""impersonatedUser":{{"username":"{user}""#);
-        let entries =
-            log.lines().filter(|line| line.contains(&mark)).filter_map(|line| serde_json::from_str::<Value>(line).ok());
-        entries
-            .filter(|entry| entry["verb"] != "watch")
-            .map(|entry| format!("{} {}", text(&entry["verb"]), text(&entry["requestURI"])))
-            .collect()
+        log.lines().filter(|line| line.contains(&mark)).filter_map(|line| serde_json::from_str(line).ok()).collect()
+    }
+
+    /// The finished requests of a user, as `verb uri`. Watches, and questions about its own rights, are left out.
+    pub fn requests(&self, user: &str) -> Vec<String> {
+        let counts = |entry: &&Value| {
+            entry["verb"] != "watch" && !text(&entry["objectRef"]["resource"]).starts_with("selfsubject")
+        };
+        self.audited(user).iter().filter(counts).map(describe).collect()
+    }
+
+    /// The requests that RBAC has refused a user, as `verb uri`.
+    pub fn refusals(&self, user: &str) -> Vec<String> {
+        let is_refused = |entry: &&Value| {
+            entry["annotations"]["authorization.k8s.io/decision"] == "forbid"
+                || (entry["responseStatus"]["code"] == 403
+                    && ["RBAC", "cannot "]
+                        .iter()
+                        .any(|words| text(&entry["responseStatus"]["message"]).contains(words)))
+        };
+        self.audited(user).iter().filter(is_refused).map(describe).collect()
     }
 
     /// Those of [`Self::requests`] that could change something.
@@ -77,6 +96,10 @@ impl Drop for ControlPlane {
     fn drop(&mut self) {
         let _ = script("down", &self.folder).status();
     }
+}
+
+fn describe(entry: &Value) -> String {
+    format!("{} {}", text(&entry["verb"]), text(&entry["requestURI"]))
 }
 
 fn script(verb: &str, folder: &Path) -> Command {

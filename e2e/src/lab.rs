@@ -14,7 +14,7 @@ use crate::controllers::Controllers;
 use crate::kubelet::Kubelet;
 use crate::operator::{Operator, cli};
 use crate::process::{command, output, run};
-use crate::{NAMESPACE, Object, Value, eventually, json, merged, mini, repository, text};
+use crate::{NAMESPACE, Object, Value, eventually, json, merged, mini, minimal, repository, text};
 
 /// Every kind that a render has, apart from the namespace and Flux's own.
 const MANAGED: [&str; 9] = [
@@ -132,7 +132,18 @@ impl Lab {
 
     /// Starts the operator with no lease, as the user `operator`.
     pub fn operator(&self) -> Operator {
-        self.operator_as("operator", &self.api.server, &["--enable-leader-election=false"])
+        let flags = ["--enable-leader-election=false"];
+        if minimal::is_everywhere() {
+            minimal::grant(self, &minimal::roles(self.folder.path(), &json!({})));
+            return self.unprivileged_operator(&flags);
+        }
+        self.operator_as("operator", &self.api.server, &flags)
+    }
+
+    /// Starts the operator as the user `operator`, with only the roles that are bound to that user.
+    pub fn unprivileged_operator(&self, flags: &[&str]) -> Operator {
+        let kubeconfig = self.control_plane.kubeconfig_in_group("operator", "system:authenticated", &self.api.server);
+        self.start_with(cli(self.folder.path()), "operator", &kubeconfig, flags)
     }
 
     /// As [`Self::operator`], with the binary of the last release.
@@ -152,8 +163,12 @@ impl Lab {
         self.start_operator(operator, "operator", &server, &[&["--enable-leader-election=false"], flags].concat())
     }
 
-    fn start_operator(&self, mut operator: Command, user: &str, server: &str, flags: &[&str]) -> Operator {
-        operator.env("KUBECONFIG", self.control_plane.kubeconfig_as(user, server));
+    fn start_operator(&self, operator: Command, user: &str, server: &str, flags: &[&str]) -> Operator {
+        self.start_with(operator, user, &self.control_plane.kubeconfig_as(user, server), flags)
+    }
+
+    fn start_with(&self, mut operator: Command, user: &str, kubeconfig: &Path, flags: &[&str]) -> Operator {
+        operator.env("KUBECONFIG", kubeconfig);
         match &self.controllers {
             Some(controllers) => {
                 operator.env("NOTIFICATION_CONTROLLER_ADDRESS", format!("http://{}/", controllers.events_address))
@@ -345,6 +360,8 @@ impl Drop for Lab {
                 let tail: Vec<&str> = text.lines().rev().take(8).collect();
                 tail.iter().rev().for_each(|line| eprintln!("{}: {line:.500}", log.file_name().display()));
             }
+        } else if minimal::is_everywhere() {
+            assert_eq!(self.control_plane.refusals("operator"), [""; 0]);
         }
     }
 }

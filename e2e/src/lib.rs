@@ -16,6 +16,7 @@ pub mod kubelet;
 mod lab;
 pub mod limits;
 pub mod mini;
+pub mod minimal;
 pub mod operator;
 pub mod pki;
 pub mod process;

@@ -106,7 +106,8 @@ impl Running {
         if !self.cluster.collection(budgets, &self.namespace).list(&foreign).await?.is_empty() {
             residue::remove_replicas(&mut spec);
         }
-        let is_apart = |step: &Step| self.single_pod.as_ref().is_none_or(|pod| step.id != pod.id() && step.id.kind != "Service");
+        let is_apart =
+            |step: &Step| self.single_pod.as_ref().is_none_or(|pod| step.id != pod.id() && step.id.kind != "Service");
         let (_, mut plan) = self.try_out(&spec, release).await?;
         plan.retain(is_apart);
         let is_from_chart = self

@@ -196,7 +196,9 @@ pub(crate) async fn has_other_admin_binding(cluster: &Cluster) -> Result<bool, E
     for name in [ADMIN_BINDING, SINGLE_POD] {
         let binding = cluster.collection(Resource::cluster_role_bindings(), "").get(name).await?;
         let is_for_pod = |binding: &Object| items(&binding["subjects"]).iter().any(|one| one["name"] == SINGLE_POD);
-        if binding.is_some_and(|one| one["roleRef"]["name"] == "cluster-admin" && (name == ADMIN_BINDING || is_for_pod(&one))) {
+        if binding
+            .is_some_and(|one| one["roleRef"]["name"] == "cluster-admin" && (name == ADMIN_BINDING || is_for_pod(&one)))
+        {
             return Ok(true);
         }
     }

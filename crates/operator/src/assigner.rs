@@ -22,10 +22,10 @@ use self::index::{AssignmentIndex, Move};
 use crate::messages::{self, AssignmentConfig, AssignmentProgress, Findings, Reassignment};
 use crate::shards::{Layout, labels};
 
-/// Every move makes a controller reconcile, so a namespace's objects go in batches with pauses.
-const BATCH: usize = 50;
-const PAUSE: Duration = Duration::from_millis(100);
-const CONCURRENCY: usize = 8;
+/// Every move makes a controller reconcile, so objects go in batches, of which at most one starts in each period.
+const BATCH: usize = 100;
+const PERIOD: Duration = Duration::from_millis(100);
+const CONCURRENCY: usize = 16;
 const FIRST_RETRY: Duration = Duration::from_secs(5);
 const LAST_RETRY: Duration = Duration::from_mins(2);
 /// A Helm action that has shown no progress for this long is taken for dead.
@@ -83,12 +83,12 @@ async fn follow(assigner: &Assigner, mut config: AssignmentConfig, configs: &mut
         }
         let batch = index.next_batch(&config, BATCH, next_batch <= Instant::now());
         if !batch.is_empty() {
+            next_batch = Instant::now() + PERIOD;
             let outcomes = move_batch(&cluster, &config, batch).await;
             if outcomes.iter().any(|outcome| *outcome != Ok(true)) {
                 retry.get_or_insert_with(|| Instant::now() + backoff.fail());
             }
             failure = outcomes.into_iter().find_map(Result::err).or(failure);
-            next_batch = Instant::now() + PAUSE;
         }
         let is_busy = index.has_work() || retry.is_some() || index.restores_at().is_some();
         if !is_busy {

@@ -174,7 +174,10 @@ impl Preview {
         let rendered = build_instance(request.instance, &environment, request.distribution, request.origin)?;
         let (render, objects) = Render::new(rendered, Default::default(), hold::patch_keys(spec, &environment));
         let present = stored.as_ref().and_then(|stored| stored.state.placement());
-        let placement = environment.node.as_ref().map(|node| present.filter(|old| old.node == *node).unwrap_or(Placement::first(node)));
+        let placement = environment
+            .node
+            .as_ref()
+            .map(|node| present.filter(|old| old.node == *node).unwrap_or(Placement::first(node)));
         let objects = placement.map(|placement| placement.apply_to(&objects)).unwrap_or(objects);
         let (inventory, mut planner) =
             (Inventory::of(&live), Planner::with_policy(cluster.clone(), ownership::policy(namespace)));
@@ -302,14 +305,20 @@ impl Preview {
 
 /// The image tags of the user's own that controllers would lose. The status lists the tags of the applied release.
 fn lost_images(step: &Step, instance: &Object) -> Vec<Loss> {
-    let Some(both) = step.comparison.as_ref().filter(|_| step.id.is_deployment() && step.action == Action::Update) else {
+    let Some(both) = step.comparison.as_ref().filter(|_| step.id.is_deployment() && step.action == Action::Update)
+    else {
         return Vec::new();
     };
     let (wanted, stock) = (separate(&both.after), items(&instance["status"]["components"]));
     let lost = |live: &Object| {
         let (before, after) = (Image::of(live), Image::of(wanted.iter().find(|one| one.name() == live.name())?));
-        let is_lost = before.tag != after.tag && !stock.is_empty() && stock.iter().all(|image| image["tag"] != before.tag);
-        is_lost.then(|| Loss { object: step.id.to_string(), setting: format!("its image tag {}", before.tag), harm: None })
+        let is_lost =
+            before.tag != after.tag && !stock.is_empty() && stock.iter().all(|image| image["tag"] != before.tag);
+        is_lost.then(|| Loss {
+            object: step.id.to_string(),
+            setting: format!("its image tag {}", before.tag),
+            harm: None,
+        })
     };
     separate(&both.before).iter().filter_map(lost).collect()
 }

@@ -39,7 +39,15 @@ pub async fn run_process<Work: Future<Output = Infallible>>(
     flux_operator_runtime::check_lease_timing(flags)?;
     let cluster = connection.open(flags.kube_api_timeout).await?;
     let probe = rights.probe().clone();
-    let process = flux_operator_runtime::run_with_probe("flux-operator", namespace, flags, cluster.clone(), registry, probe, work);
+    let process = flux_operator_runtime::run_with_probe(
+        "flux-operator",
+        namespace,
+        flags,
+        cluster.clone(),
+        registry,
+        probe,
+        work,
+    );
     tokio::select! {
         // The process sets the log up.
         biased;

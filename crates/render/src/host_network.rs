@@ -68,7 +68,8 @@ pub(crate) fn configure(context: Context<'_>, host: &HostNetwork, component: Com
 
 /// The node that a Deployment on the host network is pinned to.
 pub fn pinned_node(deployment: &Object) -> Option<&str> {
-    let terms = deployment.pointer(NODE_TERMS).filter(|_| deployment["spec"]["template"]["spec"]["hostNetwork"] == true);
+    let terms =
+        deployment.pointer(NODE_TERMS).filter(|_| deployment["spec"]["template"]["spec"]["hostNetwork"] == true);
     let mut fields = items(terms?).iter().flat_map(|term| items(&term["matchFields"]));
     fields.find(|field| is_pin(field))?["values"][0].as_str()
 }
@@ -88,7 +89,8 @@ pub fn place(deployment: &mut Object, node: &Node, has_volume: bool) {
             tree::set(field, &[], "values", json!([node.name]));
         }
     }
-    let [other, own] = [!node.is_ipv6, node.is_ipv6].map(|is_ipv6| format!("--storage-adv-addr={}:", node_address(is_ipv6)));
+    let [other, own] =
+        [!node.is_ipv6, node.is_ipv6].map(|is_ipv6| format!("--storage-adv-addr={}:", node_address(is_ipv6)));
     for container in items_mut(deployment, "/spec/template/spec/containers") {
         for argument in items_mut(container, "/args") {
             if let Some(port) = text(argument).strip_prefix(&other) {
@@ -114,15 +116,23 @@ pub(crate) fn warnings(context: Context<'_>, host: &HostNetwork) -> Vec<Warning>
         });
     }
     let mut lost = |message: String| found.push(Warning { kind: WarningKind::LostOnHostNetwork, message });
-    let (serves, notifies) = (spec.components().iter().any(|one| one.serves_artifacts()), spec.has(Component::Notification));
+    let (serves, notifies) =
+        (spec.components().iter().any(|one| one.serves_artifacts()), spec.has(Component::Notification));
     for (listener, applies, loss) in [
         (Listener::Webhooks, notifies, "the Service webhook-receiver, so no Receiver gets a webhook"),
         (Listener::Artifacts, serves, "the Services for artifacts, so no pod can read one"),
-        (Listener::Events, notifies, "the Service notification-controller, so only the controllers' own node can send it events"),
+        (
+            Listener::Events,
+            notifies,
+            "the Service notification-controller, so only the controllers' own node can send it events",
+        ),
         (Listener::Metrics, true, "the controllers' metrics"),
     ] {
         if applies && !host.exposes(listener) {
-            lost(format!("spec.cluster.hostNetwork: it takes away {loss}; to keep that, add {} to expose", word(listener)));
+            lost(format!(
+                "spec.cluster.hostNetwork: it takes away {loss}; to keep that, add {} to expose",
+                word(listener)
+            ));
         }
     }
     if !cluster.allow_from.is_empty() {
@@ -132,8 +142,10 @@ pub(crate) fn warnings(context: Context<'_>, host: &HostNetwork) -> Vec<Warning>
         }.into());
     }
     lost("spec.cluster.hostNetwork: the controllers use the node's DNS, in which no name of a Service resolves".into());
-    let names_address = |entry: &String| entry.split('/').next().is_some_and(|start| start.parse::<std::net::IpAddr>().is_ok());
-    let is_proxied = |proxy: &flux_operator_api::v1::Proxy| !proxy.http.is_empty() && !proxy.no_proxy.iter().any(names_address);
+    let names_address =
+        |entry: &String| entry.split('/').next().is_some_and(|start| start.parse::<std::net::IpAddr>().is_ok());
+    let is_proxied =
+        |proxy: &flux_operator_api::v1::Proxy| !proxy.http.is_empty() && !proxy.no_proxy.iter().any(names_address);
     if spec.sharding.is_some() && cluster.proxy.as_ref().is_some_and(is_proxied) {
         lost("spec.cluster.proxy.noProxy: shards would ask the proxy for artifacts at the node's address; add the nodes' CIDR".into());
     }

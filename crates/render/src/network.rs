@@ -78,7 +78,9 @@ pub(crate) fn configure(context: Context<'_>, is_on_host: bool, deployment: &mut
     let Some(container) = manager_mut(deployment) else { return };
     let api_server = match &cluster.api_server {
         // A shard cannot reach the node's loopback, and has the API server's Service once there is a CNI.
-        Some(server) => Some(server).filter(|_| is_on_host || cluster.host_network().is_none() || !server.is_loopback()),
+        Some(server) => {
+            Some(server).filter(|_| is_on_host || cluster.host_network().is_none() || !server.is_loopback())
+        }
         None => context.environment.api_server.as_ref().filter(|_| is_on_host),
     };
     api_server.into_iter().for_each(|server| set_api_server(container, server));

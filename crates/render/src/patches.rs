@@ -37,7 +37,8 @@ pub(crate) fn apply(
         patches.into_iter().partition(|(_, patch)| unpatched.is_some() && is_for_single_pod(patch));
     let mut tracker = Tracker::new(settings, &resources);
     // A later patch may bring the controllers back into agreement, so the blame is only kept until then.
-    let mut blamed = unpatched.iter().find_map(|all| all.check(&resources).err()).map(|_| "spec.controllers".to_owned());
+    let mut blamed =
+        unpatched.iter().find_map(|all| all.check(&resources).err()).map(|_| "spec.controllers".to_owned());
     for (field, patch) in for_parts {
         if apply_one(context, &mut resources, &field, &patch, warnings)? {
             // A patch with `whileUnchanged` only keeps a pod's old spelling until it restarts.
@@ -47,7 +48,8 @@ pub(crate) fn apply(
         }
     }
     if let Some(unpatched) = unpatched {
-        let refuse = |problem| FieldError::new(blamed.unwrap_or_default(), format!("with spec.cluster.singlePod, {problem}"));
+        let refuse =
+            |problem| FieldError::new(blamed.unwrap_or_default(), format!("with spec.cluster.singlePod, {problem}"));
         unpatched.combine(&mut resources).map_err(refuse)?;
     }
     for (field, patch) in for_pod {
@@ -70,7 +72,8 @@ fn apply_one(
     let target = patch.target.as_ref().map(borrow_target);
     if !patch.while_unchanged.is_empty() {
         let name = target.map(|target| target.name).filter(|name| !name.is_empty());
-        let name = name.ok_or_else(|| FieldError::new(field, "whileUnchanged needs the name of a Deployment in target"))?;
+        let name =
+            name.ok_or_else(|| FieldError::new(field, "whileUnchanged needs the name of a Deployment in target"))?;
         if !deployments(resources).any(|own| own.name() == name && pod_mark(context, own) == patch.while_unchanged) {
             return Ok(false);
         }

@@ -24,7 +24,13 @@ pub(crate) struct Socket {
     listener: Option<Listener>,
 }
 
-const fn socket(port_name: &'static str, flag: &'static str, stock_port: u16, offset: u16, listener: Option<Listener>) -> Socket {
+const fn socket(
+    port_name: &'static str,
+    flag: &'static str,
+    stock_port: u16,
+    offset: u16,
+    listener: Option<Listener>,
+) -> Socket {
     Socket { port_name, flag, stock_port, offset, listener }
 }
 

@@ -10,8 +10,8 @@ pub use crate::network::{events_address, proxy_exceptions};
 use crate::sockets::Shared;
 use crate::{Environment, Rendered, ShardReleases};
 use crate::{
-    controller, host_network, images, metadata, network, overrides, patches, reference, roles, shards, single_pod, spiffe, sync,
-    tuning, versions,
+    controller, host_network, images, metadata, network, overrides, patches, reference, roles, shards, single_pod,
+    spiffe, sync, tuning, versions,
 };
 
 /// Renders an instance. Choosing the release that `spec.distribution.version` asks for is the

@@ -66,6 +66,9 @@ impl WarningKind {
     /// Whether it points at a mistake in the spec. The other kinds tell the consequence of a choice.
     pub fn is_mistake(self) -> bool {
         use WarningKind::*;
-        !matches!(self, ImagesNotPinned | UnknownMinor | ArtifactsExposed | NoSpiffeIdentity | LostOnHostNetwork | SharedPod)
+        !matches!(
+            self,
+            ImagesNotPinned | UnknownMinor | ArtifactsExposed | NoSpiffeIdentity | LostOnHostNetwork | SharedPod
+        )
     }
 }

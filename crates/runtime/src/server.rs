@@ -113,7 +113,8 @@ impl Listener {
 
 /// A standby replica is ready too, or a rolling update would never replace the leader.
 pub(crate) fn probes(probe: Probe) -> Router {
-    let ready = async move || probe.problem().map_or(Ok("ok"), |problem| Err((StatusCode::SERVICE_UNAVAILABLE, problem)));
+    let ready =
+        async move || probe.problem().map_or(Ok("ok"), |problem| Err((StatusCode::SERVICE_UNAVAILABLE, problem)));
     Router::new().route("/healthz", any("ok")).route("/readyz", any(ready))
 }
 

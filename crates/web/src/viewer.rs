@@ -155,7 +155,8 @@ impl Login {
     pub async fn may_now(&self, verb: &str, resource: &Resource, namespace: &str, name: &str) -> Result<bool, Error> {
         let (plural, subresource) = resource.plural.split_once('/').unwrap_or((&resource.plural, ""));
         let attributes = json!({"verb": verb, "group": resource.group, "resource": plural, "subresource": subresource, "namespace": namespace, "name": name});
-        Ok(self.cluster.review("SelfSubjectAccessReview", json!({"resourceAttributes": attributes})).await?["allowed"] == true)
+        Ok(self.cluster.review("SelfSubjectAccessReview", json!({"resourceAttributes": attributes})).await?["allowed"]
+            == true)
     }
 
     /// Whether the user may read whatever any other could.

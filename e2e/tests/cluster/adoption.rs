@@ -1,5 +1,6 @@
 //! Taking over what runs: the preview, `adopt`, and the hold.
 
+mod all_in_one;
 mod applications;
 mod copies;
 mod hold;

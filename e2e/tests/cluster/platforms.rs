@@ -1,78 +1,11 @@
-//! The host network, embedding in a platform, and signed artifacts.
+//! Embedding in a platform, and signed artifacts.
 
-use flux_operator_e2e::api::{DEPLOYMENTS, INSTANCE};
+use flux_operator_e2e::api::INSTANCE;
 use flux_operator_e2e::pki::{cosign, sign};
 use flux_operator_e2e::process::run;
 use flux_operator_e2e::registry::Registry;
 
 use super::*;
-
-fn set_ready(lab: &Lab, node: &str, status: &str) {
-    let ready =
-        json!({"type": "Ready", "status": status, "lastHeartbeatTime": format!("{:.0}", jiff::Timestamp::now())});
-    lab.api.patch("kubelet", &format!("/api/v1/nodes/{node}/status"), &json!({"status": {"conditions": [ready]}}));
-}
-
-fn wait_for_node(lab: &Lab, node: &str) {
-    let is_pinned = |deployment: &Object| {
-        deployment["spec"]["template"]["spec"]["affinity"].to_string().contains(&format!(r#"["{node}"]"#))
-    };
-    until(&format!("the move to {node}"), || {
-        lab.api.list(DEPLOYMENTS).iter().filter(|deployment| is_pinned(deployment)).count() == 4
-    });
-    lab.api.wait_for(INSTANCE, |instance| {
-        instance.condition("HostNetwork").is_some_and(|pinned| text(&pinned["message"]).ends_with(node))
-    });
-}
-
-#[test]
-fn the_host_network_goes_on_and_off_and_follows_the_nodes() {
-    let lab = Lab::with_real_flux();
-    let operator = lab.operator();
-    lab.converge(&json!({}));
-    let on_pod_network = lab.content();
-    let spec = |expose: Value| json!({"cluster": {"hostNetwork": {"enabled": true, "expose": expose}}});
-    lab.set_spec(&spec(json!([])));
-    assert_mentions(&lab.condition("Ready", "False", "ReconciliationFailed"), &["no Linux node"]);
-
-    // These Node objects are stand-ins, and none has a CNI.
-    let add_node = |name: &str, taints: Value| {
-        lab.api.apply(&json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": name, "labels": {"kubernetes.io/os": "linux"}}, "spec": {"taints": taints}}));
-        set_ready(&lab, name, "False");
-    };
-    add_node("a-gpu", json!([{"key": "gpu", "effect": "NoSchedule"}]));
-    ["b", "c", "d", "e"].iter().for_each(|name| add_node(name, json!([])));
-    wait_for_node(&lab, "b");
-    lab.ready();
-
-    // A better node is no reason to move, nor is a restart.
-    set_ready(&lab, "e", "True");
-    drop(operator);
-    let _operator = lab.operator();
-    lab.reconcile();
-    wait_for_node(&lab, "b");
-    lab.kubectl("cordon b");
-    wait_for_node(&lab, "e");
-    lab.api.delete("/api/v1/nodes/e");
-    wait_for_node(&lab, "c");
-
-    let pod = json!({"nodeName": "c", "containers": [{"name": "a", "image": "a"}]});
-    let metadata = json!({"name": "stranded", "namespace": NAMESPACE, "labels": {"app": "source-controller"}});
-    let stranded =
-        api::path_of(&lab.api.apply(&json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": pod})));
-    lab.api.delete(&stranded);
-    lab.reconcile();
-    assert!(lab.api.get(&stranded).is_some(), "a live node's pod is its kubelet's to end");
-    set_ready(&lab, "c", "Unknown");
-    wait_for_node(&lab, "d");
-    lab.api.wait_gone(&stranded);
-
-    lab.converge(&spec(json!(["artifacts"])));
-    assert_mentions(&lab.condition("ArtifactsPrivate", "False", "ExposedOnNode"), &["no authentication"]);
-    lab.converge(&json!({}));
-    let found = lab.content();
-    on_pod_network.iter().for_each(|(name, object)| assert_eq!(&found[name], object, "{name}"));
-}
 
 #[test]
 fn a_platform_embeds_both_charts_with_values_only() {

@@ -7,6 +7,7 @@ mod charts;
 mod helmfile;
 mod images;
 mod no_cni;
+mod platforms;
 
 use std::process::Command;
 
@@ -14,6 +15,8 @@ use flux_operator_e2e::process::{output, run};
 use flux_operator_e2e::*;
 
 const REGISTRY: &str = "127.0.0.1:5000";
+/// The node's own, at which pods reach the registry too.
+const ADDRESS: &str = "10.200.0.1";
 
 struct Node {
     folder: tempfile::TempDir,

@@ -2,11 +2,10 @@
 
 use super::*;
 
-const ADDRESS: &str = "10.200.0.1";
 const CNI: &str = r#"{"cniVersion": "1.0.0", "name": "lab", "plugins": [{"type": "bridge", "ipam": {"type": "host-local", "subnet": "10.244.0.0/24"}}]}"#;
 
 impl Node {
-    fn api_server(&self) -> Value {
+    pub fn api_server(&self) -> Value {
         let server = self.run("kubectl config view -o jsonpath={.clusters[0].cluster.server}");
         json!({"host": ADDRESS, "port": server.rsplit(':').next().unwrap().parse::<u16>().unwrap()})
     }

@@ -5,14 +5,17 @@ mod defaults;
 mod distribution;
 mod identity;
 mod image;
+mod manual;
 mod mirror;
 mod platforms;
 mod production;
 mod registries;
 mod released;
+mod rights;
 mod secrets;
 mod shards;
 mod signatures;
+mod single_pod;
 mod verbs;
 mod why;
 

@@ -23,7 +23,7 @@ fn variable<'a>(objects: &'a [Object], deployment: &str, name: &str) -> &'a str 
         .map_or("", |variable| text(&variable["value"]))
 }
 
-fn names<'a>(objects: &'a [Object], kind: &str) -> Vec<&'a str> {
+pub fn names<'a>(objects: &'a [Object], kind: &str) -> Vec<&'a str> {
     objects.iter().filter(|object| object.kind() == kind).map(Object::name).collect()
 }
 
@@ -60,8 +60,35 @@ fn on_the_host_network_seven_controllers_use_loopback_and_no_name() {
         &arguments(&objects, "source-controller").join(" "),
         &["--storage-addr=:20002", "adv-addr=$(NODE_IP):20002", "http://127.0.0.1:20017/"],
     );
-    assert_mentions(&build(json!({}), json!({"sharding": {"shards": ["a"]}})).unwrap_err(), &["hostNetwork", "shards"]);
-    assert_mentions(&build(json!({}), json!({"storage": {"size": "1Gi"}})).unwrap_err(), &["hostNetwork", "volume"]);
+
+    let sharded = || json!({"sharding": {"shards": ["a"]}, "storage": {"size": "1Gi"}});
+    assert_mentions(&build(json!({"expose": ["events"]}), sharded()).unwrap_err(), &["expose", "artifacts"]);
+    let objects = build(json!({"expose": ["artifacts", "events"]}), sharded()).unwrap();
+    assert_eq!(pod(&objects, "helm-controller")["hostNetwork"], true);
+    assert_eq!(pod(&objects, "helm-controller-a")["hostNetwork"], Value::Null);
+    assert_mentions(&arguments(&objects, "helm-controller-a").join(" "), &["notification-controller.flux-system.svc"]);
+    assert_mentions(&arguments(&objects, "source-controller-a").join(" "), &["adv-addr=source-controller-a."]);
+    assert_eq!(names(&objects, "PersistentVolumeClaim"), ["source-controller"]);
+}
+
+#[test]
+fn what_the_host_network_takes_away_is_said() {
+    let desk = real();
+    let warnings = |expose: Value| {
+        let cluster = json!({"hostNetwork": {"enabled": true, "expose": expose}, "allowFrom": [{"namespace": "ui"}]});
+        desk.run(
+            "build instance -f - --distribution-dir real",
+            &Lab::manifest(&json!({"cluster": cluster})).to_string(),
+        )
+        .unwrap()
+        .1
+    };
+    assert_mentions(
+        &warnings(json!([])),
+        &["webhook-receiver", "add webhooks to expose", "allowFrom: those pods have no Service", "DNS"],
+    );
+    let exposed = warnings(json!(["webhooks", "artifacts", "events", "metrics"]));
+    assert!(!exposed.contains("takes away") && exposed.contains("allowFrom: it keeps nobody"), "{exposed}");
 }
 
 #[test]

@@ -69,7 +69,8 @@ impl Running {
         let addresses = ["--storage-adv-addr", "--events-addr"].into_iter();
         let mut addresses = addresses
             .flat_map(|flag| self.deployments.iter().filter_map(move |deployment| flag_value(deployment, flag)));
-        let domain = addresses.find_map(|address| Some(address.split_once(".svc")?.1.split(':').next()?.trim_matches(['.', '/'])));
+        let domain = addresses
+            .find_map(|address| Some(address.split_once(".svc")?.1.split(':').next()?.trim_matches(['.', '/'])));
         // A field that would lock down more than is locked down today could stop tenants' deployments.
         let holds_on = |components: &[Component], flag: &str, value: &str| {
             let mut running = components.iter().filter(|component| self.main(**component).is_some()).peekable();

@@ -49,9 +49,12 @@ impl Running {
                 let exists = self.get("", "Service", service).await?.is_some();
                 expose.extend((exists && !expose.contains(&listener)).then_some(listener));
             }
-            let is_new = |key: &&str| *key != "node.kubernetes.io/unreachable" && !HostNetwork::BOOTSTRAP_TAINTS.contains(key);
-            let tolerate = Vec::from_iter(items(&own["tolerations"]).iter().filter_map(|one| one["key"].as_str()).filter(is_new));
-            let host = json!({"enabled": true, "expose": expose, "tolerate": tolerate, "nodeSelector": own["nodeSelector"]});
+            let is_new =
+                |key: &&str| *key != "node.kubernetes.io/unreachable" && !HostNetwork::BOOTSTRAP_TAINTS.contains(key);
+            let tolerate =
+                Vec::from_iter(items(&own["tolerations"]).iter().filter_map(|one| one["key"].as_str()).filter(is_new));
+            let host =
+                json!({"enabled": true, "expose": expose, "tolerate": tolerate, "nodeSelector": own["nodeSelector"]});
             residue::set_all(spec, &["cluster", "hostNetwork"], &host);
         }
         // The volume holds only a cache, so a new claim of the same kind loses nothing.
@@ -74,7 +77,8 @@ impl Running {
 }
 
 fn claim_name(pod: &Object) -> Option<&str> {
-    let data = items(&pod["spec"]["template"]["spec"]["volumes"]).iter().filter(|one| text(&one["name"]).ends_with("data"));
+    let data =
+        items(&pod["spec"]["template"]["spec"]["volumes"]).iter().filter(|one| text(&one["name"]).ends_with("data"));
     data.into_iter().find_map(|volume| volume["persistentVolumeClaim"]["claimName"].as_str())
 }
 
@@ -114,7 +118,9 @@ fn is_stock_reference(variable: &Value) -> bool {
 pub(super) fn warnings(pod: &Object) -> Vec<String> {
     let (id, account) = (pod.id(), text(&pod["spec"]["template"]["spec"]["serviceAccountName"]));
     let mut warnings = vec![match pod.name() {
-        SINGLE_POD => format!("{id} restarts once, on other ports; keep its installer from applying it again, and do not uninstall with it"),
+        SINGLE_POD => format!(
+            "{id} restarts once, on other ports; keep its installer from applying it again, and do not uninstall with it"
+        ),
         _ => format!("{id} cannot be taken over under that name; the instance is held until you scale it to zero"),
     }];
     if Component::from_name(account).is_none() {

@@ -26,8 +26,12 @@ enum Output {
 
 impl Form {
     pub fn print(&self, rights: &Rights, namespace: &str) -> anyhow::Result<String> {
-        let (account, [everywhere, at_home]) = (&self.service_account, [Scope::Cluster, Scope::Namespace].map(|scope| rights.rules(scope)));
-        anyhow::ensure!(is_dns_subdomain(account), "--service-account: {account:?} is not the name of a ServiceAccount");
+        let (account, [everywhere, at_home]) =
+            (&self.service_account, [Scope::Cluster, Scope::Namespace].map(|scope| rights.rules(scope)));
+        anyhow::ensure!(
+            is_dns_subdomain(account),
+            "--service-account: {account:?} is not the name of a ServiceAccount"
+        );
         if let Output::Values = self.output {
             let rules = json!({"cluster": everywhere, "namespace": at_home});
             return Ok(yaml::print(&json!({"rbac": {"scope": "minimal", "rules": rules}}))?);
@@ -37,7 +41,8 @@ impl Form {
             ("ClusterRole", json!({"name": name}), everywhere),
             ("Role", json!({"name": name, "namespace": namespace}), at_home),
         ] {
-            objects.push(Object(json!({"apiVersion": api_version, "kind": kind, "metadata": metadata, "rules": rules})));
+            objects
+                .push(Object(json!({"apiVersion": api_version, "kind": kind, "metadata": metadata, "rules": rules})));
             objects.push(Object(json!({
                 "apiVersion": api_version,
                 "kind": format!("{kind}Binding"),

@@ -29,7 +29,8 @@ use crate::failure::{Failure, Reason};
 pub async fn apply_and_prune(context: &Context, instance: &Object, local: &mut LocalState, now: Now) -> Applied {
     let LocalState { stored, change, engine, retries, failover, keeper, .. } = local;
     let marked = retries.of(Step::Mark).attempt(delivery::mark(&context.cluster, instance, &mut engine.marks)).await;
-    let mut applied = Applied { result: Ok(()), rest: marked, writes: Vec::new(), deleted: Vec::new(), awaited: Vec::new() };
+    let mut applied =
+        Applied { result: Ok(()), rest: marked, writes: Vec::new(), deleted: Vec::new(), awaited: Vec::new() };
     let Some(stored) = stored else { return applied };
     if failover.decide(instance, stored, &engine.applier, now) {
         retries.clear();
@@ -92,7 +93,8 @@ async fn apply(
         Err(error) => return retries.of(Step::Apply).record(Err(Failure::during("cannot list pods")(error))),
     }
     let waits = |desired: &Desired| !awaited.is_empty() && predecessors::is_main_controller(stored, desired);
-    let rest: Vec<_> = stored.objects.iter().filter(|desired| !is_flux_object(&desired.id) && !waits(desired)).collect();
+    let rest: Vec<_> =
+        stored.objects.iter().filter(|desired| !is_flux_object(&desired.id) && !waits(desired)).collect();
     writes.extend(applier.converge_part(&stored.objects, &rest, stored.state.has_been_healthy).await);
     // This fails only beside another failure, which is the one to report, and is retried with it.
     writes.extend(failover::move_held_back(stored, applier).await.unwrap_or_default());
@@ -129,8 +131,11 @@ fn note_write(context: &Context, stored: &mut Stored, engine: &mut Engine, Write
 /// The controllers' pods. An adopted pod may have no other label of Flux's than `app`.
 fn pods(instance: &Object, stored: &Stored) -> Scope {
     let deployments = stored.deployments().map(|id| id.name.clone());
-    let apps: BTreeSet<String> =
-        deployments.chain(Component::ALL.map(Component::name)).chain([SINGLE_POD, volume::CHECK].map(String::from)).filter(|name| is_label_value(name)).collect();
+    let apps: BTreeSet<String> = deployments
+        .chain(Component::ALL.map(Component::name))
+        .chain([SINGLE_POD, volume::CHECK].map(String::from))
+        .filter(|name| is_label_value(name))
+        .collect();
     Scope::new(
         Resource::pods(),
         instance.namespace(),

@@ -117,8 +117,7 @@ impl Downgrade {
 
 /// Whether the render has a helm-controller that cannot run on the CRDs of any later minor.
 pub fn loses_helm_fields(objects: &DesiredSet, version: &Version) -> bool {
-    Minor::from(version) < HELM_RELEASE_V2
-        && controllers(objects).iter().any(|one| one.name() == "helm-controller")
+    Minor::from(version) < HELM_RELEASE_V2 && controllers(objects).iter().any(|one| one.name() == "helm-controller")
 }
 
 /// The minor of Flux that the main controllers run. An upgrade that has not become healthy does not count.
@@ -151,15 +150,21 @@ async fn main_deployments(cluster: &Cluster, instance: &Object, selector: &Selec
 fn find(wanted: &DesiredSet, version: &Version, running: &[Object], recent: &Recent) -> Option<Downgrade> {
     // Controllers are compared one by one, as they may move into a single pod or out of it in the same change.
     let wanted = controllers(wanted);
-    let (id, live) = running.iter().flat_map(|live| separate(live).into_iter().map(|alone| (live.id(), alone))).find(|(_, live)| {
-        wanted.iter().any(|target| target.id() == live.id() && is_newer(live, target))
-            && !recent.is_unfinished_upgrade(live, version)
-    })?;
+    let (id, live) = running.iter().flat_map(|live| separate(live).into_iter().map(|alone| (live.id(), alone))).find(
+        |(_, live)| {
+            wanted.iter().any(|target| target.id() == live.id() && is_newer(live, target))
+                && !recent.is_unfinished_upgrade(live, version)
+        },
+    )?;
     Some(Downgrade { deployment: id, tag: Image::of(&live).tag.into(), from: crd::release(&live), to: version.clone() })
 }
 
 fn controllers(objects: &DesiredSet) -> Vec<Object> {
-    objects.iter().filter(|desired| desired.id.is_deployment()).flat_map(|desired| separate(&desired.object())).collect()
+    objects
+        .iter()
+        .filter(|desired| desired.id.is_deployment())
+        .flat_map(|desired| separate(&desired.object()))
+        .collect()
 }
 
 /// Whether `live` is of a newer Flux minor. The image tag shows that, because each minor of Flux brings a new minor

@@ -37,7 +37,11 @@ pub(super) fn watch(
         .config_maps()
         .into_iter()
         .map(|name| Scope::new(Resource::config_maps(), instance.namespace(), Selector::name(name)));
-    let nodes = spec.cluster.host_network().filter(|_| rendered_for.is_none()).map(|_| Scope::new(Resource::nodes(), "", Selector::default()));
+    let nodes = spec
+        .cluster
+        .host_network()
+        .filter(|_| rendered_for.is_none())
+        .map(|_| Scope::new(Resource::nodes(), "", Selector::default()));
     view.watch(config_maps.chain(nodes).collect());
     if !view.is_complete() {
         return Ok(None);
@@ -70,7 +74,8 @@ pub fn build<O: Deref<Target = Object>>(
 ) -> Result<Environment, Failure> {
     let mut environment = Environment::from_config_maps(spec, config_maps.iter().map(Deref::deref));
     if let Some(host) = spec.cluster.host_network() {
-        environment.node = Some(placement::choose(host, nodes, current).or(current.cloned()).ok_or_else(placement::no_node)?);
+        environment.node =
+            Some(placement::choose(host, nodes, current).or(current.cloned()).ok_or_else(placement::no_node)?);
         environment.api_server = api_server;
     }
     Ok(environment)

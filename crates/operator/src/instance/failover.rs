@@ -101,8 +101,15 @@ impl Failover {
 
     /// Stores a new placement, and sees to the pods that no Deployment does. This follows the apply, so that its
     /// failure delays no move.
-    pub async fn finish(&mut self, cluster: &Cluster, instance: &Object, stored: &Stored, applier: &Applier) -> Result<(), Failure> {
-        let (all, pods) = (applier.view().all(&Resource::pods()), cluster.collection(Resource::pods(), instance.namespace()));
+    pub async fn finish(
+        &mut self,
+        cluster: &Cluster,
+        instance: &Object,
+        stored: &Stored,
+        applier: &Applier,
+    ) -> Result<(), Failure> {
+        let (all, pods) =
+            (applier.view().all(&Resource::pods()), cluster.collection(Resource::pods(), instance.namespace()));
         for pod in stranded_pods(stored, &all, &self.view.all(&Resource::nodes())) {
             pods.delete(&pod, Deletion::WithoutGrace).await.map_err(Failure::during("cannot delete a stranded pod"))?;
         }
@@ -141,12 +148,14 @@ fn host_network(instance: &Object, stored: &Stored) -> HostNetwork {
 /// Moves the Deployments that a failure in an earlier stage holds back. They move as they last were when healthy,
 /// because their new form may need what has failed.
 pub async fn move_held_back(stored: &Stored, applier: &mut Applier) -> Result<Vec<Applied>, Failure> {
-    let is_held = |desired: &&Desired| desired.id.is_deployment() && applier.is_held_back(desired, stored.state.has_been_healthy);
+    let is_held =
+        |desired: &&Desired| desired.id.is_deployment() && applier.is_held_back(desired, stored.state.has_been_healthy);
     let Some(placement) = stored.state.placement() else { return Ok(Vec::new()) };
     let Some(held) = stored.objects.iter().find(is_held) else { return Ok(Vec::new()) };
     let cluster = applier.planner.cluster.clone();
     let live = cluster.collection(Resource::deployments(), &held.id.namespace).list(&Selector::default()).await?;
-    let healthy = stored.state.fallback.as_ref().and_then(|render| render.objects()).map(|all| placement.apply_to(&all));
+    let healthy =
+        stored.state.fallback.as_ref().and_then(|render| render.objects()).map(|all| placement.apply_to(&all));
     let is_misplaced = |live: &&Object| {
         let mut placed = Object::clone(live);
         flux_operator_render::place(&mut placed, &placement.node, false);

@@ -23,7 +23,8 @@ impl StateKeeper {
 
     fn watch(&mut self, instance: &Object) {
         let selectors = secrets::selectors().into_iter().take(1 + usize::from(self.has_further));
-        self.view.watch(selectors.map(|selector| Scope::new(Resource::secrets(), instance.namespace(), selector)).collect());
+        self.view
+            .watch(selectors.map(|selector| Scope::new(Resource::secrets(), instance.namespace(), selector)).collect());
     }
 
     /// Costs no request unless a Secret has changed.

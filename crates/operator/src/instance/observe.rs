@@ -21,7 +21,9 @@ pub fn observe(context: &Context, local: &LocalState, now: Now) -> Observed {
     let health_of = |id: &ObjectId| Some((id.clone(), health::of_deployment(&*view.get(id)?, &pods)));
     // Beside the host network the rollout does not wait for shards, but a migration must.
     let has_old_pods = |id| {
-        view.get(id).is_some_and(|one| one["status"]["replicas"].as_i64() > one["status"]["updatedReplicas"].as_i64().max(Some(0)))
+        view.get(id).is_some_and(|one| {
+            one["status"]["replicas"].as_i64() > one["status"]["updatedReplicas"].as_i64().max(Some(0))
+        })
     };
     let served = crds
         .iter()

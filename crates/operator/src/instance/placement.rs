@@ -35,7 +35,10 @@ impl Placement {
             flux_operator_render::place(&mut object, &self.node, self.has_volume);
             Desired::from(&object)
         };
-        objects.iter().map(|desired| if desired.id.is_deployment() { place(desired) } else { desired.clone() }).collect()
+        objects
+            .iter()
+            .map(|desired| if desired.id.is_deployment() { place(desired) } else { desired.clone() })
+            .collect()
     }
 }
 

@@ -37,6 +37,7 @@ pub async fn find(stored: &Stored, applier: &Applier, inventory: &Inventory) -> 
 /// A pod on a dead node never ends, and the controllers' leader election covers it.
 fn remaining(names: &[String], inventory: &Inventory, pods: &[Object], now: Timestamp) -> Vec<ObjectId> {
     let unpruned = inventory.entries().map(|(id, _)| id).filter(|id| id.is_deployment() && names.contains(&id.name));
-    let may_run = |pod: &&Object| !matches!(text(&pod["status"]["phase"]), "Succeeded" | "Failed") && !is_past_its_end(pod, now);
+    let may_run =
+        |pod: &&Object| !matches!(text(&pod["status"]["phase"]), "Succeeded" | "Failed") && !is_past_its_end(pod, now);
     unpruned.cloned().chain(pods.iter().filter(may_run).map(Object::id)).collect()
 }

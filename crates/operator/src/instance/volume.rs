@@ -77,7 +77,8 @@ pub fn decide(facts: Facts<'_>) -> Decision {
             false => decision(VolumeState::NotMounted, Some(subject)),
         };
     }
-    let is_source = |pod: &&Arc<Object>| pod.label("app").is_some_and(|app| app == SINGLE_POD || app == Component::Source.name());
+    let is_source =
+        |pod: &&Arc<Object>| pod.label("app").is_some_and(|app| app == SINGLE_POD || app == Component::Source.name());
     let waiting = pods().filter(is_source).filter_map(|pod| waits_for_volume_since(pod)).min();
     match waiting.map(|began| facts.now.deadline(began.max(*since), PATIENCE)) {
         Some(None) => decision(VolumeState::NotMounted, None),
@@ -133,7 +134,16 @@ pub fn reaches(node: &Object, volume: &Object) -> bool {
 /// It goes with `owner`, so that it cannot hold up an uninstall.
 pub fn check_pod(source: &Object, owner: &Object, subject: &str) -> Value {
     let (mut spec, model) = (source["spec"]["template"]["spec"].clone(), manager(source).unwrap_or(&Value::Null));
-    let kept = ["hostNetwork", "dnsPolicy", "affinity", "nodeSelector", "tolerations", "imagePullSecrets", "securityContext", "serviceAccountName"];
+    let kept = [
+        "hostNetwork",
+        "dnsPolicy",
+        "affinity",
+        "nodeSelector",
+        "tolerations",
+        "imagePullSecrets",
+        "securityContext",
+        "serviceAccountName",
+    ];
     tree::map_at(&mut spec, &[]).retain(|key, _| kept.contains(&key.as_str()));
     let container = json!({
         "name": "check",
@@ -153,7 +163,8 @@ pub fn check_pod(source: &Object, owner: &Object, subject: &str) -> Value {
     ] {
         tree::set(&mut spec, &[], key, value);
     }
-    let owner = json!({"apiVersion": owner.api_version(), "kind": owner.kind(), "name": owner.name(), "uid": owner.uid()});
+    let owner =
+        json!({"apiVersion": owner.api_version(), "kind": owner.kind(), "name": owner.name(), "uid": owner.uid()});
     let metadata = json!({"name": CHECK, "labels": {"app": CHECK, SUBJECT: subject}, "ownerReferences": [owner]});
     json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec})
 }
@@ -172,16 +183,16 @@ mod tests {
         let claim = |phase: &str| Object(json!({"metadata": {"uid": "1"}, "status": {"phase": phase}}));
         let (bound, pending, mut deleted) = (claim("Bound"), claim("Pending"), claim("Bound"));
         deleted["metadata"]["deletionTimestamp"] = "2030-01-01T00:00:00Z".into();
-        let placement = |has_volume| Placement { has_volume, ..Placement::first(&Node { name: "a".into(), is_ipv6: false }) };
+        let placement =
+            |has_volume| Placement { has_volume, ..Placement::first(&Node { name: "a".into(), is_ipv6: false }) };
         let (with, without) = (placement(true), placement(false));
         let base = Facts { placement: &without, claim: Some(&bound), is_near: true, pods: &[], image: "i", now };
         let subject = decide(base).check.unwrap();
-        let check = |subject: &str, state: Value| {
-            json!({"metadata": {"labels": {SUBJECT: subject}}, "status": {"containerStatuses": [{"state": state}]}})
-        };
+        let check = |subject: &str, state: Value| json!({"metadata": {"labels": {SUBJECT: subject}}, "status": {"containerStatuses": [{"state": state}]}});
         let source = |kind: &str, message: &str, minutes, reason: &str| {
             let condition = json!({"type": kind, "status": "False", "message": message, "lastTransitionTime": minutes_ago(now, minutes)});
-            let status = json!({"conditions": [condition], "containerStatuses": [{"state": {"waiting": {"reason": reason}}}]});
+            let status =
+                json!({"conditions": [condition], "containerStatuses": [{"state": {"waiting": {"reason": reason}}}]});
             json!({"metadata": {"labels": {"app": "source-controller"}}, "status": status})
         };
         let (ended, sandbox) = (json!({"terminated": {"startedAt": "x", "exitCode": 2}}), "PodReadyToStartContainers");
@@ -190,14 +201,49 @@ mod tests {
             ("deleted", &with, Some(&deleted), true, json!({}), (NotBound, false, false)),
             ("pending", &without, Some(&pending), true, json!({}), (NotBound, true, false)),
             ("far", &with, Some(&bound), false, json!({}), (OnAnotherNode, false, false)),
-            ("checking", &without, Some(&bound), true, check(&subject, json!({"waiting": {}})), (NotMounted, true, false)),
+            (
+                "checking",
+                &without,
+                Some(&bound),
+                true,
+                check(&subject, json!({"waiting": {}})),
+                (NotMounted, true, false),
+            ),
             ("old check", &without, Some(&bound), true, check("old", ended.clone()), (NotMounted, true, false)),
             ("checked", &without, Some(&bound), true, check(&subject, ended), (Mounted, false, false)),
-            ("starting", &with, Some(&bound), true, source(sandbox, "", 0, "ContainerCreating"), (Mounted, false, true)),
-            ("stuck", &with, Some(&bound), true, source(sandbox, "", 2, "ContainerCreating"), (NotMounted, false, false)),
+            (
+                "starting",
+                &with,
+                Some(&bound),
+                true,
+                source(sandbox, "", 0, "ContainerCreating"),
+                (Mounted, false, true),
+            ),
+            (
+                "stuck",
+                &with,
+                Some(&bound),
+                true,
+                source(sandbox, "", 2, "ContainerCreating"),
+                (NotMounted, false, false),
+            ),
             ("no image", &with, Some(&bound), true, source(sandbox, "", 2, "ErrImagePull"), (Mounted, false, false)),
-            ("conflict", &with, Some(&bound), true, source("PodScheduled", "PersistentVolume's affinity", 2, ""), (NotMounted, false, false)),
-            ("no room", &with, Some(&bound), true, source("PodScheduled", "Insufficient cpu", 2, ""), (Mounted, false, false)),
+            (
+                "conflict",
+                &with,
+                Some(&bound),
+                true,
+                source("PodScheduled", "PersistentVolume's affinity", 2, ""),
+                (NotMounted, false, false),
+            ),
+            (
+                "no room",
+                &with,
+                Some(&bound),
+                true,
+                source("PodScheduled", "Insufficient cpu", 2, ""),
+                (Mounted, false, false),
+            ),
         ] {
             let found = decide(Facts { placement, claim, is_near, pods: &[Object(pod).into()], ..base });
             assert_eq!((found.state, found.check.is_some(), found.look_again.is_some()), expected, "{name}");
@@ -207,7 +253,8 @@ mod tests {
     #[test]
     fn a_node_reaches_a_volume_if_one_term_holds_whole() {
         let node = Object(json!({"metadata": {"name": "a", "labels": {"zone": "1"}}}));
-        let rule = |key: &str, operator: &str, value: &str| json!({"key": key, "operator": operator, "values": [value]});
+        let rule =
+            |key: &str, operator: &str, value: &str| json!({"key": key, "operator": operator, "values": [value]});
         let labels = |rules: &[Value]| json!({"matchExpressions": rules});
         for (terms, expected) in [
             (json!([]), true),

@@ -67,7 +67,9 @@ impl Monitor {
             self.is_unlimited.store(matches!(review, Ok(None)), Relaxed);
             if let Ok(missing) = review.map(Option::unwrap_or_default) {
                 let message = (!missing.is_empty()).then(|| describe(&missing));
-                if self.probe.set(message.clone()) && let Some(message) = &message {
+                if self.probe.set(message.clone())
+                    && let Some(message) = &message
+                {
                     tracing::error!("{message}");
                 }
                 if let Some(message) = message.filter(|_| !to_start().0.is_disjoint(&missing.0)) {
@@ -90,13 +92,20 @@ impl Monitor {
 
 fn describe(missing: &Rights) -> String {
     let list = truncate(&missing.to_string(), 8192);
-    format!("The operator lacks these rights: {list}. `flux-operator build rbac -f FILE` prints all that an instance needs")
+    format!(
+        "The operator lacks these rights: {list}. `flux-operator build rbac -f FILE` prints all that an instance needs"
+    )
 }
 
 /// `None` if the operator may do anything.
-async fn find_missing(cluster: &Cluster, namespace: &str, needed: impl FnOnce() -> Rights) -> Result<Option<Rights>, Error> {
+async fn find_missing(
+    cluster: &Cluster,
+    namespace: &str,
+    needed: impl FnOnce() -> Rights,
+) -> Result<Option<Rights>, Error> {
     let everywhere = cluster.review("SelfSubjectRulesReview", json!({"namespace": NO_NAMESPACE})).await?;
-    let is_listed = |right: &Right, review: &Value| items(&review["resourceRules"]).iter().any(|rule| right.is_granted_by(rule));
+    let is_listed =
+        |right: &Right, review: &Value| items(&review["resourceRules"]).iter().any(|rule| right.is_granted_by(rule));
     // An authorizer that is a webhook, as in managed clusters, cannot list its rules.
     let is_held = async |right: &Right, review: &Value| {
         if is_listed(right, review) || review["incomplete"] != true {
@@ -107,11 +116,13 @@ async fn find_missing(cluster: &Cluster, namespace: &str, needed: impl FnOnce() 
         let asked = json!({"verb": right.verb, "group": right.group, "resource": resource, "subresource": subresource, "namespace": namespace, "name": right.name});
         Ok(cluster.review("SelfSubjectAccessReview", json!({"resourceAttributes": asked})).await?["allowed"] == true)
     };
-    let anything = Right { scope: Scope::Cluster, group: "*".into(), resource: "*".into(), verb: "*", name: String::new() };
+    let anything =
+        Right { scope: Scope::Cluster, group: "*".into(), resource: "*".into(), verb: "*", name: String::new() };
     if is_held(&anything, &everywhere).await? {
         return Ok(None);
     }
-    let (at_home, mut missing) = (cluster.review("SelfSubjectRulesReview", json!({"namespace": namespace})).await?, Rights::default());
+    let (at_home, mut missing) =
+        (cluster.review("SelfSubjectRulesReview", json!({"namespace": namespace})).await?, Rights::default());
     for right in needed().0 {
         if !is_held(&right, if right.scope == Scope::Cluster { &everywhere } else { &at_home }).await? {
             missing.0.insert(right);
@@ -124,7 +135,8 @@ async fn find_missing(cluster: &Cluster, namespace: &str, needed: impl FnOnce() 
 async fn write_status(cluster: &Cluster, namespace: &str, message: &str) -> Result<(), Error> {
     let instances = cluster.collection(Resource::of::<FluxInstance>(), namespace);
     let Some(instance) = instances.get(NAME).await? else { return Ok(()) };
-    let is_current = |own: &Value| own["message"] == message && own["observedGeneration"].as_i64() == instance.generation();
+    let is_current =
+        |own: &Value| own["message"] == message && own["observedGeneration"].as_i64() == instance.generation();
     if instance.condition(CONDITION).is_some_and(is_current) {
         return Ok(());
     }
@@ -133,7 +145,11 @@ async fn write_status(cluster: &Cluster, namespace: &str, message: &str) -> Resu
     drafts.push(ConditionDraft::new(CONDITION, ConditionStatus::False, reason, message));
     let earlier: Vec<Condition> = serde_json::from_value(instance["status"]["conditions"].clone()).unwrap_or_default();
     let mut conditions = condition::stamp(&drafts, &earlier, instance.generation(), jiff::Timestamp::now());
-    conditions.extend(earlier.into_iter().filter(|old| old.kind != condition::STALLED && drafts.iter().all(|new| new.kind != old.kind)));
+    conditions.extend(
+        earlier
+            .into_iter()
+            .filter(|old| old.kind != condition::STALLED && drafts.iter().all(|new| new.kind != old.kind)),
+    );
     let status = json!({"conditions": conditions, "observedGeneration": instance.generation()});
     let patch = json!({"metadata": {"resourceVersion": instance.resource_version()}, "status": status});
     instances.patch_status(NAME, Patch::Merge(patch)).await.map(drop)

@@ -52,7 +52,13 @@ impl Rights {
     /// `resource` is `plural.group`, or `plural/subresource.group`. An empty `name` means every object.
     pub(super) fn add(&mut self, scope: Scope, verbs: &[&'static str], resource: &str, name: &str) {
         let (resource, group) = resource.split_once('.').unwrap_or((resource, ""));
-        let right = |verb: &&'static str| Right { scope, group: group.into(), resource: resource.into(), verb, name: name.into() };
+        let right = |verb: &&'static str| Right {
+            scope,
+            group: group.into(),
+            resource: resource.into(),
+            verb,
+            name: name.into(),
+        };
         self.0.extend(verbs.iter().map(right));
     }
 
@@ -105,7 +111,11 @@ impl fmt::Display for Rights {
                 let group = format!(".{}", text(&rule["apiGroups"][0]));
                 let names = Some(list("resourceNames", "")).filter(|names| !names.is_empty());
                 let names = names.map(|names| format!(" named {names}")).unwrap_or_default();
-                parts.push(format!("{} on {}{names}{place}", list("verbs", ""), list("resources", group.trim_end_matches('.'))));
+                parts.push(format!(
+                    "{} on {}{names}{place}",
+                    list("verbs", ""),
+                    list("resources", group.trim_end_matches('.'))
+                ));
             }
         }
         f.write_str(&parts.join("; "))
@@ -135,8 +145,16 @@ mod tests {
     #[test]
     fn a_rule_with_names_grants_nothing_for_other_objects_or_for_all() {
         let rule = json!({"apiGroups": [""], "resources": ["secrets"], "verbs": ["*"], "resourceNames": ["a"]});
-        for (resource, name, expected) in [("secrets", "a", true), ("secrets", "b", false), ("secrets", "", false), ("*", "a", false)] {
-            let right = Right { scope: Scope::Cluster, group: String::new(), resource: resource.into(), verb: "get", name: name.into() };
+        for (resource, name, expected) in
+            [("secrets", "a", true), ("secrets", "b", false), ("secrets", "", false), ("*", "a", false)]
+        {
+            let right = Right {
+                scope: Scope::Cluster,
+                group: String::new(),
+                resource: resource.into(),
+                verb: "get",
+                name: name.into(),
+            };
             assert_eq!(right.is_granted_by(&rule), expected, "{resource} {name}");
         }
     }

@@ -44,7 +44,9 @@ pub fn deployments(unpatched: &[Object], patched: &[&Object]) -> Result<Option<O
         let (component, before) = Component::from_name(deployment.name()).zip(before).ok_or_else(|| {
             format!("a controller is renamed to {}, and has no Deployment of its own to rename", deployment.name())
         })?;
-        if let Some(field) = ["selector", "strategy"].iter().find(|field| deployment["spec"][field] != before["spec"][field]) {
+        if let Some(field) =
+            ["selector", "strategy"].iter().find(|field| deployment["spec"][field] != before["spec"][field])
+        {
             return Err(format!("{component} has no spec.{field} of its own; leave that out"));
         }
         for socket in sockets::of(component) {
@@ -98,7 +100,8 @@ fn contribution(component: Component, deployment: &Object) -> Object {
         key => key != "terminationGracePeriodSeconds",
     });
     // A shared scratch folder would show one controller's decrypted files to the others.
-    let volumes = items_mut(&mut own, &format!("{SPEC}/volumes")).iter_mut().filter(|one| one.get("emptyDir").is_some());
+    let volumes =
+        items_mut(&mut own, &format!("{SPEC}/volumes")).iter_mut().filter(|one| one.get("emptyDir").is_some());
     let scratch = Vec::from_iter(volumes.map(|volume| rename(&mut volume["name"], component)));
     let mut manager = String::new();
     if let Some(container) = manager_mut(&mut own).filter(|container| container.is_object()) {

@@ -31,7 +31,8 @@ fn relabel(app: &mut Value, deployment: &Object) -> Option<Component> {
 pub fn follow(object: &mut Object, deployment: &Object) {
     match object.kind() {
         "Service" if object.name() == METRICS_SERVICE => {
-            let all = components(deployment).into_iter().filter_map(|own| port(deployment, own, &METRICS.port_name.into()));
+            let all =
+                components(deployment).into_iter().filter_map(|own| port(deployment, own, &METRICS.port_name.into()));
             let all = all.map(|one| json!({"name": one["name"], "port": one["containerPort"], "targetPort": one["name"], "protocol": "TCP"}));
             tree::list_at(object, &["spec"], "ports").extend(all);
         }
@@ -59,13 +60,16 @@ fn follow_in_policy(policy: &mut Object, deployment: &Object) {
     for rule in items_mut(policy, "/spec/ingress").iter_mut().filter(|rule| rule["ports"].is_array()) {
         let old = Vec::from_iter(items(&rule["ports"]).iter().map(|one| one["port"].clone()));
         let new = selected.iter().flat_map(|component| old.iter().filter_map(|old| port(deployment, *component, old)));
-        tree::list_at(rule, &[], "ports").extend(new.map(|one| json!({"port": one["containerPort"], "protocol": "TCP"})));
+        tree::list_at(rule, &[], "ports")
+            .extend(new.map(|one| json!({"port": one["containerPort"], "protocol": "TCP"})));
     }
 }
 
 /// The annotations of the controllers' own accounts together. They are what names a cloud identity.
 pub fn account_metadata(resources: &[Resource], members: &[&Object]) -> Result<Map<String, Value>, String> {
-    let is_used = |account: &&Object| account.kind() == "ServiceAccount" && members.iter().any(|one| one.name() == account.name());
+    let is_used = |account: &&Object| {
+        account.kind() == "ServiceAccount" && members.iter().any(|one| one.name() == account.name())
+    };
     let mut all = Value::Null;
     for account in resources.iter().map(|resource| &resource.object).filter(is_used) {
         join(&mut all, &account["metadata"]["annotations"], "").map_err(|key| {

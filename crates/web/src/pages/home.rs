@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use flux_operator_api::{GROUP, NAME, keys};
 use flux_operator_diagnosis::{Node, Report};
 use flux_operator_manifest::ObjectId;
-use flux_operator_manifest::tree::text;
+use flux_operator_render::workload;
 use maud::{Markup, html};
 
 use super::layout::Page;
@@ -121,24 +121,17 @@ fn flux(visit: &Visit, store: &Store, visible: &Visible) -> Markup {
     }
 }
 
+/// A row for each controller, of which a single pod has several.
 fn controller(node: &Node) -> Markup {
     let object = node.object();
-    let container = &object["spec"]["template"]["spec"]["containers"][0];
-    let tag = text(&container["image"])
-        .split('@')
-        .next()
-        .and_then(|name| name.rsplit('/').next()?.split_once(':'))
-        .map_or("", |(_, tag)| tag);
-    let selector = flux_operator_manifest::tree::items(&container["args"])
-        .iter()
-        .filter_map(|one| text(one).strip_prefix("--watch-label-selector="))
-        .next_back();
-    let shard = selector
-        .and_then(|selector| selector.split_once('='))
-        .map(|(_, shard)| shard)
-        .or(object.annotation(keys::SHARD_ROLE));
     let state = if object["spec"]["replicas"] == 0 { State::Failed } else { State::of_workload(&object).0 };
-    html! { tr { td.name { (node.id.name) } td { (shard.unwrap_or("main")) } td { code { (tag) } } td { (state) } } }
+    html! {
+        @for own in workload::separate(&object) {
+            @let selector = workload::flag_value(&own, "--watch-label-selector").and_then(|selector| selector.split_once('='));
+            @let shard = selector.map(|(_, shard)| shard).or(object.annotation(keys::SHARD_ROLE));
+            tr { td.name { (own.name()) } td { (shard.unwrap_or("main")) } td { code { (workload::Image::of(&own).tag) } } td { (state) } }
+        }
+    }
 }
 
 /// `filter` is the list's parameter for what is counted. What is worst comes first.

@@ -16,6 +16,21 @@ pub fn peer() -> Option<Contender> {
     std::env::var_os("PEER_OPERATOR_BIN").map(|_| Contender::Peer)
 }
 
+/// A contender that does not answer is a result. It is printed as a row, and the other measures go on.
+pub fn or_report<T>(who: &str, measure: impl FnOnce() -> T) -> Option<T> {
+    let result = std::panic::catch_unwind(std::panic::AssertUnwindSafe(measure));
+    let report = |panic: Box<dyn std::any::Any + Send>| {
+        let why = panic.downcast_ref::<String>().and_then(|message| message.lines().next());
+        println!("| {who}: no result | {:.200} | | | | **no** |", why.unwrap_or("it has failed"));
+    };
+    result.map_err(report).ok()
+}
+
+/// The measure of ControlPlane's operator, if it is there and answers.
+pub fn of_peer<T>(peer: Option<Contender>, measure: impl FnOnce(Contender) -> T) -> Option<T> {
+    peer.and_then(|peer| or_report("ControlPlane's operator", || measure(peer)))
+}
+
 /// Publishes the distribution, which is also left in `folder`, and gives the spec that uses it.
 pub fn publish(registry: &Registry, folder: &Path) -> Value {
     match std::env::var_os("FLUX_RELEASES_DIR") {
@@ -49,5 +64,16 @@ impl Ring {
 
     pub fn requests(&self) -> Vec<String> {
         self.lab.control_plane.requests("operator")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_contender_that_does_not_answer_ends_only_its_own_measure() {
+        let silent = |_| eventually_within(std::time::Duration::ZERO, "a new report", || None::<u8>);
+        assert_eq!([of_peer(Some(Contender::Peer), silent), of_peer(Some(Contender::Peer), |_| 1)], [None, Some(1)]);
     }
 }

@@ -42,8 +42,9 @@ fn main() {
         println!("PEER_OPERATOR_BIN is not set, so there are only baselines to compare with.\n");
     }
     println!("| Measure | Ours | ControlPlane's | Baseline | Goal | Met |\n|---|---|---|---|---|---|");
-    for (_, measure) in MEASURES.iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|own| own == name)) {
-        measure().iter().for_each(|row| println!("{row}"));
+    for (name, measure) in MEASURES.iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|own| own == name))
+    {
+        contender::or_report(name, measure).iter().flatten().for_each(|row| println!("{row}"));
     }
 }
 

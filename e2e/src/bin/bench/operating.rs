@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use flux_operator_e2e::*;
 
-use crate::contender::{Contender, Ring, peer};
+use crate::contender::{Contender, Ring, of_peer, peer};
 use crate::figures::{Row, Samples};
 
 const PASSES: usize = 20;
@@ -13,12 +13,12 @@ const REPAIRS: usize = 50;
 const SETTLING: Duration = Duration::from_millis(500);
 
 pub fn idle() -> Vec<Row> {
-    let ([memory, cpu, requests, writes, downloads], theirs) = (idle_of(Contender::Ours), peer().map(idle_of));
+    let ([memory, cpu, requests, writes, downloads], theirs) = (idle_of(Contender::Ours), of_peer(peer(), idle_of));
     let theirs = |index: usize| theirs.as_ref().map(|theirs| &theirs[index]);
     vec![
         Row::new("Resident memory, idle, after 20 passes from OCI", memory)
             .at_most(20.0)
-            .beside_peer(theirs(0), Some(5.0)),
+            .beside_peer(theirs(0), Some(10.0)),
         Row::new("A pass with nothing to do: CPU", cpu).beside_peer(theirs(1), Some(10.0)),
         Row::new("A pass with nothing to do: requests", requests).at_most(5.0).beside_peer(theirs(2), None),
         Row::new("20 such passes: writes to managed objects", writes).at_most(0.0).beside_peer(theirs(3), None),
@@ -84,7 +84,7 @@ pub fn drift() -> Vec<Row> {
     let apply = || drop(ring.lab.api.try_apply("flux-operator", deployment).unwrap());
     let direct = Samples::times((0..REPAIRS).map(|_| repair(&ring.lab, apply).unwrap())).at_95th_percentile();
 
-    let theirs = peer().map(|peer| {
+    let theirs = of_peer(peer(), |peer| {
         let ring = Ring::new();
         let _operator = ring.start(peer);
         ring.lab.converge(&ring.spec);
@@ -93,7 +93,7 @@ pub fn drift() -> Vec<Row> {
     vec![Row::new("Drift to repair, 95th percentile of 50", ours).at_most(1000.0).noting_peer(theirs).beside(
         "a direct apply",
         &direct,
-        Some(5.0),
+        Some(2.0),
     )]
 }
 

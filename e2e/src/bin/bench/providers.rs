@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use flux_operator_e2e::forges::{Forge, Pull, Repository, TOKEN};
 use flux_operator_e2e::*;
 
-use crate::contender::{Contender, peer};
+use crate::contender::{Contender, of_peer, peer};
 use crate::figures::{Row, Samples};
 
 const ALL: &str = "/apis/fluxcd.controlplane.io/v1/namespaces/default/resourcesetinputproviders";
@@ -49,7 +49,7 @@ fn measure(contender: Contender) -> [Samples; 2] {
 }
 
 pub fn requests() -> Vec<Row> {
-    let ([all, charged], theirs) = (measure(Contender::Ours), peer().map(measure));
+    let ([all, charged], theirs) = (measure(Contender::Ours), of_peer(peer(), measure));
     let theirs = |index: usize| theirs.as_ref().map(|both| &both[index]);
     vec![
         Row::new("200 providers on 10 repositories, every 10 s for 30 s: requests to the forge", all)

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use flux_operator_e2e::process::{command, run};
 use flux_operator_e2e::*;
 
-use crate::contender::{Contender, peer};
+use crate::contender::{Contender, of_peer, peer};
 use crate::figures::{Row, Samples};
 use crate::starting::timed;
 
@@ -83,7 +83,7 @@ pub fn many() -> Vec<Row> {
         let api = &Lab::new().api;
         timed(|| in_parallel(500, |name| (0..OBJECTS).for_each(|index| drop(api.apply(&object(&name, index))))))
     };
-    let (few, theirs) = (measure(Contender::Ours, 50), peer().map(|peer| measure(peer, 500)));
+    let (few, theirs) = (measure(Contender::Ours, 50), of_peer(peer(), |peer| measure(peer, 500)));
     let ([time, cpu, requests, memory], theirs) =
         (measure(Contender::Ours, 500), |index: usize| theirs.as_ref().map(|all| &all[index]));
     vec![

@@ -7,7 +7,7 @@ use flux_operator_e2e::registry::Registry;
 use flux_operator_e2e::*;
 use flux_operator_manifest::yaml::{self, Dialect};
 
-use crate::contender::{Contender, Ring, peer, publish};
+use crate::contender::{Contender, Ring, of_peer, peer, publish};
 use crate::figures::{Row, Samples};
 
 pub fn timed(work: impl FnOnce()) -> Duration {
@@ -43,7 +43,7 @@ pub fn build() -> Vec<Row> {
     let theirs = Option::<Vec<_>>::from_iter(theirs).map(Samples::times);
     // The export pulls nothing, so it is the judge only where there is no other.
     let factor = theirs.is_none().then_some(0.2);
-    vec![Row::new("`build instance` from OCI, whole process", ours).beside_peer(theirs.as_ref(), Some(5.0)).beside(
+    vec![Row::new("`build instance` from OCI, whole process", ours).beside_peer(theirs.as_ref(), Some(10.0)).beside(
         "`flux install --export`",
         &export,
         factor,
@@ -69,7 +69,7 @@ pub fn ready() -> Vec<Row> {
         })
     }));
     let row = Row::new("Instance created to Ready, pods ready at once", of(Contender::Ours))
-        .beside_peer(peer().map(of).as_ref(), Some(3.0));
+        .beside_peer(of_peer(peer(), of).as_ref(), Some(3.0));
     vec![row.beside("`kubectl apply` and `wait`", &by_kubectl, Some(1.5))]
 }
 

@@ -10,7 +10,7 @@ use flux_operator_e2e::web::{Heard, Ui, Visitor, audited, bind, config_flag, kub
 use flux_operator_e2e::*;
 use reqwest::Method;
 
-use crate::contender::{Contender, Ring, peer};
+use crate::contender::{Contender, Ring, of_peer, peer};
 use crate::figures::{Row, Samples};
 use crate::operating::repair;
 use crate::scale::{PER_NAMESPACE, populate};
@@ -91,7 +91,7 @@ pub fn viewers() -> Vec<Row> {
             });
         }
     });
-    let (ours, theirs) = (busy(lab, Contender::Ours), peer.map(|peer| busy(lab, peer)));
+    let (ours, theirs) = (busy(lab, Contender::Ours), of_peer(peer, |peer| busy(lab, peer)));
     let (theirs, count) = (theirs.as_ref(), namespaces * PER_NAMESPACE);
     rows.extend([
         Row::new(format!("Web UI with {count} objects: a list, 95th percentile"), ours.list)
@@ -115,7 +115,7 @@ fn idle(lab: &Lab, peer: Option<Contender>) -> Vec<Row> {
         command.arg("--web-server-only");
         (Ui::start(lab, command), account)
     };
-    let (ours, theirs) = (alone(Contender::Ours, "ours-alone"), peer.map(|peer| alone(peer, "peer-alone")));
+    let (ours, theirs) = (alone(Contender::Ours, "ours-alone"), of_peer(peer, |peer| alone(peer, "peer-alone")));
     let settled = |operator: &operator::Operator| {
         lab.reconcile();
         std::thread::sleep(Duration::from_secs(3));

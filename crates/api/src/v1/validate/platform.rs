@@ -102,12 +102,15 @@ fn host_network(host: &HostNetwork, spec: &FluxInstanceSpec) -> Checked {
     host.tolerate.iter().try_for_each(|key| label_key(&format!("{field}.tolerate"), key))?;
     let has_shards = spec.sharding.as_ref().is_some_and(|sharding| !sharding.shards.is_empty());
     let needed = [(Listener::Artifacts, Component::Source), (Listener::Events, Component::Notification)];
-    let closed = needed.into_iter().filter(|(listener, server)| has_shards && spec.has(*server) && !host.exposes(*listener));
+    let closed =
+        needed.into_iter().filter(|(listener, server)| has_shards && spec.has(*server) && !host.exposes(*listener));
     let closed = Vec::from_iter(closed.map(|(listener, _)| word(listener))).join(" and ");
     FieldError::unless(
         closed.is_empty(),
         &format!("{field}.expose"),
-        format!("shards run on the pod network, and cannot reach the node's loopback; add {closed}, or remove spec.sharding"),
+        format!(
+            "shards run on the pod network, and cannot reach the node's loopback; add {closed}, or remove spec.sharding"
+        ),
     )
 }
 

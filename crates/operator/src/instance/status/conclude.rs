@@ -43,9 +43,11 @@ pub fn conclude(mut draft: Draft, instance: &Object, memory: &mut StatusState, b
     let status = &mut memory.status;
     let stamped = condition::stamp(&conditions, &status.conditions, instance.generation(), now.timestamp);
     let earlier = std::mem::replace(&mut status.conditions, stamped).into_iter();
-    status
-        .conditions
-        .extend(earlier.filter(|old| draft.is_partial && ![READY, RECONCILING, STALLED, RIGHTS_MISSING.kind].contains(&&*old.kind)));
+    status.conditions.extend(
+        earlier.filter(|old| {
+            draft.is_partial && ![READY, RECONCILING, STALLED, RIGHTS_MISSING.kind].contains(&&*old.kind)
+        }),
+    );
     status.observed_generation = instance.generation();
 
     let revision = Some(&status.last_attempted_revision).filter(|revision| !revision.is_empty());

@@ -73,9 +73,9 @@ impl Draft {
         let is_stuck = |ready: &ConditionDraft| match ready.status {
             ConditionStatus::True => false,
             ConditionStatus::Unknown => self.is_polling,
-            ConditionStatus::False => {
-                [Reason::ReconciliationFailed, Reason::ArtifactFailed, Reason::MigrationFailed].iter().any(|one| one.as_str() == ready.reason)
-            }
+            ConditionStatus::False => [Reason::ReconciliationFailed, Reason::ArtifactFailed, Reason::MigrationFailed]
+                .iter()
+                .any(|one| one.as_str() == ready.reason),
         };
         if let Some(stuck) = self.readiness.as_ref().map(|readiness| &readiness.ready).filter(|ready| is_stuck(ready)) {
             let message = format!("{missing}.\n{}", stuck.message);

@@ -87,12 +87,17 @@ fn assess_rollout(facts: &Facts<'_>, stored: &Stored, draft: &mut Draft) -> (Opt
 fn assess_controllers(facts: &Facts<'_>, stored: &Stored, draft: &mut Draft) -> Option<Readiness> {
     let (state, mut controllers) = (&stored.state, health::main_controllers(stored, facts.observed));
     // After a move the controllers get as long to start as after a change.
-    let starts = [(!state.has_been_healthy).then_some(state.applied_at), state.placement().map(|placement| placement.since)];
-    let deadlines = Vec::from_iter(starts.into_iter().filter_map(|since| facts.now.deadline(since?, facts.inputs.settings.timeout)));
+    let starts =
+        [(!state.has_been_healthy).then_some(state.applied_at), state.placement().map(|placement| placement.since)];
+    let deadlines = Vec::from_iter(
+        starts.into_iter().filter_map(|since| facts.now.deadline(since?, facts.inputs.settings.timeout)),
+    );
     let deadline = deadlines.iter().max().copied();
     if let awaited @ [_, ..] = &facts.results.applied.awaited[..] {
         controllers.message = format!("the controllers' earlier copies to stop: {}", some_of(awaited));
-        draft.deadlines.push(facts.now.instant + if facts.results.applied.deleted.is_empty() { OLD_PODS_POLL } else { Duration::ZERO });
+        draft.deadlines.push(
+            facts.now.instant + if facts.results.applied.deleted.is_empty() { OLD_PODS_POLL } else { Duration::ZERO },
+        );
     }
     if controllers.status == ConditionStatus::Unknown && deadline.is_none() {
         (controllers.status, controllers.reason) = (ConditionStatus::False, "Unavailable".into());
