@@ -66,6 +66,10 @@ cluster:
   - apiGroups: [""]
     resources: [namespaces, nodes, persistentvolumes]
     verbs: [list, watch]
+  # An old root source stays while a Helmfile reads it.
+  - apiGroups: [flux.maibornwolff.de]
+    resources: [helmfiles]
+    verbs: [list]
   # A second Flux is looked for before a change and before an uninstall.
   - apiGroups: [apps]
     resources: [deployments]
@@ -91,7 +95,7 @@ namespace:
     verbs: &manage [get, list, watch, create, patch, delete]
   - apiGroups: [apps]
     resources: [deployments]
-    verbs: *manage
+    verbs: [get, watch, create, patch, delete]
   - apiGroups: [networking.k8s.io]
     resources: [networkpolicies]
     verbs: *manage

@@ -17,7 +17,7 @@ pub fn roles(home: &std::path::Path, rbac: &Value) -> Vec<Object> {
     let mut helm = crate::process::command("helm", home);
     helm.args(["template", "flux-operator", "-n", NAMESPACE, SET_IMAGE, "-f", "-"])
         .arg(repository("charts/flux-operator"));
-    let objects = yaml::parse_objects(&output(&mut helm, &values.to_string()).unwrap(), Dialect::Kubectl).unwrap();
+    let objects = yaml::parse_objects(&output(&mut helm, &format!("{values}\n")).unwrap(), Dialect::Kubectl).unwrap();
     objects.into_iter().filter(|object| object.name().starts_with("flux-operator-minimal")).collect()
 }
 

@@ -40,7 +40,7 @@ const OTHER_WORDS: [&str; 3] = [
      OutdatedVersion ReleasesLeft RootSyncWeakened RootSyncWithheld ShardChanged UninstallSkipped Uninstalled",
     // Kinds and types.
     "ConfigMap ExternalArtifact ExternalService FluxReport ResourceSet ResourceSetInputProvider Secret ServiceAccount \
-     Static String",
+     SelfSubjectAccessReview SelfSubjectRulesReview Static String",
     // Messages of one word, and the states of a container that starts.
     "Applying Listing ContainerCreating PodInitializing",
 ];

@@ -19,9 +19,9 @@ fn container<'a>(objects: &'a [Object], name: &str) -> &'a Value {
 fn seven_controllers_share_a_pod_on_either_network_and_every_service_finds_its_port() {
     let desk = real();
     let host = json!({"enabled": true, "expose": ["artifacts", "events", "webhooks", "metrics"]});
-    for (cluster, services) in [(json!({}), 4), (json!({"hostNetwork": host}), 5)] {
+    for cluster in [json!({}), json!({"hostNetwork": host})] {
         let objects = build(&desk, &merged(everything(), &json!({"cluster": cluster}))).unwrap();
-        assert_eq!((names(&objects, "Deployment"), names(&objects, "Service").len()), (vec!["flux"], services));
+        assert_eq!((names(&objects, "Deployment"), names(&objects, "Service").len()), (vec!["flux"], 5));
         let containers = items(&pod(&objects, "flux")["containers"]);
         let ports = Vec::from_iter(containers.iter().flat_map(|container| items(&container["ports"])));
         let distinct = |field: &str| BTreeSet::from_iter(ports.iter().map(|port| port[field].to_string()));
@@ -29,7 +29,8 @@ fn seven_controllers_share_a_pod_on_either_network_and_every_service_finds_its_p
         let labels = &find(&objects, "Deployment", "flux")["spec"]["template"]["metadata"]["labels"];
         for service in objects.iter().filter(|object| object.kind() == "Service") {
             assert_eq!(&merged(labels.clone(), &service["spec"]["selector"]), labels, "{}", service.name());
-            for port in items(&service["spec"]["ports"]) {
+            // The stock metrics port stays for shards.
+            for port in items(&service["spec"]["ports"]).iter().filter(|port| port["name"] != "http-prom") {
                 assert!(distinct("name").contains(&port["targetPort"].to_string()), "{} {port}", service.name());
             }
         }

@@ -132,6 +132,7 @@ async fn read_components(
         }));
     };
     cluster.collection(Resource::deployments(), namespace).each(&part_of_flux(), describe).await?;
+    components.sort_by(|one, other| one.name.cmp(&other.name));
     Ok((components, main_version))
 }
 

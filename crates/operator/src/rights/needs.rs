@@ -2,7 +2,7 @@
 
 use flux_operator_api::v1::FluxInstanceSpec;
 use flux_operator_api::{GROUP, NAME};
-use flux_operator_flux::KINDS;
+use flux_operator_flux::{KINDS, group};
 use flux_operator_manifest::tree::text;
 use flux_operator_manifest::{Object, ObjectId};
 
@@ -43,6 +43,8 @@ pub(super) fn of_operator() -> Rights {
     for kind in KINDS {
         rights.add(Cluster, &["get", "list", "watch", "patch"], &format!("*.{}", kind.group), "");
     }
+    // An old root source stays while a Helmfile reads it.
+    rights.add(Cluster, &["list"], &format!("helmfiles.{}", group::HELMFILE), "");
     // The report counts the nodes. Deployments are searched for a second Flux.
     ["nodes", "deployments.apps"].iter().for_each(|resource| rights.add(Cluster, &["list"], resource, ""));
     // A set anywhere can at least be told that it has no rights.

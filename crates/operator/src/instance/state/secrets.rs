@@ -31,7 +31,7 @@ pub fn selectors() -> [Selector; 2] {
 
 /// Whether a state is in further Secrets. `usual` is the Secret called [`NAME`], or its metadata.
 pub fn has_further(state: &[u8], usual: Option<&Object>, instance: &Object) -> bool {
-    state.len() > PART_BYTES || usual.is_some_and(|usual| !is_owned(usual, instance))
+    state.len() > PART_BYTES || usual.is_some_and(|usual| is_foreign(usual, instance))
 }
 
 /// The head's name when someone else's Secret has the usual one. A Secret's type cannot be changed.
@@ -41,6 +41,11 @@ fn second_name(instance: &Object) -> String {
 
 fn is_owned(secret: &Object, instance: &Object) -> bool {
     items(&secret["metadata"]["ownerReferences"]).iter().any(|owner| owner["uid"] == instance.uid())
+}
+
+/// The Secret of a deleted instance is not foreign. It only waits for the garbage collector, and is written over.
+fn is_foreign(secret: &Object, instance: &Object) -> bool {
+    items(&secret["metadata"]["ownerReferences"]).iter().all(|owner| owner["kind"] != instance.kind())
 }
 
 fn bytes(secret: &Object, key: &str) -> Option<Vec<u8>> {
@@ -54,7 +59,7 @@ pub async fn read(cluster: &Cluster, instance: &Object) -> Result<Option<Vec<u8>
     let head = match secrets.get(NAME).await? {
         Some(head) if is_head(&head) => Some(head),
         // The inventory is written before the first state.
-        None if instance["status"]["inventory"].is_null() => None,
+        usual if instance["status"]["inventory"].is_null() && !has_further(&[], usual.as_ref(), instance) => None,
         // Whoever may not read this Secret has not written it.
         _ => match secrets.get(&second_name(instance)).await {
             Err(error) if error.has_code(403) => None,
@@ -110,7 +115,7 @@ pub async fn write(cluster: &Cluster, instance: &Object, state: &[u8]) -> Result
         put(&name, &head).await.map_err(failed(&name))?;
         in_use.push(name);
     }
-    if !had_parts && !has_further(state, before.as_ref(), instance) {
+    if !had_parts && !is_taken && !has_further(state, before.as_ref(), instance) {
         return Ok(());
     }
     // The state is safe now. A Secret that stays behind goes at the next write, or with the instance.
