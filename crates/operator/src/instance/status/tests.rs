@@ -40,7 +40,8 @@ type Edit = fn(&mut Case);
 impl Case {
     fn new(edit: Edit) -> Self {
         let (now, instance) = (Now::read(), instance(json!({})));
-        let applied = Applied { result: Ok(()), rest: Ok(()), writes: Vec::new(), deleted: Vec::new(), awaited: Vec::new() };
+        let applied =
+            Applied { result: Ok(()), rest: Ok(()), writes: Vec::new(), deleted: Vec::new(), awaited: Vec::new() };
         let mut case = Self {
             inputs: inputs("2.8.0", available("a")),
             stored: healthy("2.8.0", &[], minutes_ago(now, 60)),
