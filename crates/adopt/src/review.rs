@@ -194,7 +194,9 @@ fn is_replaced_gate(loss: &Loss, objects: &DesiredSet) -> bool {
 /// Whether the cluster-admin binding of the community chart or of flux-aio exists. A locked-down install lacks it.
 pub(crate) async fn has_other_admin_binding(cluster: &Cluster) -> Result<bool, Error> {
     for name in [ADMIN_BINDING, SINGLE_POD] {
-        let binding = cluster.collection(Resource::cluster_role_bindings(), "").get(name).await?;
+        // The minimal rules allow a list, and no read of someone else's binding.
+        let binding =
+            cluster.collection(Resource::cluster_role_bindings(), "").list(&Selector::name(name)).await?.pop();
         let is_for_pod = |binding: &Object| items(&binding["subjects"]).iter().any(|one| one["name"] == SINGLE_POD);
         if binding
             .is_some_and(|one| one["roleRef"]["name"] == "cluster-admin" && (name == ADMIN_BINDING || is_for_pod(&one)))

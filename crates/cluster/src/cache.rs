@@ -7,6 +7,7 @@ mod store;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::panic::AssertUnwindSafe;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
@@ -74,6 +75,7 @@ struct Watch {
 struct Shared {
     store: Mutex<Store>,
     listeners: Mutex<Vec<Weak<Listener>>>,
+    is_refused: Arc<AtomicBool>,
 }
 
 impl Watch {
@@ -117,7 +119,11 @@ impl Cache {
     fn subscribe(&self, scope: &Scope, projection: &Projection) -> Arc<Watch> {
         let (key, mut watches) = ((scope.clone(), projection.name.clone()), lock(&self.watches));
         watches.get(&key).and_then(Weak::upgrade).unwrap_or_else(|| {
-            let shared = Arc::new(Shared { store: Store::new(scope).into(), listeners: Mutex::default() });
+            let shared = Arc::new(Shared {
+                store: Store::new(scope).into(),
+                listeners: Mutex::default(),
+                is_refused: Arc::default(),
+            });
             let task = tokio::spawn(follow(self.cluster.clone(), scope.clone(), projection.clone(), shared.clone()));
             let watch = Arc::new(Watch { shared, task });
             watches.retain(|_, watch| watch.strong_count() > 0);
@@ -129,7 +135,9 @@ impl Cache {
 
 async fn follow(cluster: Cluster, scope: Scope, projection: Projection, shared: Arc<Shared>) {
     loop {
-        let events = cluster.collection(scope.resource.clone(), &scope.namespace).watch(&scope.selector);
+        let events = cluster
+            .collection(scope.resource.clone(), &scope.namespace)
+            .watch_noting(&scope.selector, shared.is_refused.clone());
         let events = events.for_each(|event| {
             let (changed, has_listed) = lock(&shared.store).observe(event, |object| projection.entry(object));
             changed.iter().for_each(|object| shared.notify(Some(object)));
@@ -202,6 +210,18 @@ impl View {
     /// Whether a watch of this resource has seen its first full list.
     pub fn has_listed(&self, resource: &Resource) -> bool {
         self.watches.iter().any(|(scope, watch)| scope.resource == *resource && lock(&watch.shared.store).has_listed)
+    }
+
+    /// Whether the watch of this object's kind is refused for lack of a right, so that its copy may be stale.
+    pub fn is_watch_refused(&self, id: &ObjectId) -> bool {
+        self.watches.iter().any(|(scope, watch)| scope.resource.holds(id) && watch.shared.is_refused.load(Relaxed))
+    }
+
+    /// Notes that a request has found a known object gone.
+    pub fn record_deletion(&self, id: &ObjectId) {
+        let Some(known) = self.get(id) else { return };
+        lock(&self.unwatched).remove(id);
+        self.watches.values().for_each(|watch| drop(lock(&watch.shared.store).remove(&known)));
     }
 
     /// What the projection keeps of an object.

@@ -1,6 +1,8 @@
 //! A list and then a watch, for as long as the stream is read.
 
 use std::fmt::Debug;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use flux_operator_manifest::Object;
@@ -20,13 +22,22 @@ const PAUSE_AFTER_ERROR: Duration = Duration::from_secs(1);
 impl Collection<'_> {
     /// The stream never ends: after an error it resumes, or lists again.
     pub fn watch(&self, selector: &Selector) -> BoxStream<'static, Event<Object>> {
+        self.watch_noting(selector, Arc::default())
+    }
+
+    /// As [`Self::watch`]. `is_refused` holds from a refusal for lack of a right until the next change is reported.
+    pub(crate) fn watch_noting(
+        &self,
+        selector: &Selector,
+        is_refused: Arc<AtomicBool>,
+    ) -> BoxStream<'static, Event<Object>> {
         match selector.metadata_only {
-            true => self.watch_as::<PartialObjectMeta<DynamicObject>>(selector),
-            false => self.watch_as::<DynamicObject>(selector),
+            true => self.watch_as::<PartialObjectMeta<DynamicObject>>(selector, is_refused),
+            false => self.watch_as::<DynamicObject>(selector, is_refused),
         }
     }
 
-    fn watch_as<K>(&self, selector: &Selector) -> BoxStream<'static, Event<Object>>
+    fn watch_as<K>(&self, selector: &Selector, is_refused: Arc<AtomicBool>) -> BoxStream<'static, Event<Object>>
     where
         K: kube::Resource<DynamicType = ApiResource, Scope = kube::core::DynamicResourceScope>,
         K: Clone + Debug + Serialize + DeserializeOwned + Send + 'static,
@@ -60,8 +71,13 @@ impl Collection<'_> {
             let is_failing = event.is_err()
                 && last_error.replace(Instant::now()).is_some_and(|last| last.elapsed() < 10 * PAUSE_AFTER_ERROR);
             let error = event.as_ref().err().filter(|_| is_failing).map(ToString::to_string);
-            if error.as_ref().is_some_and(|error| error.contains("forbidden")) {
-                refusals.notify_one();
+            match &event {
+                Err(error) if error.to_string().contains("forbidden") => {
+                    is_refused.store(true, Relaxed);
+                    refusals.notify_one();
+                }
+                Ok(Event::Apply(_) | Event::Delete(_)) => is_refused.store(false, Relaxed),
+                _ => {}
             }
             // The same error is logged once, until the watch has worked again.
             if let Some(error) = error.filter(|error| logged.replace(error.clone()).as_ref() != Some(error)) {

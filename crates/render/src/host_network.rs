@@ -107,6 +107,23 @@ pub fn place(deployment: &mut Object, node: &Node, has_volume: bool) {
     }
 }
 
+/// A warning if a patch has placed a Deployment behind the back of the operator's choice of a node.
+pub(crate) fn placement_warning(context: Context<'_>, deployment: &Object) -> Option<Warning> {
+    let (host, pod) = (context.spec.cluster.host_network()?, &deployment["spec"]["template"]["spec"]);
+    let is_own = |(key, value): (&String, &Value)| {
+        key == "kubernetes.io/os" || host.node_selector.get(key).is_some_and(|own| value == own)
+    };
+    let has_selector = pod["nodeSelector"].as_object().is_some_and(|labels| !labels.iter().all(is_own));
+    let has_affinity =
+        pinned_node(deployment).is_none() && (context.environment.node.is_some() || !pod["affinity"].is_null());
+    let message = format!(
+        "spec.kustomize.patches: {} has a nodeSelector or an affinity of its own, so it may not run beside the other controllers or follow a failover; use spec.cluster.hostNetwork.nodeSelector",
+        deployment.name()
+    );
+    (pod["hostNetwork"] == true && (has_selector || has_affinity))
+        .then_some(Warning { kind: WarningKind::LostOnHostNetwork, message })
+}
+
 pub(crate) fn warnings(context: Context<'_>, host: &HostNetwork) -> Vec<Warning> {
     let (spec, cluster, mut found) = (context.spec, &context.spec.cluster, Vec::new());
     if host.exposes(Listener::Artifacts) {

@@ -10,7 +10,7 @@ use flux_operator_manifest::yaml::{self, Dialect};
 use flux_operator_manifest::{Object, digest};
 
 use crate::overrides::{Setting, Tracker};
-use crate::single_pod::Unpatched;
+use crate::single_pod::{self, Unpatched};
 use crate::workload::SINGLE_POD;
 use crate::{Context, Warning, WarningKind};
 
@@ -51,9 +51,11 @@ pub(crate) fn apply(
         let refuse =
             |problem| FieldError::new(blamed.unwrap_or_default(), format!("with spec.cluster.singlePod, {problem}"));
         unpatched.combine(&mut resources).map_err(refuse)?;
+        single_pod::check_alone(&resources).map_err(|problem| FieldError::new("spec.kustomize.patches", problem))?;
     }
     for (field, patch) in for_pod {
         apply_one(context, &mut resources, &field, &patch, warnings)?;
+        single_pod::check_alone(&resources).map_err(|problem| FieldError::new(field, problem))?;
     }
     let marks = deployments(&resources).map(|own| (own.name().to_owned(), pod_mark(context, own))).collect();
     let objects =

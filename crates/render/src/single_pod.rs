@@ -81,6 +81,16 @@ impl Unpatched {
     }
 }
 
+/// Fails if the combined Deployment could have two pods at once.
+pub(crate) fn check_alone(resources: &[Resource]) -> Result<(), String> {
+    let may_overlap =
+        |spec: &serde_json::Value| spec["replicas"].as_u64() > Some(1) || spec["strategy"]["type"] != "Recreate";
+    match members(resources).iter().any(|deployment| may_overlap(&deployment["spec"])) {
+        true => Err("with spec.cluster.singlePod, the controllers would run twice; leave replicas at 1, and the strategy at Recreate".into()),
+        false => Ok(()),
+    }
+}
+
 fn account(deployment: &Object) -> &str {
     text(&deployment["spec"]["template"]["spec"]["serviceAccountName"])
 }

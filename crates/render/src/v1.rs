@@ -79,6 +79,7 @@ pub fn render_with_shards(
     objects.iter_mut().try_for_each(|object| reference::interpret(context, object))?;
     warnings.extend(objects.iter().filter_map(sync::warning).chain(metadata::warnings(context)));
     warnings.extend(objects.iter().filter_map(tuning::replicas_warning));
+    warnings.extend(objects.iter().filter_map(|object| host_network::placement_warning(context, object)));
     for object in &mut objects {
         let (origin, images) = match canary_of(object) {
             Some(index) => (canaries[index].context, &canary_images[index]),

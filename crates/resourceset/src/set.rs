@@ -121,6 +121,7 @@ impl Reconciler for SetReconciler {
         let is_requested =
             (std::mem::replace(&mut local.annotations, annotations.clone()) != annotations) | pass.is_requested;
         let mut work = self.work(pass, local)?;
+        work.read_unwatched().await;
         let has_news = work.local.reads.take_change() | is_requested;
         if has_news || work.local.next_rollout.is_some_and(|at| at <= Instant::now()) {
             work.start_rollout(Rollout::new(work.pass.now.instant), has_news).await;

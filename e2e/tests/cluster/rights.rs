@@ -25,8 +25,9 @@ fn is_for(rule: &Value, request: &Value) -> bool {
 #[test]
 fn a_whole_life_needs_each_minimal_rule_and_no_other() {
     let lab = Lab::with_real_flux();
+    lab.namespace("shop");
     mini::write(&lab.storage(), &["2.7.0", "2.9.0"]);
-    let roles = minimal::roles(lab.folder.path(), &json!({"tenantNamespaces": ["default"]}));
+    let roles = minimal::roles(lab.folder.path(), &json!({"tenantNamespaces": ["shop"]}));
     minimal::grant(&lab, &roles);
     let operator = lab.unprivileged_operator(&[]);
 
@@ -51,9 +52,9 @@ fn a_whole_life_needs_each_minimal_rule_and_no_other() {
     lab.condition("VolumeReady", "True", "Mounted");
     lab.refresh_report("now");
 
-    lab.kubectl("-n default create serviceaccount tenant");
-    lab.kubectl("-n default create rolebinding tenant --clusterrole admin --serviceaccount default:tenant");
-    let metadata = json!({"name": "a", "namespace": "default"});
+    lab.kubectl("-n shop create serviceaccount tenant");
+    lab.kubectl("-n shop create rolebinding tenant --clusterrole admin --serviceaccount shop:tenant");
+    let metadata = json!({"name": "a", "namespace": "shop"});
     let made = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata});
     let provider = json!({"apiVersion": "fluxcd.controlplane.io/v1", "kind": "ResourceSetInputProvider", "metadata": metadata, "spec": {"type": "Static"}});
     lab.api.apply(&provider);
@@ -84,14 +85,20 @@ fn a_whole_life_needs_each_minimal_rule_and_no_other() {
     let mut command = operator::cli(lab.folder.path());
     command.env("KUBECONFIG", kubeconfig).env("NOTIFICATIONS_DISABLED", "true").arg("--enable-leader-election=false");
     let _operator = Operator::start(command, lab.path("sets.log"));
-    let spec = json!({"serviceAccountName": "tenant", "resources": [made]});
+    let template = json!({"metadata": {"labels": {"app": "a"}}, "spec": {"containers": [{"name": "a", "image": "a"}]}});
+    let workload = json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": metadata, "spec": {"selector": {"matchLabels": {"app": "a"}}, "template": template}});
+    let spec = json!({"serviceAccountName": "tenant", "wait": true, "resources": [made, workload]});
+    let metadata = merged(metadata, &json!({"annotations": {"fluxcd.controlplane.io/reconcileEvery": "3s"}}));
     let set = lab.api.apply(
         &json!({"apiVersion": "fluxcd.controlplane.io/v1", "kind": "ResourceSet", "metadata": metadata, "spec": spec}),
     );
+    // The operator may watch neither kind there.
     lab.api.wait_for(&api::path_of(&set), |set| set.has_condition("Ready", "True"));
-    lab.api.must_get(&api::path_of(&made));
-    lab.api.delete(&api::path_of(&set));
-    lab.api.wait_gone(&api::path_of(&made));
+    lab.api.delete(&api::path_of(&made));
+    lab.api.wait_for(&api::path_of(&made), |_| true);
+    lab.kubectl("-n shop delete rolebinding tenant");
+    lab.kubectl("delete namespace shop --wait=false");
+    lab.api.wait_gone(&api::path_of(&set));
 }
 
 #[test]

@@ -31,6 +31,7 @@ scenarios! {
     moves::another_clusters_folder_prunes_nothing_until_accepted,
     moves::a_child_that_the_move_changes_prunes_nothing_critical,
     moves::a_move_that_only_changes_variables_is_seen,
+    moves::a_move_that_cannot_be_guarded_does_not_begin,
     moves::a_harmless_move_prunes_unaided,
     moves::deleting_a_root_by_hand_loses_nothing,
     moves::a_source_that_others_use_stays,

@@ -18,12 +18,24 @@ fn no_controller_starts_while_its_old_pod_may_run() {
     let mut operator = lab.operator();
     lab.converge(&shape(false));
     let apart = lab.content();
+    // Neither of these is one of the instance's controllers, so neither is waited for.
+    ["flux", "image-automation-controller"]
+        .iter()
+        .for_each(|app| drop(lab.kubectl(&format!("run {app} --image a --labels app={app}"))));
+    lab.kubectl("annotate deployment helm-controller fluxcd.controlplane.io/prune=disabled");
+    lab.set_spec(&shape(true));
+    assert_mentions(
+        &lab.condition("Ready", "False", "ReconciliationFailed"),
+        &["helm-controller", "protected from pruning"],
+    );
+    assert_eq!(lab.api.names(DEPLOYMENTS), CONTROLLERS);
+    lab.converge(&shape(false));
+    lab.kubectl("annotate deployment helm-controller fluxcd.controlplane.io/prune-");
     for (is_single, expected) in [(true, &["flux"][..]), (false, &CONTROLLERS)] {
         // A pod on a node stays until its kubelet has ended it, and this one has none.
         let app = if is_single { "helm-controller" } else { "flux" };
         let metadata = json!({"name": "slow", "namespace": NAMESPACE, "labels": {"app": app}});
-        let spec =
-            json!({"nodeName": "a", "terminationGracePeriodSeconds": 600, "containers": [{"name": "a", "image": "a"}]});
+        let spec = json!({"nodeName": "a", "terminationGracePeriodSeconds": 600, "containers": [{"name": "helm-controller", "image": "a"}]});
         host_network::add_node(&lab, "a", json!([]));
         lab.api.delete(&api::path_of(
             &lab.api.apply(&json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec})),

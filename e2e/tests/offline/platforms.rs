@@ -87,6 +87,17 @@ fn what_the_host_network_takes_away_is_said() {
         &warnings(json!([])),
         &["webhook-receiver", "add webhooks to expose", "allowFrom: those pods have no Service", "DNS"],
     );
+    for placing in ["nodeSelector/pool, value: a", "affinity, value: {podAffinity: {}}"] {
+        let patch = json!({"target": {"name": "helm-controller", "kind": "Deployment"}, "patch": format!("- {{op: add, path: /spec/template/spec/{placing}}}")});
+        let spec = json!({"cluster": {"hostNetwork": {"enabled": true}}, "kustomize": {"patches": [patch]}});
+        let (_, said) =
+            desk.run("build instance -f - --distribution-dir real", &Lab::manifest(&spec).to_string()).unwrap();
+        assert_eq!(
+            (said.matches("follow a failover").count(), said.contains("helm-controller has a nodeSelector")),
+            (1, true),
+            "{said}"
+        );
+    }
     let exposed = warnings(json!(["webhooks", "artifacts", "events", "metrics"]));
     assert!(!exposed.contains("takes away") && exposed.contains("allowFrom: it keeps nobody"), "{exposed}");
 }

@@ -88,6 +88,15 @@ fn a_patch_that_one_pod_cannot_have_is_refused_by_name() {
         |name: &str| patch(name, &format!("{{op: add, path: /spec/template/spec/nodeSelector/pool, value: {name}}}"));
     for (second, words) in [
         (pool("helm-controller"), "nodeSelector.pool"),
+        (
+            patch("helm-controller", "{op: replace, path: /spec/template/spec/serviceAccountName, value: weak}"),
+            "serviceAccountName",
+        ),
+        (
+            patch("helm-controller", "{op: add, path: /spec/template/spec/priorityClassName, value: low}"),
+            "priorityClassName",
+        ),
+        (patch("flux", "{op: replace, path: /spec/replicas, value: 2}"), "run twice"),
         (patch("helm-controller", "{op: remove, path: /spec/template/spec/nodeSelector}"), "nodeSelector"),
         (patch("helm-controller", "{op: replace, path: /spec/replicas, value: 0}"), "replicas"),
         (

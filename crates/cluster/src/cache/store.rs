@@ -150,7 +150,7 @@ impl Store {
         })
     }
 
-    fn remove(&mut self, object: &Object) -> Option<Arc<Object>> {
+    pub fn remove(&mut self, object: &Object) -> Option<Arc<Object>> {
         self.objects.get(&object.id()).filter(|known| !is_newer(known.version, object))?;
         self.objects.remove(&object.id()).map(|entry| entry.object())
     }

@@ -133,7 +133,11 @@ async fn gather(cluster: &Cluster, instance: &Object) -> Result<Evidence, Error>
     if let (Some(release), Some(name)) = (&evidence.helm_release, name) {
         let home = release["spec"]["storageNamespace"].as_str().unwrap_or(release.namespace());
         let selector = Selector { metadata_only: true, ..Selector::labels(format!("owner=helm,name={name}")) };
-        let records = cluster.collection(Resource::secrets(), home).list(&selector).await?;
+        // With no record the release may have deleted the instance, so Flux stays.
+        let records = match cluster.collection(Resource::secrets(), home).list(&selector).await {
+            Err(error) if error.has_code(403) => Vec::new(),
+            other => other?,
+        };
         evidence.helm_record = records
             .into_iter()
             .max_by_key(|record| record.label("version").and_then(|number| number.parse::<u64>().ok()));

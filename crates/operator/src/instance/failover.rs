@@ -87,7 +87,8 @@ impl Failover {
                 now,
             });
             if next.has_volume != (decision.state == VolumeState::Mounted) {
-                next = Placement { has_volume: !next.has_volume, since: now.timestamp, ..next };
+                let give_ups = next.give_ups.saturating_add((decision.state == VolumeState::NotMounted).into());
+                next = Placement { has_volume: !next.has_volume, since: now.timestamp, give_ups, ..next };
             }
             self.volume = Some(decision);
         }

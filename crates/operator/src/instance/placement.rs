@@ -21,12 +21,15 @@ pub struct Placement {
     pub has_volume: bool,
     /// When either last changed.
     pub since: Timestamp,
+    /// How often source-controller has waited in vain for a volume that its check had mounted on this node.
+    #[serde(default)]
+    pub give_ups: u8,
 }
 
 impl Placement {
     /// The placement of controllers that have not moved since their first render.
     pub fn first(node: &Node) -> Self {
-        Self { node: node.clone(), has_volume: false, since: Timestamp::UNIX_EPOCH }
+        Self { node: node.clone(), has_volume: false, since: Timestamp::UNIX_EPOCH, give_ups: 0 }
     }
 
     pub fn apply_to(&self, objects: &DesiredSet) -> DesiredSet {

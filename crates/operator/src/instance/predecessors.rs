@@ -1,21 +1,41 @@
 //! Holding back the main controllers while they still run in the other shape: as one pod, or as separate ones.
 
+use flux_operator_api::keys;
 use flux_operator_api::v1::Component;
-use flux_operator_apply::{Applier, Desired, Inventory};
+use flux_operator_apply::{Applier, Desired, DesiredSet, Inventory};
 use flux_operator_cluster::{Error, Resource, Selector};
 use flux_operator_health::is_past_its_end;
-use flux_operator_manifest::tree::text;
+use flux_operator_manifest::tree::{items, text};
 use flux_operator_manifest::{Object, ObjectId};
-use flux_operator_render::workload::SINGLE_POD;
+use flux_operator_render::workload::{SINGLE_POD, containers};
 use jiff::Timestamp;
 
 use super::state::Stored;
+use crate::failure::{Failure, Reason, Retry};
 
-/// The names of the Deployments that run the main controllers in the shape that the render does not have.
-fn names(stored: &Stored) -> Vec<String> {
-    let is_single = stored.deployments().any(|id| id.name == SINGLE_POD);
-    let other = if is_single { Component::ALL.map(Component::name).into() } else { vec![SINGLE_POD.to_owned()] };
-    other.into_iter().filter(|name| stored.deployments().all(|id| id.name != *name)).collect()
+/// The names of the Deployments that run the render's main controllers in the shape that it does not have.
+fn names(objects: &DesiredSet) -> Vec<String> {
+    let mut deployments = objects.iter().filter(|desired| desired.id.is_deployment());
+    match deployments.find(|desired| desired.id.name == SINGLE_POD) {
+        Some(single) => containers(&single.object()).map(|(component, _)| component.name()).collect(),
+        None => vec![SINGLE_POD.to_owned()],
+    }
+}
+
+/// Fails if a Deployment of the other shape may not be deleted. Its Services would already lead to the new one.
+pub async fn refuse_protected(objects: &DesiredSet, applier: &Applier, inventory: &Inventory) -> Result<(), Failure> {
+    let names = names(objects);
+    for (id, _) in inventory.entries().filter(|(id, _)| id.is_deployment() && names.contains(&id.name)) {
+        let live = applier.planner.cluster.collection(Resource::deployments(), &id.namespace).get(&id.name).await?;
+        if live.is_some_and(|live| !applier.planner.policy.may_delete(&live)) {
+            let message = format!(
+                "spec.cluster.singlePod: {id} would have to go, and is protected from pruning; first remove its mark {}",
+                keys::PRUNE
+            );
+            return Err(Failure::new(Reason::ReconciliationFailed, Retry::WithBackoff, message));
+        }
+    }
+    Ok(())
 }
 
 pub fn is_main_controller(stored: &Stored, desired: &Desired) -> bool {
@@ -28,7 +48,7 @@ pub async fn find(stored: &Stored, applier: &Applier, inventory: &Inventory) -> 
     let Some(new) = stored.objects.iter().filter(is_new).find(|new| !applier.view().contains(&new.id)) else {
         return Ok(Vec::new());
     };
-    let names = names(stored);
+    let names = names(&stored.objects);
     let selector = Selector::labels(format!("app in ({})", names.join(",")));
     let pods = applier.planner.cluster.collection(Resource::pods(), &new.id.namespace).list(&selector).await?;
     Ok(remaining(&names, inventory, &pods, Timestamp::now()))
@@ -39,5 +59,10 @@ fn remaining(names: &[String], inventory: &Inventory, pods: &[Object], now: Time
     let unpruned = inventory.entries().map(|(id, _)| id).filter(|id| id.is_deployment() && names.contains(&id.name));
     let may_run =
         |pod: &&Object| !matches!(text(&pod["status"]["phase"]), "Succeeded" | "Failed") && !is_past_its_end(pod, now);
-    unpruned.cloned().chain(pods.iter().filter(may_run).map(Object::id)).collect()
+    // Anyone may call an application `flux`.
+    let is_flux = |pod: &&Object| {
+        let is_controller = |container: &serde_json::Value| Component::from_name(text(&container["name"])).is_some();
+        pod.label("app") != Some(SINGLE_POD) || items(&pod["spec"]["containers"]).iter().any(is_controller)
+    };
+    unpruned.cloned().chain(pods.iter().filter(is_flux).filter(may_run).map(Object::id)).collect()
 }

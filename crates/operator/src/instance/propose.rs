@@ -171,6 +171,7 @@ pub async fn examine(
     objects: &DesiredSet,
 ) -> Result<Examined, Failure> {
     let (plan, is_downgrade) = commit::dry_run(applier, baseline, objects, &render.version, KeepNewer::Minor).await?;
+    super::predecessors::refuse_protected(objects, applier, baseline.inventory).await?;
     let planner = &applier.planner;
     let mut review = Review::of(&planner.cluster, &plan, objects, |id| baseline.inventory.contains(id)).await?;
     review.add_second_copies(&planner.cluster, &plan, objects, baseline.inventory).await?;
@@ -207,6 +208,10 @@ async fn detach_from_helm(cluster: &Cluster, review: &Review, objects: &DesiredS
             Ok(true) => format!("The Helm release {release} no longer lists the instance's objects, so `helm uninstall` leaves them"),
             Ok(false) => format!("The cluster has no record of the Helm release {release}. If Helm keeps it in SQL, delete it there; `helm uninstall` would remove Flux"),
             Err(error) if error.is_passing() => return Err(Failure::new(Reason::ReconciliationFailed, Retry::Soon, error)),
+            Err(flux_operator_adopt::Error::Cluster(error)) if error.has_code(403) && error.to_string().contains("cannot list") => {
+                let message = format!("`helm uninstall` of {release} would delete Flux, and its record cannot be found: {error}. Adopt with the right to list, get and update Secrets and ConfigMaps");
+                return Err(Failure::new(Reason::MissingRights, Retry::WithBackoff, message));
+            }
             Err(error) => {
                 let command = release.forget_command();
                 let message = format!("`helm uninstall` of {release} would delete Flux, and its record cannot be changed: {error}. Make Helm forget it: {command}");

@@ -23,6 +23,8 @@ pub const CHECK: &str = "flux-volume-check";
 const SUBJECT: &str = "fluxcd.controlplane.io/volumeCheck";
 /// How long source-controller waits for its volume before it starts without.
 const PATIENCE: Duration = Duration::from_mins(1);
+/// How long it then stays without, the first time.
+const PAUSE: Duration = Duration::from_mins(10);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum VolumeState {
@@ -60,7 +62,9 @@ pub fn decide(facts: Facts<'_>) -> Decision {
     let Some(claim) = facts.claim.filter(|claim| !claim.is_terminating()) else {
         return decision(VolumeState::NotBound, None);
     };
-    let Placement { node, has_volume, since } = facts.placement;
+    let Placement { node, has_volume, since, give_ups } = facts.placement;
+    // A slow disk gets more time at each try, and the tries get rarer, because each stops source-controller.
+    let (patience, pause) = (PATIENCE * (1 << give_ups.min(&3)), PAUSE * ((1 << give_ups.min(&6)) - 1));
     let subject = digest::short(format!("{} {since} {} {}", node.name, claim.uid(), facts.image));
     let on_node = |pod: &&Arc<Object>| [node.name.as_str(), ""].contains(&text(&pod["spec"]["nodeName"]));
     let pods = || facts.pods.iter().filter(on_node).filter(|pod| !pod.is_terminating());
@@ -72,6 +76,9 @@ pub fn decide(facts: Facts<'_>) -> Decision {
         return decision(VolumeState::OnAnotherNode, None);
     }
     if !has_volume {
+        if let Some(end) = facts.now.deadline(*since, pause).filter(|_| *give_ups > 0) {
+            return Decision { look_again: Some(end), ..decision(VolumeState::NotMounted, None) };
+        }
         return match pods().any(|pod| subject_of(pod) == Some(&subject) && has_started(pod)) {
             true => decision(VolumeState::Mounted, None),
             false => decision(VolumeState::NotMounted, Some(subject)),
@@ -80,7 +87,7 @@ pub fn decide(facts: Facts<'_>) -> Decision {
     let is_source =
         |pod: &&Arc<Object>| pod.label("app").is_some_and(|app| app == SINGLE_POD || app == Component::Source.name());
     let waiting = pods().filter(is_source).filter_map(|pod| waits_for_volume_since(pod)).min();
-    match waiting.map(|began| facts.now.deadline(began.max(*since), PATIENCE)) {
+    match waiting.map(|began| facts.now.deadline(began.max(*since), patience)) {
         Some(None) => decision(VolumeState::NotMounted, None),
         look_again => Decision { look_again: look_again.flatten(), ..decision(VolumeState::Mounted, None) },
     }
@@ -186,6 +193,8 @@ mod tests {
         let placement =
             |has_volume| Placement { has_volume, ..Placement::first(&Node { name: "a".into(), is_ipv6: false }) };
         let (with, without) = (placement(true), placement(false));
+        let gave_up = Placement { give_ups: 1, since: now.timestamp, ..placement(false) };
+        let again = Placement { give_ups: 2, ..placement(true) };
         let base = Facts { placement: &without, claim: Some(&bound), is_near: true, pods: &[], image: "i", now };
         let subject = decide(base).check.unwrap();
         let check = |subject: &str, state: Value| json!({"metadata": {"labels": {SUBJECT: subject}}, "status": {"containerStatuses": [{"state": state}]}});
@@ -197,6 +206,15 @@ mod tests {
         };
         let (ended, sandbox) = (json!({"terminated": {"startedAt": "x", "exitCode": 2}}), "PodReadyToStartContainers");
         for (name, placement, claim, is_near, pod, expected) in [
+            ("pausing", &gave_up, Some(&bound), true, json!({}), (NotMounted, false, true)),
+            (
+                "third try",
+                &again,
+                Some(&bound),
+                true,
+                source(sandbox, "", 2, "ContainerCreating"),
+                (Mounted, false, true),
+            ),
             ("no claim", &with, None, true, json!({}), (NotBound, false, false)),
             ("deleted", &with, Some(&deleted), true, json!({}), (NotBound, false, false)),
             ("pending", &without, Some(&pending), true, json!({}), (NotBound, true, false)),

@@ -65,6 +65,15 @@ pub fn deployments(unpatched: &[Object], patched: &[&Object]) -> Result<Option<O
     // With the account of an applier, no binding changes in a switch, and so no stopping controller loses a right.
     let rank = |component: &Component| (!matches!(component, Component::Kustomize | Component::Helm), *component);
     let Some(account) = members.iter().map(|(component, ..)| *component).min_by_key(rank) else { return Ok(None) };
+    // The stock values were left out above, so one controller's own value would otherwise become that of all.
+    for field in ["serviceAccountName", "priorityClassName"] {
+        let chosen = &merged["spec"]["template"]["spec"][field];
+        let differs = |own: &Value| !chosen.is_null() && !own.is_null() && own != chosen;
+        if let Some((component, ..)) = members.iter().find(|(.., one)| differs(&one["spec"]["template"]["spec"][field]))
+        {
+            return Err(disagreement(*component, &format!("spec.template.spec.{field}")));
+        }
+    }
     let pod = tree::map_at(&mut merged, POD);
     pod.entry("serviceAccountName").or_insert(account.name().into());
     if pods().any(|pod| pod["priorityClassName"] == CRITICAL) {

@@ -206,6 +206,23 @@ impl Work<'_, '_> {
         Ok(())
     }
 
+    /// Reads, as the set's own account, the objects of kinds that the operator may not watch.
+    pub async fn read_unwatched(&self) {
+        let (Some(wanted), applier) = (&self.local.wanted, &self.local.applier) else { return };
+        let (view, cluster) = (applier.view(), &applier.planner.cluster);
+        for desired in wanted.objects.iter().filter(|desired| view.is_watch_refused(&desired.id)) {
+            let (id, Ok(resource)) = (&desired.id, wanted.objects.resource_of(cluster, desired).await) else {
+                continue;
+            };
+            match cluster.collection(resource, &id.namespace).get(&id.name).await {
+                Ok(Some(live)) => view.record(live),
+                Ok(None) => view.record_deletion(id),
+                // What was last seen stays, until the next pass.
+                Err(_) => {}
+            }
+        }
+    }
+
     /// Sets back what has been applied before and has changed since.
     pub async fn repair(&mut self) {
         let (local, own) = (&mut *self.local, self.set.id());

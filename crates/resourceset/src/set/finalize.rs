@@ -5,7 +5,7 @@ use std::time::Instant;
 use flux_operator_api::condition::Readiness;
 use flux_operator_api::v1::deletion_policy;
 use flux_operator_apply::{Cause, DesiredSet};
-use flux_operator_cluster::{Error, Resource};
+use flux_operator_cluster::{Error, Resource, Selector};
 use flux_operator_manifest::ObjectId;
 use flux_operator_manifest::text::some_of;
 use flux_operator_runtime::Severity;
@@ -89,8 +89,9 @@ impl Work<'_, '_> {
 
     async fn why_rights_stay_lost(&self) -> Result<Option<String>, Error> {
         let (cluster, namespace) = (&self.context.cluster, self.set.namespace());
-        if cluster.collection(Resource::namespaces(), "").get(namespace).await?.is_none_or(|home| home.is_terminating())
-        {
+        // The minimal rules allow a list of namespaces, and no read of one.
+        let found = cluster.collection(Resource::namespaces(), "").list(&Selector::name(namespace)).await?;
+        if found.iter().all(|home| home.is_terminating()) {
             return Ok(Some(format!("The namespace {namespace} is being deleted")));
         }
         let Some(account) = &self.account else { return Ok(None) };

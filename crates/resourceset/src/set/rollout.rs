@@ -17,6 +17,8 @@ use crate::{Failure, order, projection};
 
 /// The pause between looks at something that no watch of this set reports.
 pub const POLL: Duration = Duration::from_millis(500);
+/// The pause between reads of objects that the operator may not watch.
+const UNWATCHED_POLL: Duration = Duration::from_secs(2);
 
 /// What a rollout waits for, if anything.
 type Progress = Result<Option<String>, Failure>;
@@ -144,6 +146,9 @@ impl Work<'_, '_> {
         }
         let (timeout, names) = (step.timeout.unwrap_or(self.settings.timeout), some_of(&unready));
         let deadline = rollout.applied_at.unwrap_or(rollout.began) + timeout;
+        // The refusal of a new watch may still be on its way.
+        let needs_poll = rollout.applied_at.is_some_and(|at| at.elapsed() < UNWATCHED_POLL)
+            || step.ids.iter().any(|id| self.local.applier.view().is_watch_refused(id));
         if unready.is_empty() {
             return Ok(None);
         }
@@ -154,6 +159,9 @@ impl Work<'_, '_> {
         }
         if !rollout.has_failed {
             self.requeue(deadline);
+        }
+        if needs_poll {
+            self.requeue(Instant::now() + UNWATCHED_POLL);
         }
         Ok(Some(format!("Waiting for {names}")))
     }

@@ -53,7 +53,8 @@ fn the_pod_is_taken_over_with_its_settings_and_no_second_flux() {
     );
     let (instance, warnings) = adopt_flux(&lab, "");
     assert_mentions(&warnings, &["restarts once"]);
-    let _operator = lab.operator();
+    minimal::grant(&lab, &minimal::roles(lab.folder.path(), &json!({})));
+    let _operator = lab.unprivileged_operator(&[]);
     lab.api.apply(&instance);
     lab.ready();
     let after = lab.api.list(api::DEPLOYMENTS);

@@ -198,3 +198,24 @@ pub fn a_source_that_others_use_stays(fleet: Fleet) {
     lab.api.wait_for(INSTANCE, |instance| instance.condition("SourcesRetained").is_none());
     assert_eq!(fleet.uids(), original);
 }
+
+pub fn a_move_that_cannot_be_guarded_does_not_begin(fleet: Fleet) {
+    let lab = &fleet.lab;
+    let grant = |rules: Value| {
+        minimal::grant(lab, &minimal::roles(lab.folder.path(), &json!({"extraRules": {"cluster": rules}})))
+    };
+    grant(json!([]));
+    let _operator = lab.unprivileged_operator(&[]);
+    let (original, root) = (fleet.deploy(json!({})), || lab.api.must_get(ROOT)["spec"].clone());
+    let before = root();
+    lab.set_spec(&fleet.spec(path("./other")));
+    assert_mentions(&lab.condition("Ready", "False", "MissingRights"), &["stays as it is", "cannot get resource"]);
+    assert_eq!(root(), before);
+    lab.converge(&fleet.spec(json!({})));
+    assert_eq!(root(), before);
+
+    grant(json!([{"apiGroups": ["*"], "resources": ["*"], "verbs": ["get", "patch"]}]));
+    lab.set_spec(&fleet.spec(path("./other")));
+    lab.condition("Ready", "False", "PruneHeld");
+    assert_eq!(fleet.uids(), original);
+}

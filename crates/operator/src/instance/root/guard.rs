@@ -199,7 +199,9 @@ impl RootGuard {
         if moving.is_empty() {
             return Ok(());
         }
-        let entries = moving.kustomizations().iter().flat_map(|id| moving.labelled(id, &tree)).collect();
+        let entries = Vec::from_iter(moving.kustomizations().iter().flat_map(|id| moving.labelled(id, &tree)));
+        let of_root = pass.root_id().map(|id| moving.entries(&id)).unwrap_or_default();
+        labels::check_rights(&self.cluster, &of_root, &entries).await?;
         pass.store(moving).await?;
         self.review = None;
         labels::set(&self.cluster, entries, true).await

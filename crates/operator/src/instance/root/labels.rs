@@ -3,6 +3,8 @@
 //! It is applied under a field manager of its own. So Flux's applies leave it in place, and taking
 //! it off cannot remove the same label where a user has set it.
 
+use std::collections::BTreeMap;
+
 use flux_operator_apply::PruneCandidate;
 use flux_operator_cluster::{Cluster, Error, Patch};
 use flux_operator_flux::kustomization::{self, PRUNE};
@@ -12,10 +14,39 @@ use futures::{StreamExt, TryStreamExt, stream};
 use serde_json::json;
 
 use super::moves::Entry;
-use crate::failure::Failure;
+use crate::failure::{Failure, Reason, Retry};
 
 const MANAGER: &str = "flux-operator-root-move";
 const CONCURRENCY: usize = 8;
+
+/// Fails if the operator may not read the `watched` objects, or label the `labelled` ones. One object of each kind and
+/// namespace is tried. This comes before a move is stored, because a stored one cannot be undone without these rights.
+pub async fn check_rights(cluster: &Cluster, watched: &[Entry], labelled: &[Entry]) -> Result<(), Failure> {
+    let mut samples = BTreeMap::new();
+    for (entry, is_labelled) in
+        [(watched, false), (labelled, true)].iter().flat_map(|(all, mark)| all.iter().map(move |one| (one, *mark)))
+    {
+        samples.insert((&entry.id.group, &entry.id.kind, &entry.id.namespace), (entry, is_labelled));
+    }
+    let try_one = |(entry, is_labelled): (&'_ Entry, bool)| {
+        let (id, version) = (entry.id.clone(), entry.version.clone());
+        async move {
+            match PruneCandidate::read(cluster, &id, &version).await?.filter(|_| is_labelled) {
+                Some(found) => found.objects.dry_run().patch(&id.name, Patch::Merge(json!({}))).await.map(drop),
+                None => Ok(()),
+            }
+        }
+    };
+    let tries = Vec::from_iter(samples.into_values().map(try_one));
+    let results: Vec<_> = stream::iter(tries).buffered(CONCURRENCY).collect().await;
+    let Some(refusal) = results.into_iter().filter_map(Result::err).find(|error| error.has_code(403)) else {
+        return Ok(());
+    };
+    let message = format!(
+        "The root sync stays as it is, because the operator may not protect what it has deployed: {refusal}. Grant get and patch on those kinds, or undo the edit"
+    );
+    Err(Failure::new(Reason::MissingRights, Retry::WithBackoff, message))
+}
 
 /// Puts the label on the objects, or takes it off.
 pub async fn set(cluster: &Cluster, entries: Vec<Entry>, is_wanted: bool) -> Result<(), Failure> {
