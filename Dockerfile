@@ -1,4 +1,5 @@
 # The operator, with the latest patch of each minor of Flux, as in a published image.
+# This program needs about twice the memory of that of hack/image, which orders its functions by a training run.
 FROM rust:1.95-bookworm AS build
 WORKDIR /source
 COPY . .

@@ -57,7 +57,11 @@ impl Ring {
     /// Both appear in the audit log as the user `operator`.
     pub fn start(&self, contender: Contender) -> Operator {
         match contender {
-            Contender::Ours => self.lab.operator(),
+            // Ours has its web UI on. ControlPlane's has it off, because it would listen on every address.
+            Contender::Ours => {
+                let port = process::free_address().rsplit(':').next().unwrap().into();
+                self.lab.operator_with(&["--web-server-address=127.0.0.1"], &[("WEB_SERVER_PORT", port)])
+            }
             Contender::Peer => self.lab.peer(),
         }
     }

@@ -16,7 +16,7 @@ pub fn idle() -> Vec<Row> {
     let ([memory, cpu, requests, writes, downloads], theirs) = (idle_of(Contender::Ours), of_peer(peer(), idle_of));
     let theirs = |index: usize| theirs.as_ref().map(|theirs| &theirs[index]);
     vec![
-        Row::new("Resident memory, idle, after 20 passes from OCI", memory)
+        Row::new("Resident memory, idle, UI on, after 20 passes from OCI", memory)
             .at_most(20.0)
             .beside_peer(theirs(0), Some(10.0)),
         Row::new("A pass with nothing to do: CPU", cpu).beside_peer(theirs(1), Some(10.0)),
