@@ -16,7 +16,7 @@ use crate::order::{Stage, stage};
 use crate::plan::{has_stale_managed_fields, strategy_patch};
 use crate::{
     Action, CONCURRENCY, Cause, Desired, DesiredSet, Error, Live, Planner, Step, admission, changes, crd, establish,
-    fields,
+    fields, takeover,
 };
 
 /// Remembers what it has applied, so that an object that is as it was left costs no request.
@@ -297,7 +297,12 @@ impl Applier {
             None => live,
         };
         let claim = |live: &Object| self.planner.claim(live).map(|entries| json!({"managedFields": entries}));
-        objects.edit_metadata(live, claim).await?;
+        let is_plain_repair = self.was_applied(desired)
+            && serde_json::from_str(body)
+                .is_ok_and(|body| claim(&takeover::without_overwritten(live, &body)).is_none());
+        if !is_plain_repair {
+            objects.edit_metadata(live, claim).await?;
+        }
         match objects.patch(live.name(), Patch::Apply(body)).await {
             Err(error) if has_stale_managed_fields(&error) => {
                 let convert = |live: &Object| {

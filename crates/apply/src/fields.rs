@@ -30,7 +30,7 @@ pub(crate) fn remove_abandoned(value: &mut Value, abandoned: &Value, held: &Valu
     }
 }
 
-fn names_item(key: &str, item: &Value) -> bool {
+pub(crate) fn names_item(key: &str, item: &Value) -> bool {
     let read = |prefix| serde_json::from_str::<Value>(key.strip_prefix(prefix)?).ok();
     match read("k:") {
         Some(Value::Object(keys)) => keys.iter().all(|(name, value)| item[name] == *value),

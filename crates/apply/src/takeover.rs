@@ -2,7 +2,7 @@
 //! taking a field over is how it is reverted, now or when the render drops it.
 
 use flux_operator_manifest::Object;
-use flux_operator_manifest::tree::{self, text};
+use flux_operator_manifest::tree::{self, items, text};
 use serde_json::{Value, json};
 
 use crate::Policy;
@@ -56,6 +56,30 @@ pub(crate) fn claim(live: &Object, manager: &str, policy: &Policy, override_mana
         }
     }
     Some(fields::in_version(&result, live.api_version()))
+}
+
+/// The object without the entries of those hand edits that a forced apply of `body` takes over by itself, because it
+/// sets each of their fields to another value. Claiming them first would only delay the repair by a write.
+pub(crate) fn without_overwritten(live: &Object, body: &Value) -> Object {
+    let is_left =
+        |entry: &&Value| !is_hand_edit(text(&entry["manager"])) || !is_overwritten(&entry["fieldsV1"], live, body);
+    let mut rest = live.clone();
+    tree::set(&mut rest, &["metadata"], "managedFields", Vec::from_iter(entries(live).iter().filter(is_left).cloned()));
+    rest
+}
+
+fn is_overwritten(fields: &Value, live: &Value, body: &Value) -> bool {
+    let Some(fields) = fields.as_object().filter(|fields| !fields.is_empty()) else {
+        return !body.is_null() && !body.is_object() && body != live;
+    };
+    fields.iter().all(|(key, below)| match key.split_once(':') {
+        Some(("f", name)) => is_overwritten(below, &live[name], &body[name]),
+        Some(("k", _)) => {
+            let [live, body] = [live, body].map(|list| items(list).iter().find(|item| fields::names_item(key, item)));
+            live.zip(body).is_some_and(|(live, body)| is_overwritten(below, live, body))
+        }
+        _ => false,
+    })
 }
 
 /// The managedFields in which what `manager` has applied belongs to `heir`. `None` if it has applied nothing.
@@ -127,6 +151,21 @@ mod tests {
     fn suspensions_and_controllers_are_left_alone() {
         for (manager, field) in [("kubectl-patch", "f:suspend"), ("flux", "f:suspend"), ("vpa", "f:paused")] {
             assert_eq!(claimed(&[entry(manager, "Update", json!({"f:spec": {field: {}}}))]), None, "{manager}");
+        }
+    }
+
+    #[test]
+    fn only_an_edit_that_the_apply_sets_back_whole_needs_no_claim() {
+        let live = json!({"replicas": 0, "paused": true, "minReadySeconds": 5, "containers": [{"name": "a", "image": "new"}, {"name": "b"}]});
+        let body = json!({"replicas": 1, "minReadySeconds": 5, "containers": [{"name": "a", "image": "old"}]});
+        for (fields, expected) in [
+            (json!({"f:replicas": {}}), true),
+            (json!({"f:containers": {r#"k:{"name":"a"}"#: {"f:image": {}}}}), true),
+            (json!({"f:replicas": {}, "f:paused": {}}), false),
+            (json!({"f:minReadySeconds": {}}), false),
+            (json!({"f:containers": {r#"k:{"name":"b"}"#: {".": {}, "f:name": {}}}}), false),
+        ] {
+            assert_eq!(is_overwritten(&fields, &live, &body), expected, "{fields}");
         }
     }
 }

@@ -44,13 +44,19 @@ pub struct Archive {
     file: File,
     /// The versions are kept here, because finding them takes a pass over the whole file.
     versions: Vec<Version>,
+    /// The release that was expected to be wanted, from that same pass.
+    expected: Option<Release>,
 }
 
 impl Distribution {
     /// Fails unless the file is a gzipped tar with at least one release.
     pub fn from_archive(file: File) -> Result<Self, Error> {
-        let versions = layout::versions(|visitor| archive::visit(&file, visitor))?;
-        Ok(Self::Archive(Archive { file, versions }))
+        Self::from_archive_expecting(file, &|_| false)
+    }
+
+    fn from_archive_expecting(file: File, is_wanted: &dyn Fn(&Version) -> bool) -> Result<Self, Error> {
+        let (versions, expected) = layout::survey(|visitor| archive::visit(&file, visitor), is_wanted)?;
+        Ok(Self::Archive(Archive { file, versions, expected }))
     }
 
     /// The versions that it holds, oldest first. There is at least one.
@@ -63,7 +69,12 @@ impl Distribution {
 
     /// Reads the files of one release.
     pub fn release(&self, version: &Version) -> Result<Release, Error> {
-        layout::release(|visitor| self.visit(visitor), version)
+        match self {
+            Self::Archive(Archive { expected: Some(release), .. }) if release.version == *version => {
+                Ok(release.clone())
+            }
+            _ => layout::release(|visitor| self.visit(visitor), version),
+        }
     }
 
     /// The newest release in the range; see [`VersionRange::select`].

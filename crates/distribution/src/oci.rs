@@ -29,7 +29,7 @@ use session::Session;
 pub use signer::Signer;
 
 use crate::error::registry_error;
-use crate::{Distribution, Error};
+use crate::{Distribution, Error, VersionRange};
 
 /// Thirty releases of Flux pack to under 2 MiB.
 const MAX_LAYER: u64 = 32 << 20;
@@ -61,6 +61,21 @@ impl Artifact {
         known: Option<&str>,
         on_download: impl FnOnce(),
     ) -> Result<Option<Pulled>, Error> {
+        self.pull_expecting(access, known, on_download, None).await
+    }
+
+    /// As [`Self::pull`], for one use. It keeps the newest release in `range` in memory, which saves inflating twice.
+    pub async fn pull_for(&self, access: &Access, range: &VersionRange) -> Result<Option<Pulled>, Error> {
+        self.pull_expecting(access, None, || {}, Some(range)).await
+    }
+
+    async fn pull_expecting(
+        &self,
+        access: &Access,
+        known: Option<&str>,
+        on_download: impl FnOnce(),
+        range: Option<&VersionRange>,
+    ) -> Result<Option<Pulled>, Error> {
         if known.is_some() && self.0.digest() == known {
             return Ok(None);
         }
@@ -86,7 +101,9 @@ impl Artifact {
         };
         let Some((mut session, layer, digest)) = within(access.timeout, find).await? else { return Ok(None) };
         on_download();
-        let distribution = Distribution::from_archive(self.download(&mut session, &layer, access.timeout).await?)?;
+        let file = self.download(&mut session, &layer, access.timeout).await?;
+        let distribution =
+            Distribution::from_archive_expecting(file, &|version| range.is_some_and(|range| range.matches(version)))?;
         Ok(Some(Pulled { digest, distribution }))
     }
 

@@ -172,22 +172,16 @@ fn one_pod_deploys_and_keeps_its_workloads_through_a_switch_and_back() {
             until("the webhook", || {
                 node.succeeds_from(
                     "stranger",
-                    &format!("wget -T3 -O- --post-data=a http://webhook-receiver.flux-system{path}"),
+                    &format!("timeout 3 wget -O- --post-data=a http://webhook-receiver.flux-system{path}"),
                 )
             });
         }
         uids.push(node.wait_for_version(version));
 
         let artifact = node.run("kubectl get ocirepository shop -o jsonpath={.status.artifact.url}");
-        let fetch = format!("wget -T3 -O/dev/null {artifact}");
+        let fetch = format!("timeout 3 wget -O/dev/null {artifact}");
         until("the dashboard to read an artifact", || node.succeeds_from("dashboard", &fetch));
-        let reaches_events =
-            |namespace| node.succeeds_from(namespace, "nc -z -w3 notification-controller.flux-system 80");
-        let is_open = enforcer.is_none();
-        until("the policies to hold", || {
-            [node.succeeds_from("stranger", &fetch), reaches_events("stranger"), reaches_events("dashboard")]
-                == [is_open; 3]
-        });
+        until("the policies to hold", || node.succeeds_from("stranger", &fetch) == enforcer.is_none());
     }
     assert!(uids.iter().all(|own| *own == uids[0]), "{uids:?}");
 }

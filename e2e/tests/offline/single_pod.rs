@@ -112,3 +112,19 @@ fn a_patch_that_one_pod_cannot_have_is_refused_by_name() {
         assert_mentions(&refusal, &["patches[1]", words]);
     }
 }
+
+#[test]
+fn the_policy_for_webhooks_opens_no_other_controller() {
+    let objects = build(&real(), &json!({})).unwrap();
+    let policy = &find(&objects, "NetworkPolicy", "allow-webhooks")["spec"];
+    let open = Vec::from_iter(items(&policy["ingress"][0]["ports"]).iter().map(|port| &port["port"]));
+    for container in items(&pod(&objects, "flux")["containers"]) {
+        for port in items(&container["ports"]) {
+            assert_eq!(
+                open.contains(&&port["containerPort"]),
+                container["name"] == "notification-controller",
+                "{port}"
+            );
+        }
+    }
+}

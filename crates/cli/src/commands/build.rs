@@ -183,7 +183,7 @@ impl Source {
                 artifact.version_tags(&access).await.and_then(|versions| range.select(&versions, NEWEST_KNOWN));
             artifact = artifact.with_tag(&format!("v{}", newest.map_err(|error| to_field_error(&error, &origin))?));
         }
-        let pulled = artifact.pull(&access, None).await.map_err(|error| to_field_error(&error, &origin))?;
+        let pulled = artifact.pull_for(&access, &range).await.map_err(|error| to_field_error(&error, &origin))?;
         Ok((pulled.context("the registry sent nothing")?.distribution, origin))
     }
 }

@@ -52,12 +52,26 @@ pub fn follow(object: &mut Object, deployment: &Object) {
 /// The old ports stay allowed, because shards still have them.
 fn follow_in_policy(policy: &mut Object, deployment: &Object) {
     let Some(selector) = policy.pointer_mut("/spec/podSelector") else { return };
-    let mut selected = if *selector == json!({}) { components(deployment) } else { Vec::new() };
+    let selects_all = *selector == json!({});
+    let mut selected = if selects_all { components(deployment) } else { Vec::new() };
     selected.extend(selector.pointer_mut("/matchLabels/app").and_then(|app| relabel(app, deployment)));
     for expression in items_mut(selector, "/matchExpressions").iter_mut().filter(|one| one["key"] == "app") {
         selected.extend(items_mut(expression, "/values").iter_mut().filter_map(|app| relabel(app, deployment)));
     }
-    for rule in items_mut(policy, "/spec/ingress").iter_mut().filter(|rule| rule["ports"].is_array()) {
+    for rule in items_mut(policy, "/spec/ingress") {
+        if items(&rule["ports"]).is_empty() {
+            if selects_all || selected.is_empty() {
+                continue;
+            }
+            // A rule that opens all of one controller, as Flux's for webhooks does, must not open the others.
+            let own = selected.iter().flat_map(|component| sockets::of(*component));
+            tree::set(
+                rule,
+                &[],
+                "ports",
+                Vec::from_iter(own.map(|socket| json!({"port": socket.stock_port, "protocol": "TCP"}))),
+            );
+        }
         let old = Vec::from_iter(items(&rule["ports"]).iter().map(|one| one["port"].clone()));
         let new = selected.iter().flat_map(|component| old.iter().filter_map(|old| port(deployment, *component, old)));
         tree::list_at(rule, &[], "ports")
