@@ -145,8 +145,10 @@ fn one_pod_deploys_and_keeps_its_workloads_through_a_switch_and_back() {
     }
     let mut uids = Vec::new();
     for (is_single, version) in [(true, "1.0.0"), (false, "1.0.1"), (true, "1.0.2")] {
+        // After a switch these two first try the artifacts' old address, by default for minutes.
+        let controllers = json!({"kustomize-controller": {"args": ["--http-retry=0"]}, "helm-controller": {"args": ["--http-retry=0"]}});
         let cluster = json!({"singlePod": is_single, "allowFrom": [{"namespace": "dashboard"}]});
-        let instance = json!({"distribution": {"version": "2.x", "registry": format!("{REGISTRY}/fluxcd"), "artifact": ""}, "cluster": cluster});
+        let instance = json!({"distribution": {"version": "2.x", "registry": format!("{REGISTRY}/fluxcd"), "artifact": ""}, "cluster": cluster, "controllers": controllers});
         node.helm("flux", "flux-instance", NAMESPACE, &json!({"instance": instance})).unwrap();
         node.wait_for_flux(NAMESPACE);
         assert_eq!(
