@@ -185,10 +185,15 @@ impl Lab {
 
     /// Starts ControlPlane's operator, as the user `operator`.
     pub fn peer(&self) -> Operator {
+        self.peer_with_ui_at("0")
+    }
+
+    /// The port 0 turns its web UI off.
+    pub fn peer_with_ui_at(&self, port: &str) -> Operator {
         let mut peer = self.tool(crate::level("PEER_OPERATOR_BIN"));
         peer.env("KUBECONFIG", self.control_plane.kubeconfig_as("operator", &self.api.server))
             .env("TMPDIR", self.folder.path());
-        peer.envs([("RUNTIME_NAMESPACE", NAMESPACE), ("WEB_SERVER_PORT", "0"), ("NOTIFICATIONS_DISABLED", "true")]);
+        peer.envs([("RUNTIME_NAMESPACE", NAMESPACE), ("WEB_SERVER_PORT", port), ("NOTIFICATIONS_DISABLED", "true")]);
         peer.env("DOCKER_CONFIG", self.path("no-docker-config"));
         // It refuses to start outside FIPS mode.
         peer.env("GODEBUG", "fips140=on");

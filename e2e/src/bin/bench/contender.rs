@@ -16,6 +16,13 @@ pub fn peer() -> Option<Contender> {
     std::env::var_os("PEER_OPERATOR_BIN").map(|_| Contender::Peer)
 }
 
+pub fn has_only_loopback() -> bool {
+    let read = |table: &str| std::fs::read_to_string(format!("/proc/net/{table}"));
+    let is_local = |line: &str| line.trim().strip_prefix("|-- ").is_none_or(|address| address.starts_with("127."));
+    read("fib_trie").is_ok_and(|routes| routes.lines().all(is_local))
+        && read("if_inet6").unwrap_or_default().lines().all(|line| line.ends_with(" lo"))
+}
+
 /// A contender that does not answer is a result. It is printed as a row, and the other measures go on.
 pub fn or_report<T>(who: &str, measure: impl FnOnce() -> T) -> Option<T> {
     let result = std::panic::catch_unwind(std::panic::AssertUnwindSafe(measure));
@@ -56,13 +63,13 @@ impl Ring {
 
     /// Both appear in the audit log as the user `operator`.
     pub fn start(&self, contender: Contender) -> Operator {
+        let port = process::free_address().rsplit(':').next().unwrap().to_owned();
         match contender {
-            // Ours has its web UI on. ControlPlane's has it off, because it would listen on every address.
             Contender::Ours => {
-                let port = process::free_address().rsplit(':').next().unwrap().into();
                 self.lab.operator_with(&["--web-server-address=127.0.0.1"], &[("WEB_SERVER_PORT", port)])
             }
-            Contender::Peer => self.lab.peer(),
+            // Its web UI listens on every address, so it is on only where there is no other than loopback.
+            Contender::Peer => self.lab.peer_with_ui_at(if has_only_loopback() { &port } else { "0" }),
         }
     }
 

@@ -10,7 +10,7 @@ use flux_operator_e2e::web::{Heard, Ui, Visitor, audited, bind, config_flag, kub
 use flux_operator_e2e::*;
 use reqwest::Method;
 
-use crate::contender::{Contender, Ring, of_peer, peer};
+use crate::contender::{Contender, Ring, has_only_loopback, of_peer, peer};
 use crate::figures::{Row, Samples};
 use crate::operating::repair;
 use crate::scale::{PER_NAMESPACE, populate};
@@ -37,13 +37,6 @@ fn paths(contender: Contender) -> [&'static str; 3] {
             ["/api/v1/report", "/api/v1/resources", "/api/v1/resource?kind=Kustomization&namespace=team-0&name=app-0"]
         }
     }
-}
-
-fn has_only_loopback() -> bool {
-    let read = |table: &str| std::fs::read_to_string(format!("/proc/net/{table}"));
-    let is_local = |line: &str| line.trim().strip_prefix("|-- ").is_none_or(|address| address.starts_with("127."));
-    read("fib_trie").is_ok_and(|routes| routes.lines().all(is_local))
-        && read("if_inet6").unwrap_or_default().lines().all(|line| line.ends_with(" lo"))
 }
 
 fn command(lab: &Lab, contender: Contender, account: &str) -> Command {
