@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use flux_operator_api::v1::Component;
+use flux_operator_api::v1::{Component, HostNetwork, Listener};
 use flux_operator_cluster::Resource;
 use flux_operator_flux::group;
 use flux_operator_manifest::ObjectId;
@@ -10,11 +10,12 @@ use flux_operator_manifest::tree::{self, items, text};
 use flux_operator_manifest::{Minor, Object};
 use flux_operator_render::rules::is_token_rule;
 use flux_operator_render::versions::IDENTITY_BY_RBAC;
-use flux_operator_render::workload::{Image, SINGLE_POD, flag_value, manager, separate};
+use flux_operator_render::workload::{Image, POD, SINGLE_POD, flag_value, manager, separate};
 use semver::Version;
 use serde_json::{Value, json};
 
-use super::{Running, add_patches, sync};
+use super::single_pod::claim_name;
+use super::{Running, add_patches, residue, sync};
 use crate::Error;
 use crate::patch::patch_for;
 use crate::review::{ADMIN_BINDING, has_other_admin_binding};
@@ -185,5 +186,48 @@ impl Running {
             patches.push(patch_for(&Object(binding), json!({"$patch": "delete"})));
         }
         Ok(patches)
+    }
+}
+
+impl Running {
+    /// Adds what the pod as a whole shows.
+    pub(super) async fn outline_single_pod(&self, pod: &Object, spec: &mut Value) -> Result<(), Error> {
+        let own = &pod["spec"]["template"]["spec"];
+        tree::set(spec, &["cluster"], "singlePod", true);
+        if own["hostNetwork"] == true {
+            let mut expose = Vec::new();
+            for (service, listener) in [
+                ("source-controller", Listener::Artifacts),
+                (SINGLE_POD, Listener::Artifacts),
+                ("notification-controller", Listener::Events),
+                ("webhook-receiver", Listener::Webhooks),
+            ] {
+                let exists = self.get("", "Service", service).await?.is_some();
+                expose.extend((exists && !expose.contains(&listener)).then_some(listener));
+            }
+            let is_new =
+                |key: &&str| *key != "node.kubernetes.io/unreachable" && !HostNetwork::BOOTSTRAP_TAINTS.contains(key);
+            let tolerate =
+                Vec::from_iter(items(&own["tolerations"]).iter().filter_map(|one| one["key"].as_str()).filter(is_new));
+            let host =
+                json!({"enabled": true, "expose": expose, "tolerate": tolerate, "nodeSelector": own["nodeSelector"]});
+            residue::set_all(spec, &["cluster", "hostNetwork"], &host);
+        }
+        // The volume holds only a cache, so a new claim of the same kind loses nothing.
+        if let Some(name) = claim_name(pod)
+            && let Some(claim) = self.get("", "PersistentVolumeClaim", name).await?
+        {
+            let size = &claim["spec"]["resources"]["requests"]["storage"];
+            residue::set_all(spec, &["storage"], &json!({"class": claim["spec"]["storageClassName"], "size": size}));
+        }
+        // Clouds and users' own bindings know the account by its name.
+        let mut fields = json!({});
+        if let Some(account) = own["serviceAccountName"].as_str().filter(|name| Component::from_name(name).is_none()) {
+            tree::set(&mut fields, POD, "serviceAccountName", account);
+            let mut ours = pod.clone();
+            ours.set_name(SINGLE_POD);
+            add_patches(spec, vec![patch_for(&ours, fields)]);
+        }
+        Ok(())
     }
 }

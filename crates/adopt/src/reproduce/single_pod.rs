@@ -2,16 +2,14 @@
 //!
 //! Its ports, volumes and addresses give way to ours, so the pod restarts once. The user's own settings are kept.
 
-use flux_operator_api::v1::{Component, HostNetwork, Listener, Tuning};
+use flux_operator_api::v1::{Component, Tuning};
 use flux_operator_manifest::tree::{self, items, text};
 use flux_operator_manifest::{Object, ObjectId};
 use flux_operator_render::Rendered;
-use flux_operator_render::workload::{POD, SINGLE_POD, flag_of, manager_mut, separate};
-use serde_json::{Value, json};
+use flux_operator_render::workload::{SINGLE_POD, flag_of, manager_mut, separate};
+use serde_json::Value;
 
-use super::{Running, add_patches, residue};
-use crate::Error;
-use crate::patch::patch_for;
+use super::residue;
 use crate::settings::essence;
 
 /// The flags and variables by which the controllers of one pod find each other. The render sets its own.
@@ -33,50 +31,7 @@ pub(super) fn is_wiring(setting: &str) -> bool {
     WIRING.iter().chain(&parts).any(|part| setting.contains(part))
 }
 
-impl Running {
-    /// Adds what the pod as a whole shows.
-    pub(super) async fn outline_single_pod(&self, pod: &Object, spec: &mut Value) -> Result<(), Error> {
-        let own = &pod["spec"]["template"]["spec"];
-        tree::set(spec, &["cluster"], "singlePod", true);
-        if own["hostNetwork"] == true {
-            let mut expose = Vec::new();
-            for (service, listener) in [
-                ("source-controller", Listener::Artifacts),
-                (SINGLE_POD, Listener::Artifacts),
-                ("notification-controller", Listener::Events),
-                ("webhook-receiver", Listener::Webhooks),
-            ] {
-                let exists = self.get("", "Service", service).await?.is_some();
-                expose.extend((exists && !expose.contains(&listener)).then_some(listener));
-            }
-            let is_new =
-                |key: &&str| *key != "node.kubernetes.io/unreachable" && !HostNetwork::BOOTSTRAP_TAINTS.contains(key);
-            let tolerate =
-                Vec::from_iter(items(&own["tolerations"]).iter().filter_map(|one| one["key"].as_str()).filter(is_new));
-            let host =
-                json!({"enabled": true, "expose": expose, "tolerate": tolerate, "nodeSelector": own["nodeSelector"]});
-            residue::set_all(spec, &["cluster", "hostNetwork"], &host);
-        }
-        // The volume holds only a cache, so a new claim of the same kind loses nothing.
-        if let Some(name) = claim_name(pod)
-            && let Some(claim) = self.get("", "PersistentVolumeClaim", name).await?
-        {
-            let size = &claim["spec"]["resources"]["requests"]["storage"];
-            residue::set_all(spec, &["storage"], &json!({"class": claim["spec"]["storageClassName"], "size": size}));
-        }
-        // Clouds and users' own bindings know the account by its name.
-        let mut fields = json!({});
-        if let Some(account) = own["serviceAccountName"].as_str().filter(|name| Component::from_name(name).is_none()) {
-            tree::set(&mut fields, POD, "serviceAccountName", account);
-            let mut ours = pod.clone();
-            ours.set_name(SINGLE_POD);
-            add_patches(spec, vec![patch_for(&ours, fields)]);
-        }
-        Ok(())
-    }
-}
-
-fn claim_name(pod: &Object) -> Option<&str> {
+pub(super) fn claim_name(pod: &Object) -> Option<&str> {
     let data =
         items(&pod["spec"]["template"]["spec"]["volumes"]).iter().filter(|one| text(&one["name"]).ends_with("data"));
     data.into_iter().find_map(|volume| volume["persistentVolumeClaim"]["claimName"].as_str())
