@@ -4,6 +4,7 @@ on:
   pull_request:
   push:
     branches: [main]
+  workflow_call:
 
 permissions:
   contents: read
@@ -26,7 +27,7 @@ jobs:
       # The tests wait for processes to end, so something must reap them.
       options: --init
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@11d5960a326750d5838078e36cf38b85af677262 # v4.4.0
         # hack/released builds an earlier commit.
         with: {fetch-depth: 0, persist-credentials: false}
       # Git and Cargo refuse a repository of another user's.
@@ -37,7 +38,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        runner: [macos-15, windows-2025]
+        runner: [ubuntu-24.04, ubuntu-24.04-arm, macos-15, windows-2025]
     runs-on: ${{ matrix.runner }}
     timeout-minutes: 60
     env:
@@ -45,9 +46,10 @@ jobs:
     steps:
       # Git on Windows would change the line ends of the scripts, and of the files that the program holds.
       - run: git config --global core.autocrlf false
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@11d5960a326750d5838078e36cf38b85af677262 # v4.4.0
         with: {persist-credentials: false}
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@a26af69be951a213d495a4c3e4e4022e16d87065 # v5.6.0
         with: {python-version: "3.12"}
       - run: rustup default 1.95
-      - run: hack/release/program --debug
+      # On Linux the optimised build has a training run, which nothing else checks.
+      - run: hack/release/program ${{ runner.os != 'Linux' && '--debug' || '' }}

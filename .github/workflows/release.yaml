@@ -16,7 +16,11 @@ env:
   TAG: ${{ github.ref_name }}
 
 jobs:
+  checks:
+    uses: ./.github/workflows/checks.yaml
+
   build:
+    needs: checks
     strategy:
       matrix:
         runner: [ubuntu-24.04, ubuntu-24.04-arm, macos-15, macos-15-intel, windows-2025]
@@ -27,9 +31,9 @@ jobs:
     steps:
       # Git on Windows would change the line ends of the scripts, and of the files that the program holds.
       - run: git config --global core.autocrlf false
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@11d5960a326750d5838078e36cf38b85af677262 # v4.4.0
         with: {persist-credentials: false}
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@a26af69be951a213d495a4c3e4e4022e16d87065 # v5.6.0
         with: {python-version: "3.12"}
       - run: rustup default 1.95
       - run: hack/release/program
@@ -43,7 +47,7 @@ jobs:
           hack/releases >releases
           "$(hack/tools image)/crane" auth login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<<"$GH_TOKEN"
           xargs hack/release/images --digests ghcr.io/fluxcd <releases
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@ea165f8d65b6e75b540449e92b4886f43607fa02 # v4.6.2
         with:
           name: ${{ matrix.runner }}
           path: dist/release
@@ -60,9 +64,9 @@ jobs:
     env:
       GH_TOKEN: ${{ github.token }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@11d5960a326750d5838078e36cf38b85af677262 # v4.4.0
         with: {persist-credentials: false}
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@d3f86a106a0bac45b974a628896c90dbdf5c8093 # v4.3.0
         with: {path: dist/release, merge-multiple: true}
       - name: Sign in to the registry
         run: |

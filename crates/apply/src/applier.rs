@@ -303,16 +303,22 @@ impl Applier {
         if !is_plain_repair {
             objects.edit_metadata(live, claim).await?;
         }
-        match objects.patch(live.name(), Patch::Apply(body)).await {
+        let after = match objects.patch(live.name(), Patch::Apply(body)).await {
             Err(error) if has_stale_managed_fields(&error) => {
                 let convert = |live: &Object| {
                     Some(json!({"managedFields": fields::in_version(fields::entries(live), live.api_version())}))
                 };
                 objects.edit_metadata(live, convert).await?;
-                Ok(objects.patch(live.name(), Patch::Apply(body)).await?)
+                objects.patch(live.name(), Patch::Apply(body)).await?
             }
-            other => Ok(other?),
+            other => other?,
+        };
+        if claim(&after).is_none() {
+            return Ok(after);
         }
+        // Someone has edited the object since it was read, and the answer would settle that edit as ours.
+        objects.edit_metadata(&after, claim).await?;
+        Ok(objects.patch(live.name(), Patch::Apply(body)).await?)
     }
 
     fn record_write(&mut self, desired: &Desired, (resource, after, effect): Written) -> Option<Applied> {

@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::time::{Duration, Instant};
 
 use flux_operator_e2e::api::{REPLICA_SETS, ROOT};
+use flux_operator_e2e::proxy::Proxy;
 
 use super::*;
 
@@ -189,4 +190,26 @@ fn one_refused_object_stops_no_other_repair_after_a_restart() {
     let _operator = lab.operator();
     lab.condition("Ready", "False", "ReconciliationFailed");
     lab.api.wait_for(&api::deployment("helm-controller"), |_| true);
+}
+
+#[test]
+fn a_hand_edit_in_the_middle_of_a_repair_is_reverted_too() {
+    let lab = Lab::with_real_flux();
+    let proxy = Proxy::start(lab.api.clone());
+    let _operator = lab.operator_as("operator", &proxy.url(), &["--enable-leader-election=false"]);
+    lab.converge(&json!({}));
+    let original = lab.content();
+    let (api, controller) = (lab.api.clone(), api::deployment("helm-controller"));
+    let (path, mut edit) = (controller.clone(), Some(json!({"spec": {"minReadySeconds": 7}})));
+    proxy.inject(move |request| {
+        let is_repair =
+            request.method == "PATCH" && request.path.starts_with(&path) && !request.path.contains("dryRun");
+        if let Some(edit) = edit.take_if(|_| is_repair) {
+            api.patch("kubectl-patch", &path, &edit);
+        }
+        None
+    });
+    lab.api.patch("kubectl-edit", &controller, &json!({"spec": {"replicas": 0}}));
+    assert_mentions(&lab.event("DriftCorrected", ".spec.replicas"), &["helm-controller"]);
+    until("both edits to be undone", || lab.content() == original);
 }

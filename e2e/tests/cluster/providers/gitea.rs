@@ -106,7 +106,7 @@ fn previews(lab: &Lab, gitea: &mut Gitea) {
     lab.api.wait_gone(&kustomization);
 }
 
-/// P4: the newest of three requests closes, so the oldest moves to the page that has been read.
+/// The newest of three requests closes, so the oldest moves to the page that has been read.
 fn close_between_two_pages(lab: &Lab, gitea: &Gitea, checkout: &Checkout, newest: &str) {
     let front = Front::before(&gitea.origin);
     let provider = listed(lab, spec("GiteaPullRequest", &front.origin(), "team/app"), json!({}));
@@ -149,7 +149,6 @@ fn an_empty_repository(lab: &Lab, gitea: &Gitea) {
     assert_refused(provider(lab, pulls("team/empty"), token(lab, "wrong", &"0".repeat(40))), &["401"]);
 }
 
-/// P3.
 fn many_refs(lab: &Lab, gitea: &Gitea) {
     let checkout = gitea.create("busy");
     let commit = checkout.commit("main");

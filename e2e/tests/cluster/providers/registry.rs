@@ -75,7 +75,6 @@ fn releases(lab: &Lab, registry: &Registry) {
     expect(&[]);
 }
 
-/// P10 and E11.
 fn transport(lab: &Lab, registry: &Registry) {
     let authority = Authority::new(&lab.path("authority"));
     authority.issue("client", &["extendedKeyUsage=clientAuth"]);
@@ -116,7 +115,7 @@ fn credentials(lab: &Lab, registry: &Registry) {
         for changes in [by_secret("right"), by_account.clone()] {
             assert_eq!(listed(lab, spec(), changes).values("digest"), [digest.as_str()]);
         }
-        // The first would succeed with the operator's own Docker config (P8). In the last, the Secret comes first.
+        // The first would succeed with the operator's own Docker config. In the last, the Secret comes first.
         let refused = [json!({}), by_secret("wrong"), merged(by_account, &by_secret("wrong"))]
             .map(|changes| provider(lab, spec(), changes));
         for provider in refused {

@@ -105,7 +105,7 @@ fn certificates(lab: &Lab) {
     }
 }
 
-/// P9. The other server differs by its port alone, and anyone may read it.
+/// The other server differs by its port alone, and anyone may read it.
 fn redirects_and_links(lab: &Lab) {
     for kind in ONE_OF_EACH {
         let (forge, other) =
@@ -158,7 +158,7 @@ fn redirects_and_links(lab: &Lab) {
     }
 }
 
-/// P9: on the host's network, loopback is the node.
+/// On the host's network, loopback is the node.
 fn lockdown(lab: &Lab) {
     let server = Front::start(|_| Answer::json(200, &json!([])));
     for flag in ["--default-service-account=tenant", "--default-workload-identity-service-account=tenant"] {

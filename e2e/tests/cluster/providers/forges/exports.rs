@@ -91,7 +91,6 @@ fn skipping(lab: &Lab) {
     }
 }
 
-/// P5 and P7.
 fn warnings(lab: &Lab) {
     let branches = ["feat/121", "feat/202", "main"].map(String::from).into();
     let forge = forge_with(Repository { pulls: pulls(137), branches, ..Repository::default() });

@@ -30,7 +30,7 @@ fn a_true_empty_list_empties(lab: &Lab, kind: &str) {
     assert_eq!((&status["exportedInputs"], text(&status["lastExportedRevision"])), (&Value::Null, &*empty), "{kind}");
 }
 
-/// P4: the first item goes, so the first of the second page moves to the page that has been read.
+/// The first item goes, so the first of the second page moves to the page that has been read.
 fn an_item_goes_between_two_pages(lab: &Lab) {
     for kind in [&GITHUB[..], &GITLAB].concat() {
         let forge = forge_with(Repository::sample());

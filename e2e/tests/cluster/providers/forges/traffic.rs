@@ -1,4 +1,4 @@
-//! P12: how often a forge is asked.
+//! How often a forge is asked.
 
 use std::sync::{Arc, OnceLock};
 
