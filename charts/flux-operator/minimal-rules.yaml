@@ -4,6 +4,11 @@ cluster:
   - apiGroups: [fluxcd.controlplane.io]
     resources: [fluxinstances]
     verbs: [list, watch]
+  # An instance in another namespace is told that it is not served.
+  - apiGroups: [fluxcd.controlplane.io]
+    resources: [fluxinstances/status]
+    verbs: [patch]
+    resourceNames: [flux]
   # A set anywhere can at least be told that it has no rights.
   - apiGroups: [fluxcd.controlplane.io]
     resources: [resourcesets, resourcesetinputproviders]
@@ -83,7 +88,7 @@ namespace:
     resources: [fluxreports]
     verbs: [get, list, watch, create, patch]
   - apiGroups: [fluxcd.controlplane.io]
-    resources: [fluxinstances/status, fluxreports/status]
+    resources: [fluxreports/status]
     verbs: [patch]
     resourceNames: [flux]
   - apiGroups: [""]

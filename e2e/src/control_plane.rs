@@ -1,8 +1,11 @@
 //! A throw-away control plane, run by `hack/control-plane`.
 
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Mutex;
+
+use jiff::Timestamp;
 
 use crate::api::Api;
 use crate::process::run;
@@ -11,6 +14,8 @@ use crate::{Value, json, repository, text};
 pub struct ControlPlane {
     pub folder: PathBuf,
     pub api: Api,
+    /// When the API server was starting again.
+    restarts: Mutex<Vec<Range<Timestamp>>>,
 }
 
 impl ControlPlane {
@@ -21,7 +26,7 @@ impl ControlPlane {
             let _alone = RETRYING.lock();
             run(&mut script("up", folder));
         }
-        Self { folder: folder.into(), api: Api::open(folder) }
+        Self { folder: folder.into(), api: Api::open(folder), restarts: Mutex::default() }
     }
 
     pub fn kubeconfig(&self) -> PathBuf {
@@ -53,7 +58,9 @@ impl ControlPlane {
 
     /// The flags stay for later restarts.
     pub fn restart_api_server_with(&self, flags: &str) {
+        let started = Timestamp::now();
         run(script("restart", &self.folder).env("APISERVER_FLAGS", flags));
+        self.restarts.lock().unwrap().push(started..Timestamp::now());
     }
 
     /// A user's entries in the audit log, oldest first.
@@ -80,7 +87,13 @@ impl ControlPlane {
                         .iter()
                         .any(|words| text(&entry["responseStatus"]["message"]).contains(words)))
         };
-        self.audited(user).iter().filter(is_refused).map(describe).collect()
+        // An API server that is not ready yet has not read the roles, and refuses everything.
+        let restarts = self.restarts.lock().unwrap();
+        let met_a_ready_server = |entry: &&Value| {
+            let received = text(&entry["requestReceivedTimestamp"]).parse().unwrap();
+            !restarts.iter().any(|restart| restart.contains(&received))
+        };
+        self.audited(user).iter().filter(is_refused).filter(met_a_ready_server).map(describe).collect()
     }
 
     /// Those of [`Self::requests`] that could change something.

@@ -134,7 +134,10 @@ impl Lab {
     pub fn operator(&self) -> Operator {
         let flags = ["--enable-leader-election=false"];
         if minimal::is_everywhere() {
-            minimal::grant(self, &minimal::roles(self.folder.path(), &json!({})));
+            // A test may have forbidden writes to roles before it starts a second operator.
+            if self.api.get("/apis/rbac.authorization.k8s.io/v1/clusterroles/flux-operator-minimal").is_none() {
+                minimal::grant(self, &minimal::roles(self.folder.path(), &json!({})));
+            }
             return self.unprivileged_operator(&flags);
         }
         self.operator_as("operator", &self.api.server, &flags)

@@ -169,7 +169,7 @@ impl Review {
                 "Move those objects to the fields that replace them, and reconcile the instance. After the upgrade, applying a manifest that still has such a field can fail",
             ),
             false if !self.at_switch.is_empty() => (
-                "the switch to this operator",
+                "the takeover",
                 "To keep them, put them into spec.controllers or a patch, as `flux-operator adopt flux` does",
             ),
             false => ("taking over", "`flux-operator adopt flux` prints a spec that keeps them"),

@@ -56,13 +56,23 @@ impl Error {
     }
 }
 
+/// For a request to a registry, whose scheme is chosen by `insecure`.
+pub(crate) fn registry_error(error: impl std::error::Error + 'static) -> Error {
+    network_error(error, "; if the registry has no TLS, set insecure")
+}
+
+/// For a request to any other server, whose scheme is part of its URL.
+pub(crate) fn server_error(error: impl std::error::Error + 'static) -> Error {
+    network_error(error, "; if the server has no TLS, begin its URL with http://")
+}
+
 /// The innermost cause, which is the one that tells what happened. The outer ones hold the URL,
 /// and after a redirect to storage that is a signed one.
-pub(crate) fn registry_error(error: impl std::error::Error + 'static) -> Error {
+fn network_error(error: impl std::error::Error + 'static, hint_without_tls: &str) -> Error {
     let first: &(dyn std::error::Error + 'static) = &error;
     let cause = std::iter::successors(Some(first), |error| error.source()).last().unwrap_or(first).to_string();
     let hint = match &cause {
-        cause if cause.contains("InvalidContentType") => "; if the registry has no TLS, set insecure",
+        cause if cause.contains("InvalidContentType") => hint_without_tls,
         cause
             if cause.contains("UnknownIssuer")
                 || cause.contains("CaUsedAsEndEntity")

@@ -12,7 +12,7 @@ use jiff::Timestamp;
 use reqwest::header::{ACCEPT, LOCATION};
 use reqwest::{ClientBuilder, Method, Request, RequestBuilder, Response, Url};
 
-use crate::error::{Error, registry_error};
+use crate::error::{Error, registry_error, server_error};
 
 pub(crate) const USER_AGENT: &str = concat!("flux-operator/", env!("CARGO_PKG_VERSION"));
 const MAX_REDIRECTS: usize = 10;
@@ -45,7 +45,7 @@ impl Client {
 
     /// Sends a request, and follows its redirects.
     pub async fn send(&self, request: RequestBuilder) -> Result<Response, Error> {
-        self.try_send(request).await?.map_err(registry_error)
+        self.try_send(request).await?.map_err(server_error)
     }
 
     /// The inner error is the network's, for a caller that may try again.

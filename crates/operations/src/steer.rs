@@ -88,8 +88,9 @@ pub fn progress(object: &Object, request: Option<&Request>) -> Progress {
         return Progress::Pending(format!("the controller of {} has not finished with it yet", object.id()));
     };
     let (reason, message) = (text(&ready["reason"]), text(&ready["message"]));
-    // A health check is cancelled when a newer revision arrives, and that one is still to be tried.
-    let has_failed = ready["status"] == "False" && reason != "HealthCheckCanceled";
+    // A health check is cancelled when a newer revision arrives, and that one is still to be tried. A set that is
+    // applied together with its provider has no inputs until the first listing ends.
+    let has_failed = ready["status"] == "False" && !matches!(reason, "HealthCheckCanceled" | "InputsNotReady");
     match text(&ready["status"]) {
         _ if has_failed || object.has_condition(STALLED, "True") => Progress::Failed(format!("{reason}: {message}")),
         "True" => Progress::Ready(message.into()),
@@ -141,6 +142,7 @@ mod tests {
             ("later", "mine", 2, "True", "Done", "Ready"),
             ("mine", "mine", 2, "Unknown", "Progressing", "Pending"),
             ("mine", "mine", 2, "False", "HealthCheckCanceled", "Pending"),
+            ("mine", "mine", 2, "False", "InputsNotReady", "Pending"),
             ("mine", "mine", 2, "False", "Broken", "Failed"),
         ] {
             let ready = json!({"type": "Ready", "status": status, "reason": reason, "observedGeneration": generation});

@@ -13,6 +13,6 @@ pub async fn run(Name { name }: Name, target: &Target) -> anyhow::Result<()> {
         Ok(detach(&session.cluster, &instance, terminal::warning).await.unwrap_or_else(|failure| Some(failure.message)))
     };
     session.wait(step).await?;
-    terminal::done("No instance waits for the operator");
+    terminal::done("Detached: no instance is left with the operator's finalizer");
     Ok(())
 }

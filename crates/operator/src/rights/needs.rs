@@ -53,9 +53,9 @@ pub(super) fn of_operator() -> Rights {
         rights.add(Cluster, &["patch"], &format!("{plural}/status.{GROUP}"), "");
     }
     rights.add(Namespace, &["get", "list", "watch", "create", "patch"], &format!("fluxreports.{GROUP}"), "");
-    for plural in ["fluxinstances", "fluxreports"] {
-        rights.add(Namespace, &["patch"], &format!("{plural}/status.{GROUP}"), NAME);
-    }
+    rights.add(Namespace, &["patch"], &format!("fluxreports/status.{GROUP}"), NAME);
+    // An instance in another namespace is told that it is not served.
+    rights.add(Cluster, &["patch"], &format!("fluxinstances/status.{GROUP}"), NAME);
     rights.add(Namespace, &["get", "list", "watch", "create", "patch"], "secrets", "flux-operator-state");
     rights.add(Namespace, &["create"], "events", "");
     rights.add(Namespace, WATCH, "pods", "");

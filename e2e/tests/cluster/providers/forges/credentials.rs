@@ -103,6 +103,8 @@ fn certificates(lab: &Lab) {
         assert!(listed(lab, spec(kind, &strict, APP), with("pair")).inputs().len() > 1);
         assert_refused(provider(lab, spec(kind, &strict, APP), with("trust")), &[]);
     }
+    let without_tls = format!("https://{}", forge.front.address());
+    assert_refused(provider(lab, spec("GitHubBranch", &without_tls, APP), json!({})), &["begin its URL with http://"]);
 }
 
 /// The other server differs by its port alone, and anyone may read it.
