@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use fastrand::Rng;
 use flux_operator_e2e::forges::{Forge, Pull, Repository, TOKEN};
-use flux_operator_e2e::web::Ui;
+use flux_operator_e2e::web::{self, Ui};
 
 use super::*;
 
@@ -56,6 +56,9 @@ fn start(lab: &Lab) -> Ui {
     lab.api.apply(&json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": {"username": "git", "password": TOKEN}}));
     let mut command = Ui::command(lab, "operator", "cluster-admin");
     command.args(["--enable-leader-election=false", "--min-retry-delay=100ms", "--max-retry-delay=1s"]);
+    // Workloads and events are shown only to a user.
+    let login = json!({"type": "Anonymous", "anonymous": {"username": "viewer"}});
+    command.arg(web::config_flag(lab, &json!({"authentication": login})));
     Ui::start(lab, command)
 }
 
@@ -136,6 +139,7 @@ fn at_rest(lab: &Lab, operator: &operator::Operator, spec: &Value) -> [usize; 3]
 #[test]
 fn random_trouble_ends_in_what_a_fresh_install_gives() {
     let (lab, forge, mut random) = (Lab::with_real_flux(), Forge::start(), Rng::with_seed(setting("SOAK_SEED", 1)));
+    web::bind(&lab, "cluster-admin", "", "User", "viewer");
     let (mut ui, mut counts) = (start(&lab), [0; 3]);
     let mut round = |ui: &mut Ui, has_kills: bool| {
         let (end, mut viewers) = (Instant::now() + Duration::from_secs(setting("SOAK_SECONDS", 12)) / 8, Vec::new());
@@ -178,7 +182,8 @@ fn random_trouble_ends_in_what_a_fresh_install_gives() {
 
     round(&mut ui, true);
     println!("steps, kills and viewers served: {counts:?}");
-    assert!(counts[2] * 2 > counts[0]);
+    // A viewer may be turned away while the API server restarts.
+    assert!(counts[2] * 4 >= counts[0] * 3);
     let last = random_spec(&mut random);
     lab.set_spec(&last);
     let fresh = Lab::with_real_flux();
