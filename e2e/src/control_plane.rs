@@ -63,6 +63,15 @@ impl ControlPlane {
         self.restarts.lock().unwrap().push(started..Timestamp::now());
     }
 
+    /// The time that etcd, the API server and the controller manager have run.
+    pub fn cpu_time(&self) -> std::time::Duration {
+        let of = |program| {
+            let record = std::fs::read_to_string(self.folder.join(format!("{program}.pid"))).unwrap();
+            crate::process::cpu_time(record.split(' ').next().unwrap().parse().unwrap())
+        };
+        ["etcd", "kube-apiserver", "kube-controller-manager"].map(of).iter().sum()
+    }
+
     /// A user's entries in the audit log, oldest first.
     pub fn audited(&self, user: &str) -> Vec<Value> {
         let log = std::fs::read_to_string(self.folder.join("audit.log")).unwrap();

@@ -51,6 +51,13 @@ fn spawn(command: &mut Command) -> Child {
     })
 }
 
+/// The time that a process's threads have run.
+pub fn cpu_time(id: u32) -> std::time::Duration {
+    let threads = std::fs::read_dir(format!("/proc/{id}/task")).unwrap().flatten();
+    let stats = threads.filter_map(|thread| std::fs::read_to_string(thread.path().join("schedstat")).ok());
+    std::time::Duration::from_nanos(stats.map(|stat| stat.split(' ').next().unwrap().parse::<u64>().unwrap()).sum())
+}
+
 /// A background program, killed when this is dropped.
 pub struct Process(Child);
 
@@ -76,11 +83,8 @@ impl Process {
         crate::eventually("a process to exit", || self.exited())
     }
 
-    /// The time that its threads have run.
     pub fn cpu_time(&self) -> std::time::Duration {
-        let threads = std::fs::read_dir(format!("/proc/{}/task", self.id())).unwrap().flatten();
-        let stats = threads.filter_map(|thread| std::fs::read_to_string(thread.path().join("schedstat")).ok());
-        std::time::Duration::from_nanos(stats.map(|stat| stat.split(' ').next().unwrap().parse::<u64>().unwrap()).sum())
+        cpu_time(self.id())
     }
 
     /// A line of `/proc/<pid>/status` in kB, such as `VmRSS`.

@@ -1,6 +1,7 @@
 //! The two operators, each on a control plane of its own with the same registry and instance.
 
 use std::path::Path;
+use std::time::Duration;
 
 use flux_operator_e2e::operator::Operator;
 use flux_operator_e2e::registry::Registry;
@@ -73,6 +74,13 @@ impl Ring {
         }
     }
 
+    /// The time that some work takes, and the CPU time of the operator and of the control plane meanwhile.
+    pub fn profile(&self, operator: &Operator, work: impl FnOnce()) -> [Duration; 3] {
+        let cpu = || [operator.process.cpu_time(), self.lab.control_plane.cpu_time()];
+        let (before, took, after) = (cpu(), crate::starting::timed(work), cpu());
+        [took, after[0].saturating_sub(before[0]), after[1].saturating_sub(before[1])]
+    }
+
     pub fn requests(&self) -> Vec<String> {
         self.lab.control_plane.requests("operator")
     }
@@ -84,7 +92,7 @@ mod tests {
 
     #[test]
     fn a_contender_that_does_not_answer_ends_only_its_own_measure() {
-        let silent = |_| eventually_within(std::time::Duration::ZERO, "a new report", || None::<u8>);
+        let silent = |_| eventually_within(Duration::ZERO, "a new report", || None::<u8>);
         assert_eq!([of_peer(Some(Contender::Peer), silent), of_peer(Some(Contender::Peer), |_| 1)], [None, Some(1)]);
     }
 }

@@ -20,6 +20,8 @@ struct Figures {
 
 struct Move {
     time: Samples,
+    cpu: Samples,
+    control_plane_cpu: Samples,
     requests: Samples,
     /// The requests that were answered with 429.
     throttled: Samples,
@@ -29,7 +31,7 @@ struct Move {
 pub fn many_objects() -> Vec<Row> {
     let has_released = std::env::var_os("RELEASED_OPERATOR_BIN").is_some();
     let (few, many) = (measure(50, None, false), measure(500, peer(), has_released));
-    let (Move { time, requests, throttled, memory }, base) = (many.moving, "1,000 objects");
+    let (Move { time, cpu, control_plane_cpu, requests, throttled, memory }, base) = (many.moving, "1,000 objects");
     let beside_released = |released: Move| {
         Row::new("That time, against the last release", time.clone()).beside(
             "the last release",
@@ -50,6 +52,7 @@ pub fn many_objects() -> Vec<Row> {
             Some(10.0),
         )),
         many.released.map(beside_released),
+        Some(Row::new("That move: CPU", cpu).beside("the control plane's", &control_plane_cpu, None)),
         Some(Row::new("That move: requests", requests).beside(base, &few.moving.requests, Some(10.0))),
         Some(Row::new("That move: requests answered with 429", throttled).at_most(0.0)),
         Some(Row::new("That move: peak memory", memory).at_most(64.0).beside(base, &few.moving.memory, Some(10.0))),
@@ -106,17 +109,22 @@ fn move_all(ring: &Ring, operator: &operator::Operator, sharded: &Value, total: 
     lab.reconcile();
     let throttled =
         || lab.control_plane.audited("operator").iter().filter(|entry| entry["responseStatus"]["code"] == 429).count();
-    let (seen, throttled_before, started) = (ring.requests().len(), throttled(), Instant::now());
-    lab.set_spec(&merged(sharded.clone(), &json!({"sharding": {"assignNamespaces": true}})));
-    eventually_within(Duration::from_mins(10), "the move", || {
-        let is_assigned = lab.api.must_get(api::INSTANCE).has_condition("NamespacesAssigned", "True");
-        (is_assigned && none_is_left(lab, &format!("!{KEY}"))).then_some(())
+    let (seen, throttled_before) = (ring.requests().len(), throttled());
+    let profile = ring.profile(operator, || {
+        lab.set_spec(&merged(sharded.clone(), &json!({"sharding": {"assignNamespaces": true}})));
+        eventually_within(Duration::from_mins(10), "the move", || {
+            let is_assigned = lab.api.must_get(api::INSTANCE).has_condition("NamespacesAssigned", "True");
+            (is_assigned && none_is_left(lab, &format!("!{KEY}"))).then_some(())
+        });
     });
-    let (took, requests) = (started.elapsed(), ring.requests().len() - seen);
+    let [time, cpu, control_plane_cpu] = profile.map(|time| Samples::new("s", [time.as_secs_f64()]));
+    let requests = ring.requests().len() - seen;
     lab.api.wait_for(api::INSTANCE, |instance| instance["status"]["shards"][1]["objects"] == total);
     operator.metrics();
     Move {
-        time: Samples::new("s", [took.as_secs_f64()]),
+        time,
+        cpu,
+        control_plane_cpu,
         requests: Samples::count(requests),
         throttled: Samples::count(throttled() - throttled_before),
         memory: Samples::memory([operator.process.memory("VmHWM")]),

@@ -53,12 +53,13 @@ pub fn build() -> Vec<Row> {
 pub fn ready() -> Vec<Row> {
     const RUNS: usize = 5;
     let of = |contender| {
-        Samples::times((0..RUNS).map(|_| {
+        let runs = [(); RUNS].map(|()| {
             let ring = Ring::new();
-            let _operator = ring.start(contender);
+            let operator = ring.start(contender);
             ring.lab.api.wait_for(api::REPORT, |_| true);
-            timed(|| drop(ring.lab.converge(&ring.spec)))
-        }))
+            ring.profile(&operator, || drop(ring.lab.converge(&ring.spec)))
+        });
+        [0, 1, 2].map(|index| Samples::times(runs.map(|run| run[index])))
     };
     let by_kubectl = Samples::times((0..RUNS).map(|_| {
         let ring = Ring::new();
@@ -68,9 +69,20 @@ pub fn ready() -> Vec<Row> {
             ring.lab.kubectl("wait deployment --all --for=condition=Available");
         })
     }));
-    let row = Row::new("Instance created to Ready, pods ready at once", of(Contender::Ours))
-        .beside_peer(of_peer(peer(), of).as_ref(), Some(3.0));
-    vec![row.beside("`kubectl apply` and `wait`", &by_kubectl, Some(1.5))]
+    let ([time, cpu, control_plane_cpu], theirs) = (of(Contender::Ours), of_peer(peer(), of));
+    let theirs = |index: usize| theirs.as_ref().map(|theirs| &theirs[index]);
+    vec![
+        Row::new("Instance created to Ready, pods ready at once", time).beside_peer(theirs(0), Some(3.0)).beside(
+            "`kubectl apply` and `wait`",
+            &by_kubectl,
+            Some(1.5),
+        ),
+        Row::new("That install: CPU", cpu).beside_peer(theirs(1), None).beside(
+            "the control plane's",
+            &control_plane_cpu,
+            None,
+        ),
+    ]
 }
 
 pub fn shards() -> Vec<Row> {
