@@ -16,6 +16,8 @@ const MAX_UNPACKED: u64 = 128 << 20;
 const MAX_ENTRIES: usize = 20_000;
 /// `tar` reads long names and extended headers into memory, whatever size they claim.
 const MAX_HEADER: u64 = 64 << 10;
+/// Inflating takes a quarter less time in pieces of this size than in the small ones that `tar` asks for.
+const BUFFER: usize = 64 << 10;
 
 pub(crate) fn visit(file: impl Read + Seek, visitor: &mut Visitor<'_>) -> Result<(), Error> {
     each_file(file, |path, _, content| visitor(path, content))
@@ -44,8 +46,8 @@ fn each_file(
     let broken = |error: io::Error| Error::Content(format!("it is not a readable gzipped tar: {error}"));
     file.rewind().map_err(broken)?;
     let allowance = Cell::new(MAX_HEADER);
-    let mut archive =
-        tar::Archive::new(Metered { inner: MultiGzDecoder::new(BufReader::new(file)), allowance: &allowance });
+    let inflated = BufReader::with_capacity(2 * BUFFER, MultiGzDecoder::new(BufReader::with_capacity(BUFFER, file)));
+    let mut archive = tar::Archive::new(Metered { inner: inflated, allowance: &allowance });
     let mut unpacked = 0u64;
     for (index, entry) in archive.entries().map_err(broken)?.enumerate() {
         let mut entry = entry.map_err(broken)?;

@@ -19,7 +19,10 @@ fn main() {
         &process::run(lab.tool("flux").args(["install", "--export"])),
     )
     .unwrap();
-    mini::write(&lab.storage(), &["2.7.0", "2.8.0", "2.8.1", "2.9.0"]);
+    // A real artifact has dozens of releases, and a set of that size takes more code than a small one.
+    for (minor, patch) in (7..10).flat_map(|minor| (0..8).map(move |patch| (minor, patch))) {
+        mini::write(&lab.storage(), &[&format!("2.{minor}.{patch}")]);
+    }
     let digests = lab.storage().join("flux-images").join("v2.8.8");
     let image = |area| json!({"name": format!("ghcr.io/fluxcd/{area}-controller"), "newTag": "latest", "digest": format!("sha256:{:064}", 1)});
     let images = json!({"images": (["source", "kustomize", "helm", "notification"].map(image))});
