@@ -271,6 +271,12 @@ impl Lab {
         self.api.wait_for(api::REPORT, |report| report["status"]["lastHandledReconcileAt"] == request)
     }
 
+    pub fn disable_report(&self) {
+        self.api.wait_for(api::REPORT, |_| true);
+        let annotations = json!({"fluxcd.controlplane.io/reconcile": "disabled"});
+        self.api.patch("test", api::REPORT, &json!({"metadata": {"annotations": annotations}}));
+    }
+
     #[track_caller]
     pub fn ready(&self) -> Object {
         self.wait_for_condition("Ready", "True", "ReconciliationSucceeded")

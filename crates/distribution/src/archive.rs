@@ -16,7 +16,7 @@ const MAX_UNPACKED: u64 = 128 << 20;
 const MAX_ENTRIES: usize = 20_000;
 /// `tar` reads long names and extended headers into memory, whatever size they claim.
 const MAX_HEADER: u64 = 64 << 10;
-/// Inflating takes a quarter less time in pieces of this size than in the small ones that `tar` asks for.
+/// Inflating takes a quarter less time in large pieces than in the small ones that `tar` asks for.
 const BUFFER: usize = 64 << 10;
 
 pub(crate) fn visit(file: impl Read + Seek, visitor: &mut Visitor<'_>) -> Result<(), Error> {

@@ -116,9 +116,7 @@ fn five_thousand_objects_migrate_in_flat_memory() {
         let operator = lab.operator();
         lab.converge(&version("2.7.0"));
         // The report keeps a metric series for each object, which would count as the migration's memory.
-        lab.api.wait_for(api::REPORT, |_| true);
-        let disabled = json!({"metadata": {"annotations": {"fluxcd.controlplane.io/reconcile": "disabled"}}});
-        lab.api.patch("test", api::REPORT, &disabled);
+        lab.disable_report();
         create_releases(&lab, 0..count);
         lab.set_spec(&version("2.9.0"));
         lab.api.wait_for(INSTANCE, |instance| {

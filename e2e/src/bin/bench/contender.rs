@@ -7,6 +7,8 @@ use flux_operator_e2e::operator::Operator;
 use flux_operator_e2e::registry::Registry;
 use flux_operator_e2e::*;
 
+use crate::figures::timed;
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Contender {
     Ours,
@@ -77,7 +79,7 @@ impl Ring {
     /// The time that some work takes, and the CPU time of the operator and of the control plane meanwhile.
     pub fn profile(&self, operator: &Operator, work: impl FnOnce()) -> [Duration; 3] {
         let cpu = || [operator.process.cpu_time(), self.lab.control_plane.cpu_time()];
-        let (before, took, after) = (cpu(), crate::starting::timed(work), cpu());
+        let (before, took, after) = (cpu(), timed(work), cpu());
         [took, after[0].saturating_sub(before[0]), after[1].saturating_sub(before[1])]
     }
 

@@ -1,7 +1,13 @@
 //! Samples, and a row of the table.
 
 use std::fmt;
-use std::time::Duration;
+use std::time::{Duration, Instant};
+
+pub fn timed(work: impl FnOnce()) -> Duration {
+    let started = Instant::now();
+    work();
+    started.elapsed()
+}
 
 #[derive(Clone)]
 pub struct Samples {

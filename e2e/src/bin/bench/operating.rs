@@ -40,11 +40,7 @@ fn idle_of(contender: Contender) -> [Samples; 5] {
     let memory = Samples::memory([operator.process.memory("VmRSS")]);
 
     // The report's lists could not be told from a pass's own.
-    lab.api.patch(
-        "test",
-        api::REPORT,
-        &json!({"metadata": {"annotations": {"fluxcd.controlplane.io/reconcile": "disabled"}}}),
-    );
+    lab.disable_report();
     std::thread::sleep(10 * SETTLING);
     let (written, downloaded) = (lab.control_plane.writes("operator").len(), ring.registry.count("GET", "/blobs/"));
     let measure = |_| {

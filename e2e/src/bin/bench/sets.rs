@@ -7,8 +7,7 @@ use flux_operator_e2e::process::{command, run};
 use flux_operator_e2e::*;
 
 use crate::contender::{Contender, of_peer, peer};
-use crate::figures::{Row, Samples};
-use crate::starting::timed;
+use crate::figures::{Row, Samples, timed};
 
 const SETS: &str = "/apis/fluxcd.controlplane.io/v1/namespaces/default/resourcesets";
 const OBJECTS: usize = 10;

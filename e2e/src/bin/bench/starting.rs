@@ -1,20 +1,12 @@
 //! From an instance to objects, and to a Flux that is ready.
 
-use std::time::{Duration, Instant};
-
 use flux_operator_e2e::process::{command, output, run};
 use flux_operator_e2e::registry::Registry;
 use flux_operator_e2e::*;
 use flux_operator_manifest::yaml::{self, Dialect};
 
 use crate::contender::{Contender, Ring, of_peer, peer, publish};
-use crate::figures::{Row, Samples};
-
-pub fn timed(work: impl FnOnce()) -> Duration {
-    let started = Instant::now();
-    work();
-    started.elapsed()
-}
+use crate::figures::{Row, Samples, timed};
 
 pub fn render(ring: &Ring) -> Vec<Object> {
     let printed = output(
